@@ -1,0 +1,1 @@
+"""Importing and browsing data, evaluating and predicting."""

@@ -1,0 +1,1 @@
+"""The graph, the text and the forms: three views of one document."""

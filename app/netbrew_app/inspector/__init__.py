@@ -1,0 +1,1 @@
+"""Blobs, masks and the arithmetic behind them."""

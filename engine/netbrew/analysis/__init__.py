@@ -1,0 +1,1 @@
+"""What a net will be, worked out without tensors or compilation: phases, shapes and problems."""

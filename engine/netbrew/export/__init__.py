@@ -1,0 +1,1 @@
+"""Taking a model elsewhere: deploy nets, ONNX and PyTorch."""

@@ -1,0 +1,99 @@
+"""Finding, reading and writing users' files without ever leaving one half written."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from netbrew.errors import NetbrewError
+
+StrPath = str | os.PathLike[str]
+
+
+def locate(name: StrPath, folder: Path | None) -> Path | None:
+    """The existing path that a file in `folder` means by `name`.
+
+    Caffe only looks from the current folder, so files are often written for a folder above their
+    own. That is tried first, then `folder` and its parents.
+    """
+    bases = [Path()]
+    if folder is not None:
+        bases += [folder.absolute(), *folder.absolute().parents]
+    for spelling in dict.fromkeys([os.fspath(name), os.fspath(name).replace("\\", "/")]):
+        for base in bases:
+            with suppress(OSError, ValueError):  # a name that no file could have
+                if spelling and (base / spelling).exists():
+                    return (base / spelling).absolute()
+    return None
+
+
+def require(name: StrPath, folder: Path | None, what: str, **place: object) -> Path:
+    """Like `locate`, but refuses. `what` is the kind of file, such as "mean file"."""
+    found = locate(name, folder)
+    if found is None:
+        searched = "the current folder" + (f", {folder} and its parents" if folder else "")
+        where = "" if Path(name).is_absolute() else f" from {searched}"
+        raise NetbrewError(
+            f'The {what} "{os.fspath(name)}" was not found{where}. Correct the path.', **place
+        )
+    return found
+
+
+def read_bytes(path: StrPath, limit: int) -> bytes:
+    """The whole file, refused unread if it is longer than `limit` bytes."""
+    file = Path(path)
+    try:
+        if file.exists() and not file.is_file():
+            raise NetbrewError("This is not a file. Give the path of a file.", file=file)
+        size = file.stat().st_size
+        if size > limit:
+            raise NetbrewError(
+                f"The file holds {size:,} bytes, and the limit for its kind is {limit:,}. "
+                "Check that it is the file you meant.",
+                file=file,
+            )
+        return file.read_bytes()
+    except (OSError, ValueError) as error:
+        raise NetbrewError(
+            f"The file cannot be read: {reason(error)}. Check its path and permissions.", file=file
+        ) from error
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Gives a scratch path to write, which takes the place of `path` only if all goes well."""
+    target = Path(os.path.realpath(path))  # so that a link stays a link
+    scratch = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.part")
+    try:
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError("it is read-only")
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        raise NetbrewError(
+            f"The file cannot be written: {reason(error)}. "
+            "Check that its folder exists, may be written to and has room.",
+            file=Path(path),
+        ) from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_bytes(path: StrPath, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def reason(error: Exception) -> str:
+    """An operating system's complaint without its number and path."""
+    text = getattr(error, "strerror", None) or str(error)
+    return text[:1].lower() + text[1:]

@@ -1,0 +1,1 @@
+"""Looking inside a net: captures, explanations, structure and health."""

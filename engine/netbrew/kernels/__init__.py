@@ -1,0 +1,1 @@
+"""Numba functions on plain arrays, and the threads that run them."""

@@ -1,0 +1,1 @@
+"""The layer types: one file for each layer or small family."""

@@ -1,0 +1,1 @@
+"""A run as a stream of events, its commands and its folder."""

@@ -1,0 +1,1 @@
+"""Templates, sample data with its credits, and the icon."""
