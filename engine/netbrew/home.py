@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 
@@ -33,7 +34,9 @@ def logs_folder() -> Path:
     return _folder("logs", platformdirs.user_log_path)
 
 
-def _folder(name: str, platform_folder: Callable[[str, bool], Path] | None = None) -> Path:
+def _folder(
+    name: str, platform_folder: Callable[[str, Literal[False]], Path] | None = None
+) -> Path:
     """Only names the folder: whoever writes there creates it."""
     if home := os.environ.get("NETBREW_HOME"):
         return Path(home).expanduser().absolute() / name
