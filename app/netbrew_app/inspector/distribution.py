@@ -1,0 +1,56 @@
+"""The colour bar, with the histogram of the values standing on it."""
+
+from __future__ import annotations
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from netbrew.inspection.summary import Summary, format_number
+from netbrew_app.inspector import painting
+from netbrew_app.inspector.colour_scale import ColourScale, to_image
+
+_BAR, _LABELS = 6, 15
+
+
+class ColourBar(QWidget):
+    def __init__(self, histogram_height: int = 0) -> None:
+        super().__init__()
+        self.scale = ColourScale()
+        self.summary: Summary | None = None
+        self._histogram_height = histogram_height
+        self.setFixedHeight(histogram_height + _BAR + _LABELS)
+        if histogram_height:
+            self.setToolTip("How many values have each colour. Heights are square roots of counts.")
+
+    def show_scale(self, scale: ColourScale, summary: Summary | None = None) -> None:
+        self.scale, self.summary = scale, summary
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        low, high, top = self.scale.low, self.scale.high, self._histogram_height
+        ramp = self.scale.pixels(np.linspace(low, high, 255)[None])
+        with QPainter(self) as painter:
+            painter.drawImage(QRectF(0, top, self.width(), _BAR), to_image(ramp))
+            if self.summary is not None and self.summary.histogram.any():
+                self._draw_histogram(painter, self.summary)
+            painter.setPen(painting.text_colour(self, 0.65))
+            painter.setFont(painting.sized(self.font(), 11))
+            labels = QRectF(0, top + _BAR + 1, self.width(), _LABELS)
+            painter.drawText(labels, Qt.AlignmentFlag.AlignLeft, format_number(low, 3))
+            painter.drawText(labels, Qt.AlignmentFlag.AlignRight, format_number(high, 3))
+            if low == -high:
+                painter.drawText(labels, Qt.AlignmentFlag.AlignHCenter, "0")
+
+    def _draw_histogram(self, painter: QPainter, summary: Summary) -> None:
+        edges = np.linspace(summary.minimum, summary.maximum, len(summary.histogram) + 1)
+        xs = (edges - self.scale.low) / (self.scale.high - self.scale.low) * self.width()
+        floor = self._histogram_height - 1
+        heights = np.sqrt(summary.histogram / summary.histogram.max()) * floor
+        colour = painting.text_colour(self, 0.4)
+        for left, right, height in zip(xs.tolist(), xs[1:].tolist(), heights, strict=False):
+            if height:
+                width, tall = max(right - left - 1, 2), max(float(height), 1)
+                bar = QRectF(min(left, self.width() - width), floor - tall, width, tall)
+                painter.fillRect(bar, colour)

@@ -1,0 +1,245 @@
+"""Channels side by side, or one matrix, which zoom down to single cells with their numbers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication
+
+from netbrew.inspection.pooling import Box, Cell
+from netbrew.inspection.summary import Array, Index
+from netbrew_app.inspector import painting
+from netbrew_app.inspector.colour_scale import ColourScale, to_image
+from netbrew_app.inspector.picture import Picture, Spot
+from netbrew_app.inspector.tiling import Tiling, Track
+from netbrew_app.inspector.value_view import ValueView
+
+LARGEST_CELL = 72.0
+_DOTS_FROM = 6  # pixels; in smaller cells the losers fade instead
+_MOST_DOTS = 2000
+_MARGIN = 2  # room for outlines
+
+
+@dataclass(frozen=True)
+class Outline:
+    box: Box
+    tile: int | None = 0  # None for every tile
+    dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Zoom:
+    factor: float = 1.0
+    centre: tuple[float, float] = (0.5, 0.5)  # across and down, as shares of the whole
+
+
+class MosaicView(ValueView):
+    zoomed = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.zoom = Zoom()
+        self.marks: Array | None = None  # of the shown part's shape
+        self.outlines: Sequence[Outline] = ()
+        self.padding: Cell = (0, 0)
+        self._drag: tuple[QPointF, Zoom] | None = None
+        self._dragged = False
+        self._cache: tuple[object, QImage] | None = None
+
+    def show_picture(
+        self, picture: Picture, scale: ColourScale, marks: Array | None = None
+    ) -> None:
+        if (picture.tiles, picture.plane) != (self.picture.tiles, self.picture.plane):
+            self.zoom = Zoom()
+        self.marks, self._cache = marks, None
+        super().show_picture(picture, scale)
+
+    def set_outlines(self, outlines: Sequence[Outline]) -> None:
+        self.outlines = outlines
+        self.update()
+
+    def set_zoom(self, zoom: Zoom) -> None:
+        self.zoom = zoom
+        self.update()
+
+    # Geometry
+
+    def tiling(self) -> Tiling:
+        fitted = self._fitted()
+        across = self._placed(fitted.across, self.width(), self.zoom.centre[0], self.padding[1])
+        down = self._placed(fitted.down, self.height(), self.zoom.centre[1], self.padding[0])
+        return Tiling(down, across, fitted.tiles)
+
+    def _fitted(self) -> Tiling:
+        rows, columns = self.picture.plane
+        width = (self.width() - 2 * _MARGIN) * columns / (columns + 2 * self.padding[1])
+        height = (self.height() - 2 * _MARGIN) * rows / (rows + 2 * self.padding[0])
+        return Tiling.fitted(self.picture, max(width, 1), max(height, 1), LARGEST_CELL)
+
+    def _placed(self, track: Track, extent: int, centre: float, pad: int) -> Track:
+        factor = self.zoom.factor
+        track = replace(track, cell=track.cell * factor, gap=track.gap * min(factor, 3))
+        edge = _MARGIN + pad * track.cell
+        if track.length + 2 * edge <= extent:
+            return replace(track, origin=(extent - track.length) // 2)
+        origin = min(max(extent / 2 - centre * track.length, extent - track.length - edge), edge)
+        return replace(track, origin=round(origin))
+
+    def spot_at(self, point: QPointF) -> Spot | None:
+        return self.tiling().spot_at(point) if self.picture.tiles else None
+
+    def centre_of(self, index: Index) -> QPointF:
+        spot = self.picture.spot_of(index)
+        return self.tiling().rect(spot[0], Box.around(spot[1:])).center() if spot else QPointF()
+
+    def zoom_by(self, factor: float, anchor: QPointF) -> None:
+        """What lies under `anchor` stays there."""
+        if not self.picture.tiles:
+            return
+        share = self._share(anchor)
+        most = max(LARGEST_CELL / self._fitted().down.cell, 1)
+        self.zoom = Zoom(min(max(self.zoom.factor * factor, 1), most))
+        self._hold(share, anchor)
+
+    def _share(self, point: QPointF) -> tuple[float, float]:
+        tiling = self.tiling()
+        return (
+            (point.x() - tiling.across.origin) / tiling.across.length,
+            (point.y() - tiling.down.origin) / tiling.down.length,
+        )
+
+    def _hold(self, share: tuple[float, float], point: QPointF) -> None:
+        """Pans until that share of the whole lies under `point`."""
+        tiling = self.tiling()
+        centre = (
+            share[0] + (self.width() / 2 - point.x()) / tiling.across.length,
+            share[1] + (self.height() / 2 - point.y()) / tiling.down.length,
+        )
+        self.set_zoom(Zoom(self.zoom.factor, centre))
+        self.zoomed.emit(self.zoom)
+
+    # Events
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.zoom_by(1.4 ** (event.angleDelta().y() / 120), event.position())
+        self.point_at(self.spot_at(event.position()))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._dragged = False
+        if self.picture.tiles and self.zoom.factor > 1:
+            self._drag = event.position(), replace(self.zoom, centre=self._share(event.position()))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._drag and self.picture.tiles:
+            distance = (event.position() - self._drag[0]).manhattanLength()
+            self._dragged |= distance >= QApplication.startDragDistance()
+            if self._dragged:
+                self.setCursor(Qt.CursorShape.ClosedHandCursor)
+                self._hold(self._drag[1].centre, event.position())
+        super().mouseMoveEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._drag = None
+        self.unsetCursor()
+        if not self._dragged:
+            super().mouseReleaseEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        """In to the numbers, or back out to the whole."""
+        self._dragged = True  # the first click has picked already
+        if self.picture.tiles:
+            closer = 44 / self.tiling().down.cell
+            self.zoom_by(0 if self.zoom.factor > 1 else closer, event.position())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        middle = QRectF(self.rect()).center()
+        factor = {"+": 1.6, "=": 1.6, "-": 1 / 1.6, "0": 0.0}.get(event.text())
+        if factor is not None:
+            self.zoom_by(factor, middle if self.pointed is None else self.centre_of(self.pointed))
+            return
+        super().keyPressEvent(event)
+        if event.isAccepted() and self.pointed is not None:
+            point = self.centre_of(self.pointed)
+            if not self.rect().contains(point.toPoint()):
+                self._hold(self._share(point), middle)
+
+    # Painting
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self.picture.tiles:
+            return
+        tiling = self.tiling()
+        ratio = self.devicePixelRatioF()
+        key = (tiling, self.size(), ratio)
+        if self._cache is None or self._cache[0] != key:
+            self._cache = key, self._draw_cells(tiling, ratio)
+        with QPainter(self) as painter:
+            if any(self.padding):
+                self._draw_padding(painter, tiling)
+            painter.drawImage(0, 0, self._cache[1])
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for outline in self.outlines:
+                for tile in range(tiling.tiles) if outline.tile is None else [outline.tile]:
+                    rect = tiling.rect(tile, outline.box)
+                    painting.draw_outline(painter, rect, painting.WINDOW, dashed=outline.dashed)
+            chosen = None if self.chosen is None else self.picture.spot_of(self.chosen)
+            for spot, colour in ((chosen, painting.WINDOW), (self._pointed, painting.CHOSEN)):
+                if spot is not None:
+                    rect = tiling.rect(spot[0], Box.around(spot[1:]))
+                    painting.draw_outline(painter, rect, colour)
+
+    def _draw_padding(self, painter: QPainter, tiling: Tiling) -> None:
+        (rows, columns), (above, left) = self.picture.plane, self.padding
+        padded = Box(range(-above, rows + above), range(-left, columns + left))
+        painting.draw_padding(painter, tiling.rect(0, padded), self)
+
+    def _draw_cells(self, tiling: Tiling, ratio: float) -> QImage:
+        cell = tiling.down.cell
+        dots = self._dots(tiling)
+        size = math.ceil(self.width() * ratio), math.ceil(self.height() * ratio)
+        bright = self.marks if dots is None else None
+        pixels = tiling.render(self.picture, self.scale, size, ratio, bright)
+        image = to_image(pixels)
+        image.setDevicePixelRatio(ratio)
+
+        def background(rect: QRectF) -> QColor:
+            x = min(max(int(rect.center().x() * ratio), 0), size[0] - 1)
+            y = min(max(int(rect.center().y() * ratio), 0), size[1] - 1)
+            return QColor.fromRgb(int(pixels[y, x]))
+
+        with QPainter(image) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(painting.cell_font(self.font(), cell))
+            for rect in dots or ():
+                painting.draw_winner(painter, rect, background(rect))
+            if cell >= painting.NUMBERS_FROM * (1.5 if self.picture.in_colour else 1):
+                depth = self.picture.depth
+                values = self.picture.shown.reshape(-1, depth, *self.picture.plane)
+                for tile, row, column in tiling.visible_spots(self.width(), self.height()):
+                    rect = tiling.rect(tile, Box.around((row, column)))
+                    for part, value in enumerate(values[tile, :, row, column].tolist()):
+                        top = rect.y() + part * cell / depth
+                        line = QRectF(rect.x(), top, cell, cell / depth)
+                        painting.draw_number(painter, line, value, background(rect))
+        return image
+
+    def _dots(self, tiling: Tiling) -> list[QRectF] | None:
+        """The marked cells on screen, or None if they are too small or too many to draw."""
+        if self.marks is None or tiling.down.cell < _DOTS_FROM:
+            return None
+        line, row = np.array(tiling.down.visible(self.height())).reshape(-1, 2).T
+        place, column = np.array(tiling.across.visible(self.width())).reshape(-1, 2).T
+        tile = np.add.outer(line * tiling.across.tiles, place)
+        marks = self.marks.reshape(-1, *self.picture.plane)
+        marked = marks[tile % len(marks), row[:, None], column] & (tile < len(marks))
+        if marked.sum() > _MOST_DOTS:
+            return None
+        cell = tiling.down.cell
+        tops = (tiling.down.origin + line * tiling.down.pitch + row * cell).tolist()
+        lefts = (tiling.across.origin + place * tiling.across.pitch + column * cell).tolist()
+        return [QRectF(lefts[x], tops[y], cell, cell) for y, x in np.argwhere(marked).tolist()]

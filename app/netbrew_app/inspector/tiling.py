@@ -1,0 +1,136 @@
+"""Tiles of cells laid out on screen, and turned into pixels at a cost set by the screen alone."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF
+
+from netbrew.inspection.pooling import Box
+from netbrew.inspection.summary import Array
+from netbrew_app.inspector.colour_scale import ColourScale, Pixels
+from netbrew_app.inspector.picture import Picture, Spot
+
+
+@dataclass(frozen=True)
+class Track:
+    """One direction of a tiling: `tiles` runs of `cells`, in pixels from `origin`."""
+
+    tiles: int
+    cells: int
+    cell: float
+    gap: float
+    origin: float = 0.0
+
+    @property
+    def pitch(self) -> float:
+        return self.cells * self.cell + self.gap
+
+    @property
+    def length(self) -> float:
+        return self.tiles * self.pitch - self.gap
+
+    def start(self, tile: int, cell: int) -> float:
+        return self.origin + tile * self.pitch + cell * self.cell
+
+    def places(self, pixels: Array) -> NDArray[np.intp]:
+        """`tile * cells + cell` under each pixel, or -1 in gaps and outside."""
+        tile, within = np.divmod(pixels - self.origin, self.pitch)
+        cell = within // self.cell
+        inside = (tile >= 0) & (tile < self.tiles) & (cell < self.cells)
+        return np.where(inside, tile * self.cells + cell, -1).astype(np.intp)
+
+    def sampled(self, pixels: int, ratio: float = 1.0) -> tuple[Array, Array]:
+        """The places on screen, and for each device pixel, which of them it shows."""
+        return np.unique(self.places((np.arange(pixels) + 0.5) / ratio), return_inverse=True)
+
+    def visible(self, extent: int) -> list[tuple[int, int]]:
+        return [divmod(int(place), self.cells) for place in self.sampled(extent)[0] if place >= 0]
+
+
+@dataclass(frozen=True)
+class Tiling:
+    down: Track
+    across: Track
+    tiles: int
+
+    @classmethod
+    def fitted(cls, picture: Picture, width: float, height: float, largest: float) -> Tiling:
+        """As large as fits, up to cells of `largest` pixels. Its origin is at 0, 0."""
+        rows, columns = picture.plane
+        tiles = picture.tiles
+        choices = np.array([picture.columns]) if picture.columns else np.arange(1, tiles + 1)
+        lines = -(-tiles // choices)
+        room = np.minimum(width / (choices * columns), height / (lines * rows))
+        best = int(room.argmax())
+        across, down = int(choices[best]), int(lines[best])
+        side = float(room[best]) * min(rows, columns)
+        gap = 0.0 if tiles == 1 or side < 4 else min(max(round(side / 16), 1), 4)
+        cell = min(
+            (width - gap * (across - 1)) / (across * columns),
+            (height - gap * (down - 1)) / (down * rows),
+            largest,
+        )
+        cell = math.floor(cell) if cell >= 8 else cell
+        return cls(Track(down, rows, cell, gap), Track(across, columns, cell, gap), tiles)
+
+    def spot_at(self, point: QPointF) -> Spot | None:
+        y = int(self.down.places(np.array([point.y()]))[0])
+        x = int(self.across.places(np.array([point.x()]))[0])
+        if x < 0 or y < 0:
+            return None
+        return self._spot(divmod(y, self.down.cells), divmod(x, self.across.cells))
+
+    def visible_spots(self, width: int, height: int) -> list[Spot]:
+        across = self.across.visible(width)
+        spots = (self._spot(y, x) for y in self.down.visible(height) for x in across)
+        return [spot for spot in spots if spot is not None]
+
+    def _spot(self, y: tuple[int, int], x: tuple[int, int]) -> Spot | None:
+        tile = y[0] * self.across.tiles + x[0]
+        return (tile, y[1], x[1]) if tile < self.tiles else None
+
+    def rect(self, tile: int, box: Box) -> QRectF:
+        line, place = divmod(tile, self.across.tiles)
+        return QRectF(
+            self.across.start(place, box.columns.start),
+            self.down.start(line, box.rows.start),
+            len(box.columns) * self.across.cell,
+            len(box.rows) * self.down.cell,
+        )
+
+    def render(
+        self,
+        picture: Picture,
+        scale: ColourScale,
+        size: tuple[int, int],
+        ratio: float = 1.0,
+        bright: Array | None = None,
+    ) -> Pixels:
+        """`size` device pixels, clear between tiles. Cells that are not `bright` are faded."""
+        # Each value is coloured once, however many pixels it covers.
+        xs, x_of = self.across.sampled(size[0], ratio)
+        ys, y_of = self.down.sampled(size[1], ratio)
+        line, row = np.divmod(ys, self.down.cells)
+        place, column = np.divmod(xs, self.across.cells)
+        area = self.down.cells * self.across.cells
+        step = area * picture.depth
+        offsets = np.add.outer(
+            line * self.across.tiles * step + row * self.across.cells, place * step + column
+        )
+        flat = picture.shown.reshape(-1)
+        if picture.in_colour:
+            planes = (flat.take(offsets + part * area, mode="clip") for part in range(3))
+            pixels = scale.colour_pixels(*planes)
+        else:
+            pixels = scale.pixels(flat.take(offsets, mode="clip"))
+        if bright is not None:
+            faded = ~bright.reshape(-1).take(offsets, mode="clip")
+            pixels[faded] = pixels[faded] >> 2 & 0x3F3F3F3F
+        pixels[offsets >= flat.size] = 0
+        pixels[ys < 0] = 0
+        pixels[:, xs < 0] = 0
+        return pixels.take(x_of, axis=1).take(y_of, axis=0)

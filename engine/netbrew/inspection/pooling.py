@@ -1,0 +1,122 @@
+"""Where a pooling layer's windows lie, who wins them, and where their gradients go."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netbrew.inspection.summary import Array
+from netbrew.layers.base import Window
+
+Cell = tuple[int, int]  # row and column within one plane
+
+
+@dataclass(frozen=True)
+class Box:
+    """Rows and columns of a plane. They may reach outside it, into the padding."""
+
+    rows: range
+    columns: range
+
+    @classmethod
+    def around(cls, cell: Cell) -> Box:
+        return cls(range(cell[0], cell[0] + 1), range(cell[1], cell[1] + 1))
+
+    def clipped(self, height: int, width: int) -> Box:
+        return Box(_clip(self.rows, 0, height), _clip(self.columns, 0, width))
+
+    def cells(self) -> list[Cell]:
+        return [(row, column) for row in self.rows for column in self.columns]
+
+    def __contains__(self, cell: Cell) -> bool:
+        return cell[0] in self.rows and cell[1] in self.columns
+
+    @property
+    def area(self) -> int:
+        return len(self.rows) * len(self.columns)
+
+
+def _clip(span: range, start: int, stop: int) -> range:
+    return range(max(span.start, start), min(span.stop, stop))
+
+
+@dataclass(frozen=True)
+class PoolGeometry:
+    """Each field is a pair: along the height, then along the width."""
+
+    input: Cell
+    output: Cell
+    kernel: Cell
+    stride: Cell
+    pad: Cell
+
+    @classmethod
+    def of(
+        cls, windows: Sequence[Window], bottom: Sequence[int], top: Sequence[int]
+    ) -> PoolGeometry:
+        down, across = windows
+        return cls(
+            (bottom[-2], bottom[-1]),
+            (top[-2], top[-1]),
+            (int(down.size), int(across.size)),
+            (int(down.stride), int(across.stride)),
+            (int(down.pad), int(across.pad)),
+        )
+
+    def window(self, output: Cell) -> Box:
+        """With its padding, but without what overhangs even that."""
+        return Box(self._span(0, output[0]), self._span(1, output[1]))
+
+    def inside(self, output: Cell) -> Box:
+        """The window's real cells."""
+        return self.window(output).clipped(*self.input)
+
+    def divisor(self, output: Cell) -> int:
+        """What average pooling divides by: Caffe counts padding, but not overhang."""
+        return self.window(output).area
+
+    def divisors(self) -> NDArray[np.int64]:
+        rows, columns = (
+            [len(self._span(axis, place)) for place in range(self.output[axis])] for axis in (0, 1)
+        )
+        return np.outer(rows, columns)
+
+    def covering(self, cell: Cell) -> list[Cell]:
+        """The outputs whose windows hold an input cell."""
+        rows, columns = (
+            [place for place in range(self.output[axis]) if cell[axis] in self._span(axis, place)]
+            for axis in (0, 1)
+        )
+        return [(row, column) for row in rows for column in columns]
+
+    def winner(self, mask: Array, output: Cell) -> Cell | None:
+        """`mask` is one plane's, here and below."""
+        stored = int(mask[output])
+        return None if stored < 0 else divmod(stored, self.input[1])
+
+    def won_by(self, mask: Array, cell: Cell) -> list[Cell]:
+        return [output for output in self.covering(cell) if self.winner(mask, output) == cell]
+
+    def winners(self, mask: Array) -> NDArray[np.bool_]:
+        """For a mask with any leading axes: which input cells won at least one window."""
+        stored = mask.reshape(-1, self.output[0] * self.output[1]).astype(np.intp)
+        area = self.input[0] * self.input[1]
+        won = np.zeros((len(stored), area + 1), np.bool_)  # the spare column takes the -1s
+        np.put_along_axis(won, stored, True, axis=1)
+        return won[:, :area].reshape(*mask.shape[:-2], *self.input)
+
+    def win_shares(self, mask: Array) -> NDArray[np.float64]:
+        """For each position in the window, the share of windows that it wins."""
+        rows, columns = np.divmod(mask.astype(np.intp), self.input[1])
+        rows -= (np.arange(self.output[0]) * self.stride[0] - self.pad[0])[:, None]
+        columns -= np.arange(self.output[1]) * self.stride[1] - self.pad[1]
+        places = (rows * self.kernel[1] + columns)[mask >= 0]
+        wins = np.bincount(places, minlength=self.kernel[0] * self.kernel[1])
+        return wins.reshape(self.kernel) / max(places.size, 1)
+
+    def _span(self, axis: int, place: int) -> range:
+        start = place * self.stride[axis] - self.pad[axis]
+        return range(start, min(start + self.kernel[axis], self.input[axis] + self.pad[axis]))
