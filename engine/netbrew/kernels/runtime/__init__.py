@@ -1,0 +1,37 @@
+"""Compiles, caches and launches kernels. Numba is imported only when one must be compiled."""
+
+from netbrew.kernels.runtime.language import (
+    BytePtr,
+    DoublePtr,
+    FloatPtr,
+    Int32Ptr,
+    IntPtr,
+    helper,
+    intrinsic,
+    share,
+)
+from netbrew.kernels.runtime.launch import Kernel, Scratch, Shared, Tape, kernel
+from netbrew.kernels.runtime.target import LANES, REGISTERS
+from netbrew.kernels.runtime.threads import parts_for, set_threads, thread_count, usable_cores
+
+__all__ = [
+    "LANES",
+    "REGISTERS",
+    "BytePtr",
+    "DoublePtr",
+    "FloatPtr",
+    "Int32Ptr",
+    "IntPtr",
+    "Kernel",
+    "Scratch",
+    "Shared",
+    "Tape",
+    "helper",
+    "intrinsic",
+    "kernel",
+    "parts_for",
+    "set_threads",
+    "share",
+    "thread_count",
+    "usable_cores",
+]
