@@ -1,0 +1,83 @@
+"""Primitives that carry values between the caller's arrays and scratch memory."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from netbrew.kernels.products.emitter import Emitter, Value
+from netbrew.kernels.products.registers import SQUARE
+
+
+def copy(code: Emitter, mode: Literal["set", "add", "clear"]) -> None:
+    """out[out_rows[r] + i] becomes, or grows by, source[rows[r] + i]; or becomes zero."""
+    source, _, out, _ = code.arrays
+    rows, _, _, out_rows = code.tables
+    count, length, _ = code.numbers
+    whole = code.round_down(length, code.lanes)
+    with code.loop(0, count) as r:
+        origin, target = code.row(source, rows, r), code.row(out, out_rows, r)
+        for start, stop, lanes in (0, whole, code.lanes), (whole, length, 1):
+            with code.loop(start, stop, lanes) as i:
+                value = code.constant(0, lanes) if mode == "clear" else code.load(origin, i, lanes)
+                if mode == "add":
+                    value = code.add(code.load(target, i, lanes), value)
+                code.store(value, target, i)
+
+
+def transpose(code: Emitter, along_source: bool) -> None:
+    """out[out_rows[j] + i] = source[rows[i] + j]
+
+    It walks along the rows of the source or those of the result: whichever are not in the cache,
+    so that the processor can fetch ahead. Where `out_rows` names a row twice, the first wins.
+    """
+    source, _, out, _ = code.arrays
+    rows, _, _, out_rows = code.tables
+    height, width, _ = code.numbers
+
+    def span(pointer: Value, table: Value, first: Value) -> list[Value]:
+        return [code.row(pointer, table, code.plus(first, k)) for k in range(SQUARE)]
+
+    def inside(position: Value, size: Value) -> Value:
+        """A last block overlaps the one before, rather than overhang the array."""
+        return code.least(position, code.minus(size, SQUARE))
+
+    with code.either(code.less(code.least(height, width), SQUARE)) as (narrow, wide):
+        with narrow, code.loop(0, width) as from_end, code.loop(0, height) as i:
+            j = code.minus(code.minus(width, 1), from_end)
+            value = code.load(code.row(source, rows, i), j, lanes=1)
+            code.store(value, code.row(out, out_rows, j), i)
+        with wide, code.loop(0, height if along_source else width, SQUARE) as outer:
+            if along_source:
+                i = inside(outer, height)
+                origins = span(source, rows, i)
+                with code.loop(0, width, SQUARE) as inner:
+                    j = inside(inner, width)
+                    _square(code, origins, j, span(out, out_rows, j), i)
+            else:
+                j = inside(outer, width)
+                targets = span(out, out_rows, j)
+                with code.loop(0, height, SQUARE) as inner:
+                    i = inside(inner, height)
+                    _square(code, span(source, rows, i), j, targets, i)
+
+
+def _square(code: Emitter, origins: list[Value], j: Value, targets: list[Value], i: Value) -> None:
+    """Loads put each group of four lanes in its place, which leaves only cheap 4×4 shuffles."""
+
+    def mix(left: Value, right: Value, picks: list[int]) -> Value:
+        """Within each group of four: 0 to 3 pick from the left, 4 to 7 from the right."""
+        groups = range(0, SQUARE, 4)
+        return code.shuffle(
+            left, right, [g + p % 4 + p // 4 * SQUARE for g in groups for p in picks]
+        )
+
+    for quarter in reversed(range(0, SQUARE, 4)):
+        pieces = [code.load(code.at(origin, j), quarter, lanes=4) for origin in origins]
+        if SQUARE == 8:
+            pieces = [code.shuffle(pieces[k], pieces[k + 4], range(8)) for k in range(4)]
+        columns = []
+        for picks in [0, 4, 1, 5], [2, 6, 3, 7]:
+            upper, lower = mix(pieces[0], pieces[1], picks), mix(pieces[2], pieces[3], picks)
+            columns += [mix(upper, lower, [0, 1, 4, 5]), mix(upper, lower, [2, 3, 6, 7])]
+        for k in reversed(range(4)):
+            code.store(columns[k], targets[quarter + k], i)

@@ -1,0 +1,182 @@
+"""Turns a sweep and its schedule into a program: which thread does which boxes of which blocks."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
+
+from netbrew.kernels.products import steps
+from netbrew.kernels.products.methods import Method
+from netbrew.kernels.products.packing import Block, strides_of
+from netbrew.kernels.products.program import Assembler, Program, share_out
+from netbrew.kernels.products.registers import LANES, round_up
+from netbrew.kernels.products.schedule import Schedule
+from netbrew.kernels.products.steps import Operand, Place, Step, scratch, spaced
+from netbrew.kernels.products.sweep import Span, Sweep
+
+
+class _PlacedBlock(NamedTuple):
+    size: Block
+    group: int
+    target: int
+
+
+class _PlacedBox(NamedTuple):
+    spans: tuple[Span, ...]
+    source: int  # offsets in the first channel
+    target: int
+
+
+def plan(sweep: Sweep, schedule: Schedule, threads: int) -> Program:
+    return _Planner(sweep, schedule, threads).program()
+
+
+class _Planner:
+    """Threads take runs of jobs, block by block, so each packs few weights and packs them once.
+
+    Where threads share a block, each sums the weights' gradient by itself. The first adds its sum
+    at once, and a second stage adds the others' in their order.
+    """
+
+    def __init__(self, sweep: Sweep, schedule: Schedule, threads: int) -> None:
+        self.sweep, self.schedule = sweep, schedule
+        self.assembler = Assembler(threads)
+        self.blocks, self.boxes = self._blocks(), self._boxes()
+        self.methods: dict[Block, Method] = {
+            size: schedule.method(sweep, size, schedule.lanewise)
+            for size in dict.fromkeys(block.size for block in self.blocks)
+        }
+        self._routines: dict[Hashable, range] = {}
+
+    def program(self) -> Program:
+        jobs = list(itertools.product(self.blocks, self.boxes))
+        parts = share_out((self._cost(*job) for job in jobs), self.assembler.parts)
+        runs = itertools.groupby(zip(parts, jobs, strict=True), lambda job: (job[0], job[1][0]))
+        unfinished, loaded = [], None
+        for (part, block), run in runs:
+            method, boxes = self.methods[block.size], [box for _, (_, box) in run]
+            self._call(part, self._shifts(block), method.start)
+            for box in boxes:
+                shifts = self._shifts(block, box)
+                if loaded != (part, block.group, box):
+                    loaded = part, block.group, box
+                    self._call(part, shifts, method.load, box.spans)
+                self._call(part, shifts, method.compute, box.spans)
+            if self.sweep.gradient:
+                first = boxes[0] is self.boxes[0]
+                self._call(part, self._shifts(block), self._finish, block.size, first)
+                if not first:
+                    unfinished.append((part, block))
+
+        self.assembler.next_stage()
+        for owner, block in unfinished:
+            for part in range(self.assembler.parts):
+                routine = self._routine(self._add_share, block.size, part)
+                self.assembler.call(part, routine, self._shifts(block), scratch_of=owner)
+        return self.assembler.finish()
+
+    def _routine(self, write: Callable[..., Iterable[Step]], *arguments: Hashable) -> range:
+        """Jobs that differ only in where they lie share their steps."""
+        key = write, arguments
+        if key not in self._routines:
+            self._routines[key] = self.assembler.routine(write(*arguments))
+        return self._routines[key]
+
+    def _call(
+        self,
+        part: int,
+        shifts: dict[Operand, int],
+        write: Callable[..., Iterable[Step]],
+        *arguments: Hashable,
+    ) -> None:
+        self.assembler.call(part, self._routine(write, *arguments), shifts)
+
+    # Jobs
+
+    def _blocks(self) -> list[_PlacedBlock]:
+        groups, targets, size = self.sweep.geometry.groups, self.sweep.targets, self.schedule.block
+        return [
+            _PlacedBlock(Block(min(size.groups, groups - g), min(size.targets, targets - t)), g, t)
+            for g in range(0, groups, size.groups)
+            for t in range(0, targets, size.targets)
+        ]
+
+    def _boxes(self) -> list[_PlacedBox]:
+        sweep, geometry = self.sweep, self.sweep.geometry
+        source = strides_of([geometry.groups * sweep.sources, *sweep.source_shape])
+        target = strides_of([geometry.groups * sweep.targets, *sweep.target_shape])
+        samples, *extents = self.schedule.box
+        boxes = []
+        for start in range(0, geometry.batch, samples):
+            count = min(samples, geometry.batch - start)
+            offsets = (
+                start * geometry.groups * sweep.sources * source[0],
+                start * geometry.groups * sweep.targets * target[0],
+            )
+            boxes.append(_PlacedBox((Span(count, count, 0, count),), *offsets))
+        for k, (axis, size) in enumerate(zip(geometry.axes, sweep.target_shape, strict=True)):
+            pieces = []
+            for start in range(0, size, extents[k]):
+                cells = min(extents[k], size - start)
+                span, first = sweep.span(axis, start, cells, self.schedule.method.unit)
+                pieces.append((span, first * source[k + 1], start * target[k + 1]))
+            boxes = [
+                _PlacedBox((*box.spans, span), box.source + to_source, box.target + to_target)
+                for box in boxes
+                for span, to_source, to_target in pieces
+            ]
+        return boxes
+
+    def _cost(self, block: _PlacedBlock, box: _PlacedBox) -> int:
+        groups, targets = block.size
+        lanes = round_up(groups if self.schedule.lanewise else targets, LANES)
+        return lanes * math.prod(span.cells for span in box.spans)
+
+    def _shifts(self, block: _PlacedBlock, box: _PlacedBox | None = None) -> dict[Operand, int]:
+        sweep = self.sweep
+        channel = block.group * sweep.targets + block.target
+        if box is None:
+            weights = block.group * sweep.sources * sweep.targets * sweep.taps
+            weights += block.target * sweep.weight_strides[1]
+            return {Operand.WEIGHTS: weights, Operand.WEIGHT_DIFF: weights, Operand.BIAS: channel}
+        source = box.source + block.group * sweep.sources * math.prod(sweep.source_shape)
+        target = box.target + channel * math.prod(sweep.target_shape)
+        return {Operand.SOURCE: source, Operand.TARGET: target, Operand.TARGET_DIFF: target}
+
+    # The weights' gradient
+
+    def _runs(self, block: Block) -> tuple[int, int]:
+        """How many runs of neighbouring weights a block has, and their length."""
+        sweep = self.sweep
+        count = sweep.sources if sweep.reverse and not self.schedule.lanewise else 1
+        return count, block.groups * block.targets * sweep.sources * sweep.taps // count
+
+    def _finish(self, block: Block, first: bool) -> Iterable[Step]:
+        count, length = self._runs(block)
+        sums = scratch("gradient" if first else "left over", count * length)
+        stride = length if count > 1 else self.sweep.weight_strides[0]
+        yield from self.methods[block].finish(sums, stride)
+        if first:
+            yield self._add(sums, block, slice(None), range(length))
+
+    def _add_share(self, block: Block, part: int) -> Iterable[Step]:
+        count, length = self._runs(block)
+        parts, size = self.assembler.parts, count if count > 1 else length
+        start, stop = size * part // parts, size * (part + 1) // parts
+        sums = scratch("left over", count * length)
+        if count > 1:
+            yield self._add(sums, block, slice(start, stop), range(length))
+        else:
+            yield self._add(sums, block, slice(None), range(start, stop))
+
+    def _add(self, sums: Place, block: Block, runs: slice, within: range) -> Step:
+        count, length = self._runs(block)
+        starts = spaced(count, self.sweep.weight_strides[0])
+        return steps.copy(
+            (sums + within.start, spaced(count, length)[runs]),
+            (Place(Operand.WEIGHT_DIFF, within.start), starts[runs]),
+            len(within),
+            add=True,
+        )

@@ -1,0 +1,137 @@
+"""Program: steps gathered into routines, and the calls of them that each thread makes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from netbrew.kernels.products.steps import (
+    PRIMITIVES,
+    Offsets,
+    Operand,
+    Place,
+    Region,
+    Step,
+    staggered,
+)
+
+SCRATCH = len(Operand)  # the array after the caller's
+
+# The columns of `Program.steps`. Those from ARRAYS to TABLES are four wide, one for each place.
+PRIMITIVE, REPEATS, OFFSETS, ARRAYS, BASES, TABLES, NUMBERS, STEP_SIZE = 0, 1, 2, 3, 7, 11, 15, 18
+# The columns of `Program.calls`: a range of steps, then how far each array is shifted for them.
+FIRST, STOP, SHIFTS, CALL_SIZE = 0, 1, 2, SCRATCH + 3
+
+_PRIMITIVE_NUMBERS = {primitive: number for number, primitive in enumerate(PRIMITIVES)}
+
+
+@dataclass(frozen=True)
+class Program:
+    """Stages run one after another. Part p of a stage makes `calls[stage[p]:stage[p + 1]]`."""
+
+    steps: Offsets
+    tables: Offsets
+    calls: Offsets
+    stages: tuple[Offsets, ...]
+    scratch_size: int
+
+
+class Assembler:
+    """Builds a program in `parts`, which can run side by side."""
+
+    def __init__(self, parts: int) -> None:
+        self.parts = parts
+        self._steps: list[list[int]] = []
+        self._tables: dict[bytes, int] = {}
+        self._table_size = 0
+        self._regions: dict[str, int] = {}
+        self._region_uses: list[tuple[list[int], int, str]] = []
+        self._stages: list[list[list[list[int]]]] = []
+        self.next_stage()
+
+    def next_stage(self) -> None:
+        """Calls made from now on wait for all that were made before."""
+        self._stages.append([[] for _ in range(self.parts)])
+
+    def routine(self, steps: Iterable[Step]) -> range:
+        first = len(self._steps)
+        self._steps.extend(map(self._encode, steps))
+        return range(first, len(self._steps))
+
+    def call(
+        self,
+        part: int,
+        routine: range,
+        shifts: Mapping[Operand, int] | None = None,
+        *,
+        scratch_of: int | None = None,
+    ) -> None:
+        """`scratch_of` names another part, to read what it left in an earlier stage."""
+        call = [routine.start, routine.stop] + [0] * SCRATCH
+        for operand, shift in (shifts or {}).items():
+            call[SHIFTS + operand] = shift
+        self._stages[-1][part].append([*call, part if scratch_of is None else scratch_of])
+
+    def finish(self) -> Program:
+        starts, size = {}, 0
+        for name, region_size in self._regions.items():
+            starts[name] = size
+            size += staggered(region_size)
+        for row, column, name in self._region_uses:
+            row[column] += starts[name]
+
+        rows: list[list[int]] = []
+        stages = []
+        for stage in filter(any, self._stages):
+            stages.append(np.cumsum([len(rows), *(len(calls) for calls in stage if calls)]))
+            rows.extend(call for calls in stage for call in calls)
+        calls = np.array(rows, np.int64).reshape(-1, CALL_SIZE)
+        calls[:, SHIFTS + SCRATCH] *= size
+        return Program(
+            steps=np.array(self._steps, np.int64).reshape(-1, STEP_SIZE),
+            tables=np.frombuffer(bytearray().join(self._tables), np.int64),
+            calls=calls,
+            stages=tuple(stages),
+            scratch_size=size * self.parts,
+        )
+
+    def _encode(self, step: Step) -> list[int]:
+        row = [0] * STEP_SIZE
+        row[PRIMITIVE] = _PRIMITIVE_NUMBERS[step.primitive]
+        row[TABLES:] = *map(self._table, step.tables), *step.numbers
+        repeats = np.broadcast(*(place.offset for place in step.places)).size
+        offsets = np.zeros((repeats, 4), np.int64)
+        for k, place in enumerate(step.places):
+            self._locate(place, row, k)
+            if isinstance(place.offset, np.ndarray):
+                offsets[:, k] = place.offset
+            else:
+                row[BASES + k] = place.offset
+        row[REPEATS], row[OFFSETS] = repeats, self._table(offsets)
+        return row
+
+    def _locate(self, place: Place, row: list[int], k: int) -> None:
+        if isinstance(place.memory, Region):
+            name, size = place.memory
+            self._regions[name] = max(size, self._regions.get(name, 0))
+            self._region_uses.append((row, BASES + k, name))
+            row[ARRAYS + k] = SCRATCH
+        else:
+            row[ARRAYS + k] = place.memory
+
+    def _table(self, offsets: Offsets) -> int:
+        """Equal tables are stored once, so that they stay in the cache."""
+        key = offsets.astype(np.int64, copy=False).tobytes()
+        if key not in self._tables:
+            self._tables[key] = self._table_size
+            self._table_size += offsets.size
+        return self._tables[key]
+
+
+def share_out(costs: Iterable[float], parts: int) -> list[int]:
+    """The part for each job, such that parts take neighbouring jobs and about equal time."""
+    sizes = np.array(list(costs), float)
+    middles = np.cumsum(sizes) - sizes / 2
+    return [int(part) for part in middles * parts / max(sizes.sum(), 1)]

@@ -1,0 +1,174 @@
+"""The steps that plans are made of: one use of a primitive, with its operands and tables."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netbrew.kernels.products.registers import LANES, MOST_ROWS, MOST_VECTORS
+from netbrew.kernels.products.winograd import KERNEL_SIZES, Transform
+
+Offsets: TypeAlias = NDArray[np.int64]  # counted in floats
+Primitive: TypeAlias = tuple[object, ...]  # a name, then what sets its variants apart
+
+LANEWISE_VECTORS = 2
+PRIMITIVES: tuple[Primitive, ...] = (
+    *(("product", vectors, False) for vectors in range(1, MOST_VECTORS + 1)),
+    *(("product", vectors, True) for vectors in range(1, LANEWISE_VECTORS + 1)),
+    *(("row_sums", weighted) for weighted in (False, True)),
+    *(("copy", mode) for mode in ("set", "add", "clear")),
+    *(("transpose", along_source) for along_source in (False, True)),
+    *(("transform", kernel, kind) for kernel in KERNEL_SIZES for kind in Transform),
+)
+
+
+class Operand(enum.IntEnum):
+    """The caller's arrays."""
+
+    SOURCE = 0
+    WEIGHTS = 1
+    BIAS = 2
+    TARGET = 3
+    TARGET_DIFF = 4
+    WEIGHT_DIFF = 5
+
+
+class Region(NamedTuple):
+    """Scratch memory of a thread's own. Regions of one name are one, as large as the largest."""
+
+    name: str
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where an operand starts. Given many offsets, a step is repeated for each."""
+
+    memory: Operand | Region
+    offset: int | Offsets = 0
+
+    def __add__(self, offset: int | Offsets) -> Place:
+        return Place(self.memory, self.offset + offset)
+
+
+class Step(NamedTuple):
+    primitive: Primitive
+    places: tuple[Place, Place, Place, Place]
+    tables: tuple[Offsets, Offsets, Offsets, Offsets]
+    numbers: tuple[int, int, int]
+
+
+def scratch(name: str, size: int) -> Place:
+    return Place(Region(name, size))
+
+
+def spaced(count: int, stride: int = 1) -> Offsets:
+    return np.arange(count, dtype=np.int64) * stride
+
+
+def grid(*axes: Offsets) -> Offsets:
+    """Every sum of one offset from each axis, the last axis changing fastest."""
+    sums = axes[0]
+    for axis in axes[1:]:
+        sums = np.add.outer(sums, axis).ravel()
+    return sums
+
+
+def repeat_last(table: Offsets, size: int) -> Offsets:
+    return table.take(np.arange(size), mode="clip")
+
+
+def staggered(size: int) -> int:
+    """A stride of an odd number of cache lines, so that rows don't compete for one cache set."""
+    return (-(-size // 16) | 1) * 16
+
+
+ORIGIN = spaced(1)
+_ZERO_COUNT = MOST_VECTORS * LANES
+ZEROS = scratch("zeros", _ZERO_COUNT)
+
+
+def product(
+    left: tuple[Place, Offsets, Offsets],
+    right: tuple[Place, Offsets],
+    out: tuple[Place, Offsets],
+    *,
+    width: int,
+    start: Place | None,
+    lanewise: bool = False,
+) -> Step:
+    """See `tile.product`. `left` comes with its rows and taps; a `start` of None accumulates."""
+    rows, taps = left[1:]
+    padded = len(rows) + MOST_ROWS
+    return Step(
+        ("product", width // LANES, lanewise),
+        (left[0], right[0], out[0], start or ZEROS),
+        (repeat_last(rows, padded), taps, right[1], repeat_last(out[1], padded)),
+        (len(rows), len(taps), start is None),
+    )
+
+
+def row_sums(
+    source: tuple[Place, Offsets], out: tuple[Place, Offsets], length: int, weights: Place | None
+) -> Step:
+    """Adds to each cell of `out` the sum of a row, or its dot product with `weights`."""
+    padded = len(source[1]) + MOST_ROWS
+    return Step(
+        ("row_sums", weights is not None),
+        (source[0], weights or ZEROS, out[0], ZEROS),
+        (repeat_last(source[1], padded), ORIGIN, ORIGIN, repeat_last(out[1], padded)),
+        (len(source[1]), length, 0),
+    )
+
+
+def copy(
+    source: tuple[Place, Offsets], out: tuple[Place, Offsets], length: int, *, add: bool = False
+) -> Step:
+    return _move(("copy", "add" if add else "set"), source, out, length)
+
+
+def clear(out: Place, length: int, rows: Offsets = ORIGIN) -> Step:
+    return _move(("copy", "clear"), (out, rows), (out, rows), length)
+
+
+def clear_zeros() -> Step:
+    """Scratch memory is shared with other layers, so each program starts with this."""
+    return clear(ZEROS, _ZERO_COUNT)
+
+
+def transpose(source: tuple[Place, Offsets], out: tuple[Place, Offsets]) -> Step:
+    along_source = isinstance(source[0].memory, Operand)
+    return _move(("transpose", along_source), source, out, len(out[1]))
+
+
+def transform(
+    kernel: int,
+    kind: Transform,
+    source: tuple[Place, Offsets, int, int],
+    out: tuple[Place, Offsets, int, int],
+    *,
+    width: int,
+) -> Step:
+    """Each side is given as the squares' corners, and the strides down and across a square."""
+    strides = np.array([*source[2:], *out[2:]], np.int64)
+    return Step(
+        ("transform", kernel, kind),
+        (source[0], ZEROS, out[0], ZEROS),
+        (source[1], strides, ORIGIN, out[1]),
+        (len(source[1]), width // LANES, 0),
+    )
+
+
+def _move(
+    primitive: Primitive, source: tuple[Place, Offsets], out: tuple[Place, Offsets], length: int
+) -> Step:
+    return Step(
+        primitive,
+        (source[0], ZEROS, out[0], ZEROS),
+        (source[1], ORIGIN, ORIGIN, out[1]),
+        (len(source[1]), length, 0),
+    )

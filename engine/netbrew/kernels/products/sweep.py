@@ -1,0 +1,135 @@
+"""The shape of a convolution, and the one kind of pass over it that serves for all."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from netbrew.kernels.products.registers import ceil_div, round_up
+from netbrew.kernels.products.steps import Offsets, spaced
+
+
+class Axis(NamedTuple):
+    """Output o reads the inputs `o * stride - pad + k * dilation`, for k below `kernel`."""
+
+    inputs: int
+    outputs: int
+    kernel: int
+    stride: int = 1
+    pad: int = 0
+    dilation: int = 1
+
+
+class Geometry(NamedTuple):
+    """Weights are shaped (outputs, inputs / groups, *kernel)."""
+
+    batch: int
+    inputs: int  # channels
+    outputs: int
+    groups: int
+    axes: tuple[Axis, ...]
+
+
+class Span(NamedTuple):
+    """Along one axis, some target cells and the window of the padded source that they read."""
+
+    cells: int
+    window: int
+    before: int  # cells of the window that are padding, at its start
+    inside: int  # and those after them that are in the source
+
+
+class Phase(NamedTuple):
+    """Along one axis, the target cells that use the same taps of the kernel."""
+
+    cells: Offsets
+    corners: Offsets  # of each cell, in the window
+    taps: Offsets
+    reaches: Offsets  # of each tap, from a corner
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Slides the kernel over a source: from inputs to outputs or, in `reverse`, the other way.
+
+    It makes the target's `values`, or the weights' `gradient` from the target's, or both. Doing
+    both in reverse is a whole backward pass that packs the top diff only once: the bottom's data
+    stands for the target's gradient.
+    """
+
+    geometry: Geometry
+    reverse: bool = False
+    values: bool = True
+    gradient: bool = False
+    bias: bool = False
+
+    @cached_property
+    def sources(self) -> int:
+        """Channels in a group."""
+        geometry = self.geometry
+        return (geometry.outputs if self.reverse else geometry.inputs) // geometry.groups
+
+    @cached_property
+    def targets(self) -> int:
+        """Channels in a group."""
+        geometry = self.geometry
+        return (geometry.inputs if self.reverse else geometry.outputs) // geometry.groups
+
+    @cached_property
+    def source_shape(self) -> tuple[int, ...]:
+        return tuple(axis.outputs if self.reverse else axis.inputs for axis in self.geometry.axes)
+
+    @cached_property
+    def target_shape(self) -> tuple[int, ...]:
+        return tuple(axis.inputs if self.reverse else axis.outputs for axis in self.geometry.axes)
+
+    @cached_property
+    def taps(self) -> int:
+        return math.prod(axis.kernel for axis in self.geometry.axes)
+
+    @property
+    def weight_strides(self) -> tuple[int, int]:
+        """From one source channel to the next, and from one target channel to the next."""
+        if self.reverse:
+            return self.targets * self.taps, self.taps
+        return self.taps, self.sources * self.taps
+
+    def period(self, axis: Axis) -> int:
+        """After how many target cells the taps in use repeat."""
+        return axis.stride if self.reverse else 1
+
+    def window(self, axis: Axis, cells: int) -> tuple[int, int]:
+        """Where in the source the first so many target cells start to read, and how far."""
+        extent = (axis.kernel - 1) * axis.dilation
+        if not self.reverse:
+            return -axis.pad, (cells - 1) * axis.stride + extent + 1
+        first = ceil_div(axis.pad - extent, axis.stride)
+        return first, (cells - 1 + axis.pad) // axis.stride + 1 - first
+
+    def span(self, axis: Axis, start: int, cells: int, unit: int) -> tuple[Span, int]:
+        """The span from `start`, a multiple of the period, and the first source cell it reads.
+
+        The window is large enough for whole units of cells.
+        """
+        first, window = self.window(axis, round_up(cells, unit))
+        first += start // axis.stride if self.reverse else start * axis.stride
+        size = axis.outputs if self.reverse else axis.inputs
+        inside = max(min(first + window, size) - max(first, 0), 0)
+        return Span(cells, window, max(-first, 0), inside), max(first, 0)
+
+    def phases(self, axis: Axis, cells: int) -> list[Phase]:
+        """In reverse, a stride would put zeros between the source's cells: phases skip them."""
+        taps = spaced(axis.kernel)
+        if not self.reverse:
+            return [Phase(spaced(cells), spaced(cells, axis.stride), taps, taps * axis.dilation)]
+        first, _ = self.window(axis, cells)
+        phases = []
+        for cell in range(min(axis.stride, cells)):
+            reaches, misses = np.divmod(cell + axis.pad - taps * axis.dilation, axis.stride)
+            own, hits = np.arange(cell, cells, axis.stride), misses == 0
+            phases.append(Phase(own, spaced(len(own)), taps[hits], reaches[hits] - first))
+        return phases

@@ -1,0 +1,90 @@
+"""The register tile, which does nearly all the multiplying, and its relative for one vector."""
+
+from __future__ import annotations
+
+from netbrew.kernels.products.emitter import Emitter, Value
+from netbrew.kernels.products.registers import tile_heights
+
+
+def product(code: Emitter, vectors: int, lanewise: bool) -> None:
+    """out[out_rows[r] + c] = start[c] + Σₜ left[rows[r] + taps[t]] · right[lines[t] + c]
+
+    c runs over whole vectors. If `lanewise`, `left` is indexed by c too. With `accumulate`, sums
+    start from what `out` holds.
+    """
+    height, small = tile_heights(vectors)
+    count = code.numbers[0]
+    # A last few rows take the small tile, so that little work is spent on rows that don't exist.
+    done = code.variable(code.plus(0, 0))
+    with code.loop(0, code.minus(count, small), height) as first:
+        _tile(code, first, height, vectors, lanewise)
+        code.set(done, code.plus(first, height))
+    if small:
+        with code.when(code.less(code.get(done), count)):
+            _tile(code, code.get(done), small, vectors, lanewise)
+
+
+def _tile(code: Emitter, first: Value, height: int, vectors: int, lanewise: bool) -> None:
+    """Rows past the last are there in the tables, as repeats of it."""
+    left, right, out, start = code.arrays
+    rows, taps, lines, out_rows = code.tables
+    _, depth, accumulate = code.numbers
+    columns = [v * code.lanes for v in range(vectors)]
+    numbers = [code.plus(first, r) for r in range(height)]
+
+    initial = [code.load(start, column) for column in columns]
+    sums = [[code.variable(vector) for vector in initial] for _ in numbers]
+    with code.when(code.less(0, accumulate)):
+        for number, totals in zip(numbers, sums, strict=True):
+            target = code.row(out, out_rows, number)
+            for column, total in zip(columns, totals, strict=True):
+                code.set(total, code.load(target, column))
+
+    sources = [code.row(left, rows, number) for number in numbers]
+    with code.loop(0, depth) as t:
+        tap, line = code.entry(taps, t), code.row(right, lines, t)
+        factors = [code.load(line, column) for column in columns]
+        for source, totals in zip(sources, sums, strict=True):
+            if lanewise:
+                values = [code.load(code.at(source, tap), column) for column in columns]
+            else:
+                values = [code.broadcast(source, tap)] * vectors
+            for value, factor, total in zip(values, factors, totals, strict=True):
+                code.set(total, code.multiply_add(value, factor, code.get(total)))
+
+    for number, totals in zip(numbers, sums, strict=True):
+        target = code.row(out, out_rows, number)
+        for column, total in zip(columns, totals, strict=True):
+            code.store(code.get(total), target, column)
+
+
+def row_sums(code: Emitter, weighted: bool) -> None:
+    """out[out_rows[r]] += Σᵢ left[rows[r] + i], each term times right[i] if `weighted`."""
+    left, right, out, _ = code.arrays
+    rows, _, _, out_rows = code.tables
+    count, length, _ = code.numbers
+    height = 4  # rows at once: enough sums under way to keep up with memory
+    whole = code.round_down(length, code.lanes)
+
+    def add_terms(sources: list[Value], sums: list[Value], i: Value, lanes: int) -> None:
+        for source, total in zip(sources, sums, strict=True):
+            term, so_far = code.load(source, i, lanes), code.get(total)
+            if weighted:
+                code.set(total, code.multiply_add(term, code.load(right, i, lanes), so_far))
+            else:
+                code.set(total, code.add(term, so_far))
+
+    with code.loop(0, count, height) as first:
+        numbers = [code.plus(first, r) for r in range(height)]
+        sources = [code.row(left, rows, number) for number in numbers]
+        sums = [code.variable(code.constant(0)) for _ in numbers]
+        with code.loop(0, whole, code.lanes) as i:
+            add_terms(sources, sums, i, code.lanes)
+        sums = [code.variable(code.sum_of_lanes(code.get(total))) for total in sums]
+        with code.loop(whole, length) as i:
+            add_terms(sources, sums, i, 1)
+        # All are read before any is written, as the last row may be there more than once.
+        targets = [code.row(out, out_rows, number) for number in numbers]
+        before = [code.load(target, lanes=1) for target in targets]
+        for target, old, total in zip(targets, before, sums, strict=True):
+            code.store(code.add(old, code.get(total)), target)
