@@ -39,7 +39,10 @@ def from_array(data: ArrayLike, diff: ArrayLike | None = None) -> BlobProto:
     proto = BlobProto()
     proto.shape.SetInParent()
     proto.shape.dim.extend(np.shape(data))
-    for number, values in ((BlobProto.DATA_FIELD_NUMBER, data), (BlobProto.DIFF_FIELD_NUMBER, diff)):
+    for number, values in (
+        (BlobProto.DATA_FIELD_NUMBER, data),
+        (BlobProto.DIFF_FIELD_NUMBER, diff),
+    ):
         if values is not None:
             # Packed floats are bytes on the wire, and parsing those is far quicker than `extend`.
             packed = wrappers_pb2.BytesValue(value=np.asarray(values, "<f4").tobytes())

@@ -1,1 +1,90 @@
-"""The subcommands."""
+"""The `netbrew` command: a subcommand, or else the window."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from netbrew import __version__
+from netbrew.errors import NetbrewError
+
+# Each is a module here with `add_arguments(parser)` and `run(args)`, imported only when called.
+COMMANDS = {
+    "train": "train a net with a solver",
+    "test": "score a net's weights on its test data",
+    "time": "time each layer, forward and backward",
+    "check": "find the shapes and problems of a net or solver, without running it",
+    "dataset": "make a data set from images, a table or an archive",
+    "predict": "classify images",
+    "export": "write a model for another tool",
+}
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exits with 0 on success, 1 for a problem in the user's files and 2 for a wrong call."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
+    try:
+        if words and words[0] in COMMANDS:
+            return _run_command(words[0], words[1:])
+        return _open_window(words)
+    except NetbrewError as error:
+        for problem in error.problems:
+            print(f"{problem.severity}: {problem}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # the reader left, as `head` does; keep Python's last flush quiet too
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+def _run_command(name: str, words: list[str]) -> int:
+    module = importlib.import_module(f"{__name__}.{name}")
+    description = COMMANDS[name][0].upper() + COMMANDS[name][1:] + "."
+    parser = argparse.ArgumentParser(f"netbrew {name}", description=description, allow_abbrev=False)
+    module.add_arguments(parser)
+    status: int = module.run(parser.parse_args(_with_double_dashes(words, parser)))
+    sys.stdout.flush()
+    return status
+
+
+def _with_double_dashes(words: list[str], parser: argparse.ArgumentParser) -> list[str]:
+    """Caffe's users write `-solver=S`."""
+    known = parser._option_string_actions
+    end = words.index("--") if "--" in words else len(words)
+    doubled = [
+        f"-{word}" if f"-{word.partition('=')[0]}" in known else word for word in words[:end]
+    ]
+    return doubled + words[end:]
+
+
+def _open_window(words: list[str]) -> int:
+    listed = "\n".join(f"  {name:<9}{purpose}" for name, purpose in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        "netbrew",
+        usage="netbrew [FILE]\n       netbrew COMMAND [OPTION ...]",
+        description="A workbench for Caffe-format networks. With no command, opens the window.",
+        epilog=f"commands (each has its own --help):\n{listed}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="a net, solver, caffemodel or run folder"
+    )
+    parser.add_argument("--version", action="version", version=f"netbrew {__version__}")
+    if words and words[0].replace("_", "").isalpha() and not os.path.lexists(words[0]):
+        parser.error(f'"{words[0]}" is neither a file nor one of {", ".join(COMMANDS)}')
+    file = parser.parse_args(words).file
+    if file is not None and not os.path.exists(file):  # noqa: PTH110 (it never raises)
+        raise NetbrewError("There is no such file or folder. Check the path.", file=file)
+
+    from netbrew_app.launch import launch
+
+    return launch(file)

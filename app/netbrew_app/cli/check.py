@@ -1,0 +1,122 @@
+"""`netbrew check`: shapes and problems, with no data and no compilation."""
+
+import argparse
+import json
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from netbrew.prototxt.text_document import TextDocument
+
+from netbrew.analysis.memory import format_bytes, require_room
+from netbrew.analysis.net import analyse
+from netbrew.analysis.report import NetAnalysis
+from netbrew.analysis.solver import analyse_solver, compare_phases
+from netbrew.blob import format_shape
+from netbrew.errors import NetbrewError, Problem, errors_among
+from netbrew.proto.caffe_pb2 import TEST, TRAIN, Phase
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a net or a solver")
+    parser.add_argument(
+        "--phase",
+        type=str.upper,
+        choices=Phase.keys(),
+        help="check only this phase; by default problems come from both, and shapes from TEST",
+    )
+    parser.add_argument("--level", type=int, help="the level of a net with include rules")
+    parser.add_argument("--stage", default="", help="its stages, separated by commas")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        document = TextDocument.open(args.file)
+        check = _check_solver if document.kind == "solver" else _check_net
+        shown, problems = check(document, args)
+    except NetbrewError as error:
+        shown, problems = None, list(error.problems)
+    if shown is not None:
+        try:
+            require_room(shown, backward=shown.state.phase == TRAIN and bool(shown.under_loss))
+        except NetbrewError as error:  # the net may be meant for a larger machine
+            problems += [replace(problem, severity="warning") for problem in error.problems]
+    problems = sorted(dict.fromkeys(problems), key=lambda each: (str(each.file), each.line or 0))
+    (_print_json if args.json else _print_text)(shown, problems)
+    return 1 if errors_among(problems) else 0
+
+
+def _check_solver(
+    document: TextDocument, args: argparse.Namespace
+) -> tuple[NetAnalysis | None, list[Problem]]:
+    found = analyse_solver(document.solver_definition())
+    nets = found.nets[: 1 if args.phase == "TRAIN" else 2]
+    return nets[-1] if nets else None, found.problems
+
+
+def _check_net(
+    document: TextDocument, args: argparse.Namespace
+) -> tuple[NetAnalysis | None, list[Problem]]:
+    net, stages = document.definition(), [stage for stage in args.stage.split(",") if stage]
+    if not document.parses:
+        return None, list(net.problems)
+    if not net.layers:
+        message = "The file has no layers. Give a net or a solver in prototxt."
+        return None, [*net.problems, Problem("error", message, net.path)]
+    phases = [TRAIN, TEST] if args.phase is None else [Phase.Value(args.phase)]
+    analyses = [analyse(net, phase, level=args.level, stages=stages) for phase in phases]
+    # A file written for one phase has no data in the other, which is no fault of it.
+    fed = [each for each in analyses if any(not report.sources for report in each.layers)]
+    analyses = fed or analyses[-1:]
+    problems = [problem for analysis in analyses for problem in analysis.problems]
+    if len(analyses) > 1:
+        problems += compare_phases(*analyses)
+    return analyses[-1], problems
+
+
+def _print_json(analysis: NetAnalysis | None, problems: list[Problem]) -> None:
+    listed = [
+        {
+            "severity": problem.severity,
+            "file": None if problem.file is None else str(problem.file),
+            "line": problem.line,
+            "layer": problem.layer,
+            "message": problem.message,
+        }
+        for problem in problems
+    ]
+    shapes, count = (analysis.shapes, analysis.param_count) if analysis else ({}, 0)
+    print(json.dumps({"shapes": shapes, "param_count": count, "problems": listed}))
+
+
+def _print_text(analysis: NetAnalysis | None, problems: list[Problem]) -> None:
+    if analysis is not None and analysis.layers:
+        _print_layers(analysis)
+    for problem in problems:
+        print(f"{problem.severity}: {problem}")
+    counts = Counter(problem.severity for problem in problems if problem.severity != "note")
+    totals = [
+        f"{count} {severity}{'s' * (count > 1)}" for severity, count in sorted(counts.items())
+    ]
+    print(", ".join(totals) + "." if totals else "No problems.")
+
+
+def _print_layers(analysis: NetAnalysis) -> None:
+    rows = [("Layer", "Type", "Tops", "Parameters")]
+    for report in analysis.layers:
+        tops = ", ".join("?" if each is None else format_shape(each) for each in report.top_shapes)
+        count = f"{report.param_count:,}" if report.learnables else ""
+        rows.append((report.name, report.param.type, tops, count))
+    name, kind, shape, number = (
+        min(60, max(map(len, column))) for column in zip(*rows, strict=True)
+    )
+    for row in rows:
+        print(f"{row[0]:<{name}}  {row[1]:<{kind}}  {row[2]:<{shape}}  {row[3]:>{number}}".rstrip())
+    known = all(None not in report.top_shapes for report in analysis.layers)
+    memory = format_bytes(sum(report.memory for report in analysis.layers))
+    work = sum(report.multiply_adds for report in analysis.layers)
+    print(
+        f"\n{Phase.Name(analysis.state.phase)} phase{'' if known else ', where shapes are known'}: "
+        f"{analysis.param_count:,} parameters, {work:,} multiply-adds, {memory} of data.\n"
+    )

@@ -1,0 +1,164 @@
+"""Walks a net's layers once, finding shapes and costs and every problem on the way."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from netbrew.analysis.mistakes import find_mistakes
+from netbrew.analysis.phases import is_included
+from netbrew.analysis.report import LayerReport, NetAnalysis, place
+from netbrew.analysis.sharing import SharedParameters
+from netbrew.analysis.wiring import Wiring, check_counts, closest
+from netbrew.blob import Shape, check_shape
+from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
+from netbrew.layers.base import Layer, LayerContext, ShapeUnknownError, Window
+from netbrew.layers.fillers import check_filler
+from netbrew.layers.registry import layer_types
+from netbrew.proto.caffe_pb2 import TEST, NetState
+from netbrew.prototxt.definition import NetDefinition
+
+
+def analyse(
+    net: NetDefinition,
+    phase: int = TEST,
+    *,
+    level: int | None = None,
+    stages: Iterable[str] = (),
+    sample_shape: Shape | None = None,
+    seed: int = 0,
+) -> NetAnalysis:
+    """Never refuses: what is wrong is in `problems`, and what it hides is None."""
+    state = NetState()
+    state.CopyFrom(net.header.state)
+    state.MergeFrom(NetState(phase=phase, level=level, stage=stages))  # type: ignore[arg-type]
+    included = [layer for layer in net.layers if is_included(layer.param, state)]
+    reports = [LayerReport(layer, position, net.path) for position, layer in enumerate(included)]
+    analysis = NetAnalysis(net, state, reports, seed)
+    _file_problems(analysis)
+
+    wiring, shared = Wiring(net, reports), SharedParameters()
+    for report in reports:
+        wiring.connect(report)
+        report.bottom_shapes = tuple(
+            source and reports[source.position].top_shapes[source.top] for source in report.sources
+        )
+        # Even a layer that cannot be read keeps its shape if it works in place.
+        report.top_shapes = tuple(
+            report.bottom_shapes[top] if report.is_in_place(top) else None
+            for top in range(len(report.param.top))
+        )
+        own_phase = report.param.phase if report.param.HasField("phase") else phase
+        own_seed = layer_seed(seed, phase, report.position)
+        try:
+            _construct(report, LayerContext(own_phase, net.folder, own_seed, sample_shape))
+            _apply_rules(report, analysis, shared)
+        except ShapeUnknownError as error:
+            report.problems += [
+                report.place(replace(p, severity="warning")) for p in error.problems
+            ]
+        except NetbrewError as error:
+            report.problems += map(report.place, error.problems)
+    find_mistakes(analysis)
+    return analysis
+
+
+def layer_seed(seed: int, phase: int, position: int) -> int:
+    digest = hashlib.blake2b(f"{seed} {phase} {position}".encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "little") >> 1
+
+
+def _file_problems(analysis: NetAnalysis) -> None:
+    """Hands what reading found to the layers concerned, and checks their phase rules."""
+    net = analysis.net
+    for problem in net.problems:
+        report = None if problem.layer_index is None else analysis.report_at(problem.layer_index)
+        if report is None:
+            analysis.net_problems.append(problem)
+        elif problem.field in report.definition.foreign_fields:
+            # Running without the field could give other numbers than its author saw.
+            report.problems.append(replace(problem, severity="error"))
+        else:
+            report.problems.append(problem)
+    for layer in net.layers:
+        if layer.param.include and layer.param.exclude:
+            message = "The layer has both include and exclude rules. Keep only one kind."
+            problem = place(Problem("error", message, field="exclude"), layer, net.path)
+            report = analysis.report_at(layer.index)
+            (analysis.net_problems if report is None else report.problems).append(problem)
+
+
+def _construct(report: LayerReport, context: LayerContext) -> None:
+    param = report.param
+    kind = layer_types().get(param.type)
+    # A fork's loss can only be told by its name.
+    is_loss = param.type.endswith("Loss") if kind is None else kind.is_loss
+    weights = list(param.loss_weight) or [1.0] * is_loss
+    top_count = max(len(param.top), is_loss)
+    report.loss_weights = tuple((weights + [0.0] * top_count)[:top_count])
+    if kind is None:
+        raise _unknown_type(param.type)
+    if check_counts(report, kind):
+        report.layer = kind(param, context)
+
+
+def _unknown_type(name: str) -> NetbrewError:
+    if not name:
+        return NetbrewError('The layer has no type. Give one, such as type: "Convolution".')
+    close = closest(name.replace("_", ""), layer_types())
+    # ConvolutionDepthwise is a fork's layer, not a slip for Convolution.
+    if close is None or abs(len(close) - len(name.replace("_", ""))) > 1:
+        return NetbrewError(
+            f'"{name}" is not one of Caffe\'s layer types; it may come from a fork. The net can be '
+            "edited, but to run it, replace or remove this layer.",
+            field="type",
+        )
+    fix = Fix(f'Use "{close}"', (FieldChange(None, "type", close),))
+    message = f'"{name}" is not one of Caffe\'s layer types. Did you mean "{close}"?'
+    return NetbrewError(message, field="type", fix=fix)
+
+
+def _apply_rules(report: LayerReport, analysis: NetAnalysis, shared: SharedParameters) -> None:
+    layer = report.layer
+    bottoms = [shape for shape in report.bottom_shapes if shape is not None]
+    if layer is None or len(bottoms) < len(report.bottom_shapes):
+        return
+    named = len(report.param.top)
+    report.top_shapes = (None,) * named
+    tops = layer.top_shapes(bottoms)
+    learnables = layer.learnables(bottoms)
+    for shape in [*tops, *(learnable.shape for learnable in learnables)]:
+        check_shape(shape)
+    report.top_shapes = (*tops, *report.top_shapes)[:named]
+    report.learnables = tuple(learnables)
+    report.multiply_adds = layer.multiply_adds(bottoms, tops)
+    report.receptive_field = _receptive_field(report, layer, bottoms, analysis)
+    report.problems += map(report.place, layer.advice(bottoms))
+    report.shared = shared.add(report.param, [learnable.shape for learnable in learnables])
+    for learnable in learnables:
+        check_filler(learnable.filler, learnable.shape)
+
+
+def _receptive_field(
+    report: LayerReport, layer: Layer, bottoms: Sequence[Shape], analysis: NetAnalysis
+) -> tuple[Window, ...] | None:
+    if not bottoms:
+        return ()
+    own = layer.windows(bottoms)
+    before: tuple[Window, ...] = ()
+    for source in filter(None, report.sources):
+        seen = analysis.layers[source.position].receptive_field
+        if seen is None:
+            return None
+        before = max(before, seen, key=lambda windows: sum(window.size for window in windows))
+    if own is None or (own and before and len(own) != len(before)):
+        return None
+    if not own or not before:
+        return own or before
+    return tuple(
+        Window(
+            size=below.size + (above.size - 1) * below.stride,
+            stride=below.stride * above.stride,
+            pad=below.pad + above.pad * below.stride,
+        )
+        for below, above in zip(before, own, strict=True)
+    )

@@ -1,0 +1,116 @@
+"""Finds where each bottom comes from, and what is wrong with a layer's connections."""
+
+import difflib
+from collections.abc import Collection
+
+from netbrew.analysis.report import LayerReport, Source
+from netbrew.errors import FieldChange, Fix
+from netbrew.layers.base import Layer, Ports
+from netbrew.prototxt.definition import NetDefinition
+
+_MOST_SUGGESTIONS = 20  # each searches the whole net, and a broken file may want thousands
+
+
+class Wiring:
+    """Takes a phase's layers in order, as Caffe does."""
+
+    def __init__(self, net: NetDefinition, reports: list[LayerReport]) -> None:
+        self._latest: dict[str, Source] = {}
+        self._reports = reports
+        self._net = net
+        self._suggestions = 0
+
+    def connect(self, report: LayerReport) -> None:
+        report.sources = tuple(self._latest.get(name) for name in report.param.bottom)
+        for index, source in enumerate(report.sources):
+            if source is None:
+                self._explain_missing(report, index)
+        for index, name in enumerate(report.param.top):
+            if name in self._latest and not report.is_in_place(index):
+                first = self._reports[self._latest[name].position]
+                report.complain(
+                    "error",
+                    f'The top "{name}" is already a top of layer "{first.name}". Give it another '
+                    "name, or put the two layers in different phases.",
+                    f"top[{index}]",
+                )
+            self._latest[name] = Source(report.position, index)
+
+    def _explain_missing(self, report: LayerReport, index: int) -> None:
+        name, field, fix = report.param.bottom[index], f"bottom[{index}]", None
+        cure = "Connect it to the top of an earlier layer."
+        self._suggestions += 1
+        if self._suggestions <= _MOST_SUGGESTIONS:
+            later = self._reports[report.position + 1 :]
+            maker = next((each for each in later if _creates(each, name)), None)
+            here = {id(each.definition) for each in self._reports}
+            elsewhere = (each.param for each in self._net.layers if id(each) not in here)
+            absent = next((param for param in elsewhere if name in param.top), None)
+            if maker is not None:
+                cure = f'Layer "{maker.name}" makes it later: move that layer above this one.'
+            elif absent is not None:
+                cure = (
+                    f'Layer "{absent.name}" makes it, but its include or exclude rules leave it '
+                    "out here. Add a layer that makes it in this phase, or give both the same rule."
+                )
+            elif close := closest(name, self._latest):
+                cure = f'Did you mean "{close}"?'
+                fix = Fix(f'Use "{close}"', (FieldChange(None, field, close),))
+        report.complain("error", f'No earlier layer makes the bottom "{name}". {cure}', field, fix)
+
+
+def closest(word: str, choices: Collection[str]) -> str | None:
+    """The choice that `word` is most likely a slip for."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    matches = difflib.get_close_matches(word[:200].lower(), by_lower_case, n=1, cutoff=0.75)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def check_counts(report: LayerReport, kind: type[Layer]) -> bool:
+    """Whether the layer has as many bottoms and tops as its type takes."""
+    param = report.param
+    top_count = max(len(param.top), kind.is_loss)
+    fits = True
+    for noun, ports, count in (
+        ("bottom", kind.bottom_ports, len(param.bottom)),
+        ("top", kind.top_ports, top_count),
+    ):
+        if not ports.allows(count):
+            fits = False
+            if count > len(ports.required):
+                cure = f"Remove the extra {noun}s."
+            else:
+                verb = "Connect its" if noun == "bottom" else "Name a top for its"
+                cure = f"{verb} {' and '.join(dict.fromkeys(ports.required[count:]))}."
+            report.complain(
+                "error", f"{param.type} takes {_describe(ports, noun)}, and has {count}. {cure}"
+            )
+    for field, given, noun, wanted in (
+        ("propagate_down", len(param.propagate_down), "bottom", len(param.bottom)),
+        ("loss_weight", len(param.loss_weight), "top", top_count),
+    ):
+        if given not in (0, wanted):
+            report.complain(
+                "error",
+                f"There are {given} {field} values for {_plural(wanted, noun)}. "
+                f"Give one for each {noun}, or none.",
+                field,
+            )
+    return fits
+
+
+def _creates(report: LayerReport, name: str) -> bool:
+    return name in report.param.top and name not in report.param.bottom
+
+
+def _describe(ports: Ports, noun: str) -> str:
+    least = len(ports.required)
+    if ports.unlimited:
+        return f"at least {_plural(least, noun)}"
+    if ports.optional:
+        return f"{least} to {least + len(ports.optional)} {noun}s"
+    return _plural(least, noun)
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count or 'no'} {noun}{'' if count == 1 else 's'}"
