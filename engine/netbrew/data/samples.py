@@ -1,0 +1,92 @@
+"""The two small data sets that ship with Netbrew, which become LMDBs on first use."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from netbrew import home
+from netbrew.data import writing
+from netbrew.errors import NetbrewError
+
+DIGITS = tuple("0123456789")
+CLOTHES = (
+    "T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag",
+    "Ankle boot",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Sample:
+    title: str
+    class_names: tuple[str, ...]
+
+
+SAMPLES = {
+    "fashion_mnist": Sample("Fashion-MNIST sample", CLOTHES),
+    "mnist_digits": Sample("MNIST digits sample", DIGITS),
+}
+
+
+def sample_folder(name: str) -> Path:
+    """Where the sample is, or will be."""
+    if name not in SAMPLES:
+        raise NetbrewError(f'There is no bundled sample "{name}". Use {" or ".join(SAMPLES)}.')
+    return home.data_folder() / name
+
+
+def ensure_sample(name: str) -> Path:
+    """The folder with train_lmdb, test_lmdb, mean.binaryproto and labels.txt.
+
+    Threads and processes may race here: each builds its own copy, and the first to finish wins.
+    """
+    folder = sample_folder(name)
+    if _is_whole(folder):
+        return folder
+    try:
+        with writing.new_folder(folder) as scratch:
+            _unpack(name, scratch)
+            if folder.exists():
+                _restore_missing(folder, scratch)
+    except NetbrewError:
+        if not _is_whole(folder):
+            raise
+    return folder
+
+
+_FILES = (
+    f"{writing.TRAIN_LMDB}/data.mdb",
+    f"{writing.TEST_LMDB}/data.mdb",
+    writing.MEAN_FILE,
+    writing.LABELS_FILE,
+)
+
+
+def _is_whole(folder: Path) -> bool:
+    return all((folder / name).is_file() for name in _FILES)
+
+
+def _restore_missing(folder: Path, fresh: Path) -> None:
+    """File by file, since the user may have put files of their own in the folder."""
+    for name in _FILES:
+        if not (folder / name).is_file():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (fresh / name).replace(folder / name)
+
+
+def _unpack(name: str, folder: Path) -> None:
+    bundled = resources.files("netbrew_resources") / "samples"
+    with (bundled / f"{name}.npz").open("rb") as file, np.load(file) as arrays:
+        train, test = (
+            zip(arrays[f"x_{part}"], arrays[f"y_{part}"].tolist(), strict=True)
+            for part in ("train", "test")
+        )
+    writing.write_mean(folder, writing.write_samples(folder / writing.TRAIN_LMDB, train))
+    writing.write_samples(folder / writing.TEST_LMDB, test)
+    writing.write_class_names(folder, SAMPLES[name].class_names)
+    with (bundled / "CREDITS.md").open("rb") as credit, (folder / "CREDITS.md").open("wb") as copy:
+        shutil.copyfileobj(credit, copy)

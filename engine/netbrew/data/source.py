@@ -1,0 +1,122 @@
+"""Source: samples on disk that can be read in any order, by any thread."""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netbrew.blob import Shape
+
+Array = NDArray[Any]
+Indexes = NDArray[np.int64]
+# One part (the images, say, or the labels) of several samples: a list where their shapes differ.
+Column = Array | list[Array]
+
+T = TypeVar("T")
+
+SURVEY_SAMPLES = 2000
+SURVEY_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a bounded look at samples from all over a source found, in the source's order."""
+
+    labels: Array | None  # one number for each sample seen, or None if samples have no such label
+    complete: bool  # whether every sample's label was seen
+    shapes: tuple[Shape, ...]  # the distinct shapes among the first parts seen
+    largest: float  # the largest finite magnitude among them
+    finite: bool = True
+
+    @property
+    def classes(self) -> Array | None:
+        """The distinct labels, or None unless they are whole numbers."""
+        if self.labels is None or not self.finite or np.any(self.labels != np.round(self.labels)):
+            return None
+        return np.unique(self.labels)
+
+
+class Source(ABC):
+    """Holds no open file, so it is shared freely and never closed."""
+
+    path: Path
+    count: int
+    # Whether a sample costs so little that reading many batches at once is worth the wait.
+    is_quick = True
+
+    @property
+    def group_sizes(self) -> Sequence[int]:
+        """Runs of samples that are best read together, such as those of one file."""
+        return [self.count]
+
+    @property
+    @abstractmethod
+    def shapes(self) -> list[Shape]:
+        """The shape of each part of the first sample."""
+
+    @property
+    @abstractmethod
+    def survey(self) -> Survey: ...
+
+    @abstractmethod
+    def read(self, indexes: Indexes) -> list[Column]:
+        """The parts of these samples as stored. Images are C×H×W, in BGR order."""
+
+    @abstractmethod
+    def labels(self, indexes: Indexes) -> Array | None:
+        """These samples' labels, without decoding their images."""
+
+    @abstractmethod
+    def describe(self, index: int) -> str:
+        """Where a person would find the sample."""
+
+    def sample(self, index: int) -> list[Array]:
+        return [np.asarray(column[0]) for column in self.read(np.array([index], np.int64))]
+
+
+def column_of(parts: list[Array]) -> Column:
+    return np.stack(parts) if len({part.shape for part in parts}) == 1 else parts
+
+
+def survey_of(inputs: Sequence[Array], labels: Array | None, count: int) -> Survey:
+    values = np.concatenate([part.ravel() for part in inputs])
+    finite = np.isfinite(values)
+    usable = values if finite.all() else values[finite]
+    return Survey(
+        labels,
+        labels is not None and len(labels) == count,
+        tuple(dict.fromkeys(part.shape for part in inputs)),
+        max(float(usable.max(initial=0)), -float(usable.min(initial=0))),
+        bool(finite.all() and (labels is None or np.isfinite(labels).all())),
+    )
+
+
+def spread_indexes(count: int, most: int) -> Indexes:
+    return np.linspace(0, count - 1, min(count, max(most, 1))).round().astype(np.int64)
+
+
+def cached(files: Sequence[Path], make: Callable[..., T], *arguments: Hashable) -> T:
+    """`make(*arguments)`, remembered until one of `files` changes: analysis asks at every key."""
+    return cast(T, _remembered(tuple(map(_stamp, files)), make, arguments))
+
+
+def _stamp(file: Path) -> Hashable:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+@functools.lru_cache(maxsize=32)
+def _remembered(
+    stamps: Hashable, make: Callable[..., object], arguments: tuple[Hashable, ...]
+) -> object:
+    return make(*arguments)

@@ -1,0 +1,103 @@
+"""Writes the files of a data set, into a folder that appears whole or not at all."""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from netbrew.blob_proto import from_array
+from netbrew.data.datum import make_datum
+from netbrew.data.source import Array
+from netbrew.errors import NetbrewError
+from netbrew.files import reason
+
+TRAIN_LMDB, TEST_LMDB = "train_lmdb", "test_lmdb"
+MEAN_FILE, LABELS_FILE = "mean.binaryproto", "labels.txt"
+
+_TRANSACTION_BYTES = 2 << 20
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A scratch folder that takes the name `path`, which must be free or empty, if all goes well."""
+    path = path.resolve()
+    scratch = path.with_name(f".{path.name[:64]}.{secrets.token_hex(4)}.part")
+    try:
+        scratch.mkdir(parents=True)
+        yield scratch
+        if path.is_dir():
+            path.rmdir()
+        scratch.rename(path)
+    except OSError as error:
+        raise NetbrewError(
+            f"The data set cannot be written: {reason(error)}. Check that its folder may be "
+            "written to and that the disk has room.",
+            file=path,
+        ) from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_lmdb(path: Path, records: Iterable[bytes]) -> None:
+    """Keys count up, so records are read in the order given. Fails with OSError."""
+    import lmdb
+
+    written, room = 0, 1 << 20
+    try:
+        with lmdb.open(str(path), map_size=room, lock=False, sync=False) as database:
+            for group in _groups(records):
+                room += 3 * sum(map(len, group)) + 64 * len(group) + (1 << 18)
+                database.set_mapsize(room)
+                with database.begin(write=True) as transaction:
+                    keyed = ((b"%010d" % (written + n), record) for n, record in enumerate(group))
+                    transaction.cursor().putmulti(keyed, append=True)
+                written += len(group)
+            database.sync(True)
+    except lmdb.Error as error:
+        raise OSError(str(error).rpartition(": ")[2]) from error
+
+
+def write_samples(path: Path, samples: Iterable[tuple[Array, int]]) -> Array:
+    """Writes C×H×W samples with their labels as an LMDB, and returns their mean."""
+    total: Array = np.zeros(())
+    count = 0
+
+    def records() -> Iterator[bytes]:
+        nonlocal total, count
+        for values, label in samples:
+            total, count = total + values, count + 1
+            yield make_datum(values, label).SerializeToString()
+
+    write_lmdb(path, records())
+    return total / max(count, 1)
+
+
+def write_mean(folder: Path, mean: Array) -> None:
+    blob = from_array(mean[None].astype(np.float32))
+    # Caffe's tools state the size this way, and scripts written for them read it so.
+    blob.ClearField("shape")
+    blob.num, blob.channels, blob.height, blob.width = 1, *mean.shape
+    (folder / MEAN_FILE).write_bytes(blob.SerializeToString())
+
+
+def write_class_names(folder: Path, names: Sequence[str]) -> None:
+    lines = "".join(" ".join(name.splitlines()) + "\n" for name in names)
+    (folder / LABELS_FILE).write_bytes(lines.encode(errors="replace"))
+
+
+def _groups(records: Iterable[bytes]) -> Iterator[list[bytes]]:
+    group: list[bytes] = []
+    size = 0
+    for record in records:
+        group.append(record)
+        size += len(record)
+        if size >= _TRANSACTION_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
