@@ -60,15 +60,12 @@ def check_transform(param: TransformationParameter) -> None:
 
 
 class Transformer:
-    def __init__(
-        self, param: TransformationParameter, mean: Floats | None, training: bool, seed: int
-    ) -> None:
+    def __init__(self, param: TransformationParameter, mean: Floats | None, training: bool) -> None:
         """`mean` is the image in the mean file, if there is one."""
         self.param = param
         self.mean = mean
         self._channel_means = np.array(param.mean_value, np.float32).reshape(-1, 1, 1)
         self._training = training
-        self._seed = seed
 
     def shape(self, sample: Shape) -> Shape:
         """What a sample of this shape becomes. Refuses one that the settings do not fit."""
@@ -99,31 +96,27 @@ class Transformer:
             )
         return (channels, crop, crop) if crop else sample
 
-    def apply(self, images: Column, draws: Indexes | None = None) -> Floats:
+    def apply(self, images: Column, draws: Indexes | None = None, seed: int = 0) -> Floats:
         """Images that come to one shape. Without `draws`, the crop is central and none mirrored."""
         if isinstance(images, list):
-            return np.concatenate(
-                [
-                    self.apply(image[None], None if draws is None else draws[index : index + 1])
-                    for index, image in enumerate(images)
-                ]
-            )
+            each = [None] * len(images) if draws is None else list(draws[:, None])
+            pairs = zip(images, each, strict=True)
+            return np.concatenate([self.apply(image[None], draw, seed) for image, draw in pairs])
         self.shape(images.shape[1:])
         with np.errstate(all="ignore"):  # a run reports non-finite values, with their place
             if self.mean is not None:
-                values = self._cropped(np.subtract(images, self.mean, dtype=np.float32), draws)
-            else:
-                values = self._cropped(images, draws).astype(np.float32)
+                images = np.subtract(images, self.mean, dtype=np.float32)
+            values = self._cropped(images, draws, seed).astype(np.float32)
             if len(self._channel_means):
                 values -= self._channel_means
             if self.param.scale != 1:
                 values *= np.float32(self.param.scale)
         if self.param.mirror and draws is not None:
-            mirrored = random_numbers(self._seed, draws, _MIRROR) % 2 == 1
+            mirrored = random_numbers(seed, draws, _MIRROR) % 2 == 1
             values[mirrored] = values[mirrored, :, :, ::-1]
         return values
 
-    def _cropped(self, images: Array, draws: Indexes | None) -> Array:
+    def _cropped(self, images: Array, draws: Indexes | None, seed: int) -> Array:
         crop = self.param.crop_size
         if not crop:
             return images
@@ -131,7 +124,7 @@ class Transformer:
         if not self._training or draws is None:
             row, column = spare_rows // 2, spare_columns // 2
             return images[:, :, row : row + crop, column : column + crop]
-        rows = random_numbers(self._seed, draws, _ROW) % (spare_rows + 1)
-        columns = random_numbers(self._seed, draws, _COLUMN) % (spare_columns + 1)
+        rows = random_numbers(seed, draws, _ROW) % (spare_rows + 1)
+        columns = random_numbers(seed, draws, _COLUMN) % (spare_columns + 1)
         windows = np.lib.stride_tricks.sliding_window_view(images, (crop, crop), axis=(2, 3))
         return np.asarray(windows[np.arange(len(images)), :, rows, columns])

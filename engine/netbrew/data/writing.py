@@ -24,7 +24,7 @@ _TRANSACTION_BYTES = 2 << 20
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """A scratch folder that takes the name `path`, which must be free or empty, if all goes well."""
+    """A scratch folder that becomes `path` (which must be free or empty) if all goes well."""
     path = path.resolve()
     scratch = path.with_name(f".{path.name[:64]}.{secrets.token_hex(4)}.part")
     try:

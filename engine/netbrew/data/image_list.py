@@ -1,0 +1,173 @@
+"""Caffe's list files, with an image and its label on each line, as people really save them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from netbrew.blob import Shape, check_shape
+from netbrew.data import text_files
+from netbrew.data.images import IMAGE_SUFFIXES, decode_image, resize_bilinear
+from netbrew.data.source import (
+    Array,
+    Column,
+    Indexes,
+    Source,
+    Survey,
+    column_of,
+    spread_indexes,
+    survey_of,
+)
+from netbrew.errors import NetbrewError
+from netbrew.files import locate
+
+_SUFFIX = "|".join(re.escape(suffix) for suffix in IMAGE_SUFFIXES)
+_AFTER_SUFFIX = re.compile(rf"(.*(?:{_SUFFIX})[\"']?)(?:[\s,;]+(.*))?", re.IGNORECASE)
+_LAST_WORD = re.compile(r"(.*[^\s,;])[\s,;]+([^\s,;]+)")
+_WHOLE = re.compile(r"([-+]?[0-9]{1,10})(?:[.,]0*)?")
+_LONGEST_LINE = 5000
+
+
+class Entry(NamedTuple):
+    line: int
+    name: str
+    label: str  # empty if the line has none
+
+
+class MissingFileError(NetbrewError):
+    """A list names a file that is not there."""
+
+
+def whole_number(text: str) -> int | None:
+    match = _WHOLE.fullmatch(text)
+    return int(match[1]) if match else None
+
+
+def entries(path: Path) -> Iterator[Entry]:
+    """Leaves out blank lines, comments and a title row."""
+    held: list[Entry] | None = []  # what came before the first line that is plainly a sample
+    for number, line in enumerate(text_files.lines(path), 1):
+        text = line.strip().strip(",;").strip()
+        if len(text) > _LONGEST_LINE:
+            raise NetbrewError(
+                "This line is too long for a list file. Put one image and its label on each line.",
+                file=path,
+                line=number,
+            )
+        named = _AFTER_SUFFIX.fullmatch(text)
+        if not text or text.startswith("# ") or (text.startswith("#") and not named):
+            continue
+        match = named or _LAST_WORD.fullmatch(text)
+        name, label = (match[1], match[2] or "") if match else (text, "")
+        entry = Entry(number, name.strip("\"'"), label.strip("\"' "))
+        if held is not None and not named and whole_number(entry.label) is None and len(held) < 3:
+            held.append(entry)
+            continue
+        if held and not named and whole_number(entry.label) is None:
+            yield from held
+        held = None
+        yield entry
+    yield from held or ()
+
+
+class Finder:
+    """Finds the files that a list names: as Caffe would, then from the list's and net's folders."""
+
+    def __init__(self, list_file: Path, net_folder: Path | None = None, root: str = "") -> None:
+        self._folders = [list_file.parent, *([net_folder] if net_folder else [])]
+        self._root = root
+        self._working_folder = Path.cwd()
+
+    def find(self, name: str) -> Path | None:
+        # Caffe joins the two with nothing between, but people often leave out the slash.
+        spellings = [self._root + name, *([f"{self._root}/{name}"] if self._root else [])]
+        for spelling in spellings:
+            for folder in self._folders:
+                if found := locate(spelling, folder):
+                    return found
+            if found := locate(self._working_folder / spelling, None):  # after a chdir
+                return found
+        return None
+
+
+class ImageList(Source):
+    is_quick = False
+
+    def __init__(
+        self,
+        path: Path,
+        net_folder: Path | None,
+        root: str,
+        color: bool,
+        size: tuple[int, int] | None,
+    ) -> None:
+        self.path = path
+        self._finder = Finder(path, net_folder, root)
+        self._root = root
+        self._color = color
+        self._size = size
+        if size:
+            check_shape((3, *size))
+        self._entries = list(entries(path))
+        self.count = len(self._entries)
+        if not self.count:
+            raise NetbrewError(
+                "The list names no images. Write an image's path and its label on each line.",
+                file=path,
+            )
+        self._labels = np.array([self._label(entry) for entry in self._entries], np.int64)
+
+    @cached_property
+    def shapes(self) -> list[Shape]:
+        return [self._image(0).shape, ()]
+
+    @cached_property
+    def survey(self) -> Survey:
+        images = [self._image(index) for index in spread_indexes(self.count, 4)]
+        return survey_of(images, self._labels, self.count)
+
+    def read(self, indexes: Indexes) -> list[Column]:
+        return [column_of([self._image(index) for index in indexes]), self._labels[indexes]]
+
+    def labels(self, indexes: Indexes) -> Array:
+        return self._labels[indexes]
+
+    def describe(self, index: int) -> str:
+        entry = self._entries[index]
+        return f"{entry.name} (line {entry.line} of {self.path.name})"
+
+    def _label(self, entry: Entry) -> int:
+        label = whole_number(entry.label)
+        if label is not None:
+            return label
+        fault = f'has the label "{entry.label[:60]}"' if entry.label else "has no label"
+        raise NetbrewError(
+            f'"{entry.name[:200]}" {fault}. Each line needs a path and then one whole number. For '
+            "class names or other targets, import the list with `netbrew dataset`.",
+            file=self.path,
+            line=entry.line,
+        )
+
+    def _image(self, index: int) -> Array:
+        line, name, _ = self._entries[index]
+        file = self._finder.find(name)
+        if file is None:
+            raise MissingFileError(
+                f'The image "{self._root}{name}" was not found. Correct the line, or root_folder.',
+                file=self.path,
+                line=line,
+            )
+        try:
+            pixels = decode_image(file, self._color)
+        except NetbrewError as error:
+            raise NetbrewError(
+                f'The image "{name}" cannot be read: {error}. Replace it, or remove the line.',
+                file=self.path,
+                line=line,
+            ) from error
+        return resize_bilinear(pixels, *self._size) if self._size else pixels

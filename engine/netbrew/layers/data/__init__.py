@@ -1,0 +1,1 @@
+"""The layers that bring data into a net, or take it out."""
