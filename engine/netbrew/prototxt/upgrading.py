@@ -1,0 +1,88 @@
+"""Rewrites Caffe's older spellings in a document's text, leaving comments where they are."""
+
+from __future__ import annotations
+
+import itertools
+from typing import TYPE_CHECKING
+
+from netbrew.errors import NetbrewError
+from netbrew.prototxt import legacy, patching, paths, values
+from netbrew.prototxt.binding import Rename
+from netbrew.prototxt.patching import Entry, Patch, Style
+from netbrew.prototxt.source import Scope, Source
+from netbrew.prototxt.values import Raw
+
+if TYPE_CHECKING:
+    from netbrew.prototxt.text_document import TextDocument
+
+
+def upgrade_layers(source: Source) -> str:
+    """`layers` blocks as `layer` blocks."""
+    style, patches = Style.of(source.text), []
+    for index, (block, scope) in enumerate(source.layers):
+        if block.node.name == "layers":
+            if block.node.named("layer"):
+                raise NetbrewError(legacy.V0_REFUSAL, line=scope.line_of(None), layer_index=index)
+            for start, end, text in _upgrade_layer(scope, block.param.type, style):
+                patches.append(Patch(start + scope.offset, end + scope.offset, text))
+    return patching.apply(source.text, patches)
+
+
+def _upgrade_layer(scope: Scope, type_name: str, style: Style) -> list[Patch]:
+    node, text = scope.node, scope.text
+    patches = [Patch(node.start, node.start + len(node.name), "layer")]
+    patches += [Patch(t.value_start, t.end, values.quote(type_name)) for t in node.named("type")]
+    lists = {new: node.named(old) for new, old in legacy.V1_PARAM_LISTS.items()}
+    lists["name"] = [item for item in lists["name"] if item.children is None]
+    old = sorted({i.listed or i for items in lists.values() for i in items}, key=lambda i: i.start)
+    if not old:
+        return patches
+    specs = []
+    for items in itertools.zip_longest(*lists.values()):
+        pairs = [(name, item) for name, item in zip(lists, items, strict=True) if item]
+        fields = [Entry(name, text[item.value_start : item.end]) for name, item in pairs]
+        specs.append(style.field(Entry("param", fields), None))
+    # The new blocks take the places of the old values one for one, so comments stay near.
+    places = old[: len(specs)]
+    specs[len(places) - 1 :] = [" ".join(specs[len(places) - 1 :])]
+    patches += [Patch(item.start, item.end, spec) for item, spec in zip(places, specs, strict=True)]
+    removed: list[Patch] = []
+    for item in old[len(places) :]:
+        patch = patching.remove(text, node, item)
+        removed.append(patch._replace(start=max(patch.start, removed[-1].end if removed else 0)))
+    return patches + removed
+
+
+def upgrade_transforms(document: TextDocument) -> None:
+    for index, (_, scope) in enumerate(document.source.layers):
+        for home, name in itertools.product(legacy.TRANSFORM_HOMES, legacy.TRANSFORM_FIELDS):
+            if paths.has(scope.node, home, name):
+                node = scope.node.named(home)[0].named(name)[0]
+                document.clear_field(index, f"{home}.{name}")
+                spelling = Raw(scope.text[node.value_start : node.end])
+                document.set_field(index, f"transform_param.{name}", spelling)
+
+
+def upgrade_inputs(document: TextDocument) -> None:
+    net = document.definition()
+    if not net.layers or net.layers[0].index is not None:
+        return
+    fields = ("input", "input_dim", "input_shape")
+    if mistakes := [problem for problem in net.problems if problem.field in fields]:
+        raise NetbrewError(mistakes)
+    layer = net.layers[0].param
+    lines = ['name: "input"', 'type: "Input"', *(f"top: {values.quote(t)}" for t in layer.top)]
+    if shapes := layer.input_param.shape:
+        dims = (" ".join(f"dim: {size}" for size in shape.dim) for shape in shapes)
+        lines += ["input_param {", *(f"  shape {{ {line} }}" for line in dims), "}"]
+    document.insert_layers(0, "\n".join(["layer {", *(f"  {line}" for line in lines), "}"]))
+    for name in fields:
+        document.clear_field(None, name)
+
+
+def upgrade_solver(document: TextDocument) -> None:
+    top = document.source.top.node
+    if paths.has(top, "solver_type") and not paths.has(top, "type"):
+        name = document.solver_definition().param.type
+        document.set_field(None, "solver_type", Rename("type"))
+        document.set_field(None, "type", name)
