@@ -1,0 +1,155 @@
+"""Copies of one layer's blobs, each taken at the step at which it is true.
+
+Afterwards is too late: in-place layers overwrite data and diffs, and the solver overwrites each
+parameter's gradient with its update.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from netbrew.blob import Blob, Shape
+from netbrew.inspection.moment import Moment, Unit
+from netbrew.inspection.pooling import PoolGeometry
+from netbrew.inspection.summary import Array
+from netbrew.inspection.wiring import LayerKey, NodeInfo, Wiring
+from netbrew.nodes import Node
+from netbrew.proto.caffe_pb2 import LayerParameter
+from netbrew.solver import Stage, Step
+
+THUMBNAIL_SIDE = 32
+THUMBNAIL_CHANNELS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class BlobCopy:
+    """An array is None until the pass has computed it, and for good if it never does."""
+
+    name: str  # for a parameter, its role
+    shape: Shape
+    data: Array | None = None
+    diff: Array | None = None  # for a parameter, its gradient
+    update: Array | None = None  # what the solver subtracted from a parameter
+    gets_diff: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class LayerCapture:
+    index: int  # among the net's nodes
+    info: NodeInfo
+    param: LayerParameter
+    phase: int
+    caption: str
+    in_place: bool
+    bottoms: tuple[BlobCopy, ...]
+    tops: tuple[BlobCopy, ...]
+    params: tuple[BlobCopy, ...]
+    mask: Array | None = None
+
+    @property
+    def pooling(self) -> PoolGeometry | None:
+        if self.info.type != "Pooling" or not self.info.windows:
+            return None
+        return PoolGeometry.of(self.info.windows, self.bottoms[0].shape, self.tops[0].shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """What the window gets: everything in it comes from the same pass."""
+
+    moment: Moment
+    wiring: Wiring
+    layer: LayerCapture | None
+    thumbnails: Mapping[LayerKey, Array] = field(default_factory=dict)
+    goal: Unit | None = None  # what the diffs are gradients of, in a net with no loss
+
+
+class LayerRecorder:
+    """Give it every step of a pass; `layer` is what is known so far."""
+
+    def __init__(self, node: Node, index: int, info: NodeInfo) -> None:
+        self._node = node
+        layer = node.layer
+        roles = [each.role for each in layer.learnables([blob.shape for blob in node.bottom])]
+        roles += [f"blob {number}" for number in range(len(roles), len(layer.blobs))]
+        runs = node.need_backward
+        self.layer = LayerCapture(
+            index,
+            info,
+            layer.layer_param,
+            layer.phase,
+            layer.caption(),
+            bool(node.top_names) and node.top_names[:1] == list(layer.layer_param.bottom[:1]),
+            _empty(node.bottom_names, node.bottom, [runs and b for b in node.propagate_down]),
+            _empty(node.top_names, node.top, [runs] * len(node.top)),
+            _empty(roles, layer.blobs, [runs and b for b in layer.param_propagate_down]),
+        )
+
+    def on_step(self, step: Step) -> None:
+        node, layer = self._node, self.layer
+        if step.index != layer.index:
+            return
+        if step.stage is Stage.FORWARD and not step.done:
+            layer = replace(layer, bottoms=_with_data(layer.bottoms, node.bottom))
+        elif step.stage is Stage.FORWARD:
+            mask = getattr(node.layer, "mask", None) if layer.pooling else None
+            mask = None if mask is None else np.array(mask).reshape(node.top[0].shape)
+            layer = replace(layer, tops=_with_data(layer.tops, node.top), mask=mask)
+        elif not step.done:
+            layer = replace(layer, tops=_with_diffs(layer.tops, node.top))
+        else:
+            bottoms = _with_diffs(layer.bottoms, node.bottom)
+            params = _with_diffs(layer.params, node.layer.blobs)
+            layer = replace(layer, bottoms=bottoms, params=params)
+        self.layer = layer
+
+    def finished(self, moment: Moment) -> LayerCapture:
+        """With the parameters' arrays, which the moment holds already."""
+        key, params = self.layer.info.key, []
+        for number, copy in enumerate(self.layer.params):
+            data = moment.weights[key][number]
+            diff = moment.gradients[key][number] if key in moment.gradients else copy.diff
+            update = moment.updates[key][number] if key in moment.updates else None
+            params.append(
+                replace(copy, data=data, diff=diff if copy.gets_diff else None, update=update)
+            )
+        return replace(self.layer, params=tuple(params))
+
+
+def _empty(names: list[str], blobs: list[Blob], flags: list[bool]) -> tuple[BlobCopy, ...]:
+    return tuple(
+        BlobCopy(name, blob.shape, gets_diff=flag)
+        for name, blob, flag in zip(names, blobs, flags, strict=True)
+    )
+
+
+def _with_data(copies: tuple[BlobCopy, ...], blobs: list[Blob]) -> tuple[BlobCopy, ...]:
+    return tuple(
+        replace(copy, shape=blob.shape, data=blob.data.copy())
+        for copy, blob in zip(copies, blobs, strict=True)
+    )
+
+
+def _with_diffs(copies: tuple[BlobCopy, ...], blobs: list[Blob]) -> tuple[BlobCopy, ...]:
+    return tuple(
+        replace(copy, diff=blob.diff.copy()) if copy.gets_diff else copy
+        for copy, blob in zip(copies, blobs, strict=True)
+    )
+
+
+def thumbnail(blob: Blob, sample: int) -> Array | None:
+    """A few small planes, or one row, of one sample. None where there is nothing to see."""
+    if len(blob.shape) < 2 or not blob.count or math.prod(blob.shape[1:]) == 1:
+        return None
+    values = blob.data[min(sample, blob.shape[0] - 1)]
+    if values.ndim < 2 or math.prod(values.shape[-2:]) == 1:
+        return values.reshape(-1)[: 2 * THUMBNAIL_SIDE].copy()
+    while values.ndim > 3:
+        values = values[:, values.shape[1] // 2]
+    step = -(-max(values.shape[-2:]) // THUMBNAIL_SIDE)
+    planes = values.reshape(-1, *values.shape[-2:])
+    return planes[:THUMBNAIL_CHANNELS, ::step, ::step].copy()

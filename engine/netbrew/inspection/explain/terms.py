@@ -1,0 +1,100 @@
+"""The form that every explanation takes: terms that add up to the value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netbrew.inspection.capture import BlobCopy, LayerCapture
+from netbrew.inspection.summary import Array, Index, format_number, index_at
+
+MOST_TERMS = 6
+
+
+@dataclass(frozen=True)
+class Term:
+    label: str
+    working: str  # the arithmetic, with its numbers
+    value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A small matrix to draw with its numbers."""
+
+    title: str
+    values: Array
+    padding: Array | None = None  # which cells lie outside the input
+    winner: tuple[int, int] | None = None
+    operator: str = ""  # what stands before it
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    formula: str
+    terms: Sequence[Term]
+    grids: Sequence[Grid] = ()
+    note: str = ""
+
+    @property
+    def total(self) -> float:
+        return sum(term.value for term in self.terms)
+
+
+@dataclass(frozen=True)
+class Question:
+    layer: LayerCapture
+    top: int
+    index: Index
+
+    def bottom(self, number: int = 0) -> Array:
+        return _data(self.layer.bottoms[number])
+
+    def param(self, number: int) -> Array:
+        return _data(self.layer.params[number])
+
+    @property
+    def bottoms(self) -> list[Array]:
+        return [_data(copy) for copy in self.layer.bottoms]
+
+    @property
+    def x(self) -> np.float64:
+        """The bottom's value at the same place."""
+        return np.float64(self.bottom()[self.index])
+
+    @property
+    def y(self) -> np.float64:
+        return np.float64(_data(self.layer.tops[self.top])[self.index])
+
+
+Rule = Callable[[Question], Explanation | None]
+
+
+def _data(copy: BlobCopy) -> Array:
+    assert copy.data is not None, "a layer that has run has its bottoms and parameters"
+    return copy.data
+
+
+def worked(template: str, *numbers: float) -> str:
+    """Fills in numbers, the negative ones in brackets where an operator stands before them."""
+    parts = template.split("{}")
+    text = parts[0]
+    for number, after in zip(numbers, parts[1:], strict=True):
+        bare = not number < 0 or not text.rstrip().endswith(("×", "+", "−", "÷"))
+        text += (format_number(number) if bare else f"({format_number(number)})") + after
+    return text
+
+
+def largest(values: Array, describe: Callable[[Index], tuple[str, str]], noun: str) -> list[Term]:
+    """A term for each of the largest values, and one for all the rest."""
+    flat = values.reshape(-1)
+    order = np.arange(flat.size)
+    if flat.size > MOST_TERMS + 1:
+        order = np.argsort(-np.nan_to_num(np.abs(flat), nan=np.inf), kind="stable")[:MOST_TERMS]
+    terms = [Term(*describe(index_at(at, values.shape)), float(flat[at])) for at in order]
+    if len(order) < flat.size:
+        rest = float(np.delete(flat, order).sum())
+        terms.append(Term(f"{flat.size - len(order):,} smaller {noun}", "", rest))
+    return terms

@@ -1,0 +1,93 @@
+"""Moment: all that it takes to play one pass of a net again, bit for bit, on another net."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from netbrew.inspection.summary import Array, Index
+from netbrew.inspection.wiring import LayerKey
+from netbrew.proto.caffe_pb2 import TEST
+from netbrew.prototxt.definition import LayerDefinition, NetDefinition
+from netbrew.solver import Step
+
+ByLayer = Mapping[LayerKey, Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One value of one top."""
+
+    layer: LayerKey
+    top: int
+    index: Index
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    definition: NetDefinition
+    phase: int
+    layers: tuple[LayerDefinition, ...] | None  # None for those that the phase's rules pick
+    seed: int
+    allow_python: bool
+    force_backward: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """Its arrays are copies, and nobody writes to them."""
+
+    blueprint: Blueprint
+    title: str
+    inputs: Mapping[str, Array]  # the tops of the data and input layers
+    weights: ByLayer  # as the pass found them
+    states: Mapping[LayerKey, Mapping[str, Array]] = field(default_factory=dict)
+    class_names: Sequence[str] = ()
+    iteration: int | None = None  # if the pass was one of a run
+    passes: int = 1  # in its iteration
+    # What a replay cannot work out: sums over several passes, and the solver's steps.
+    gradients: ByLayer = field(default_factory=dict)
+    updates: ByLayer = field(default_factory=dict)
+    progress: Step | None = None  # the last step done, if the pass is not over
+
+    @property
+    def image_name(self) -> str | None:
+        """The input that looks most like a picture."""
+        return max(self.inputs, key=lambda name: min(self.inputs[name].ndim, 4), default=None)
+
+    @property
+    def batch_size(self) -> int:
+        name = self.image_name
+        return 1 if name is None or not self.inputs[name].ndim else len(self.inputs[name])
+
+    @property
+    def label_name(self) -> str | None:
+        others = (name for name in self.inputs if name != self.image_name)
+        return next((name for name in others if self.inputs[name].size == self.batch_size), None)
+
+    def label(self, sample: int) -> float | None:
+        name = self.label_name
+        return None if name is None else float(self.inputs[name].reshape(-1)[sample])
+
+    def class_name(self, label: float) -> str | None:
+        known = label.is_integer() and 0 <= label < len(self.class_names)
+        return self.class_names[int(label)] if known else None
+
+    def sample(self, number: int) -> dict[str, Array]:
+        """The inputs of a batch that holds only that sample."""
+        return {
+            name: values[number : number + 1] if values.shape[:1] == (self.batch_size,) else values
+            for name, values in self.inputs.items()
+        }
+
+    def tested(self, inputs: Mapping[str, Array] | None = None) -> Moment:
+        """These weights in the TEST phase, where no sample depends on others or on chance."""
+        blueprint = replace(self.blueprint, force_backward=True)
+        if blueprint.phase != TEST:
+            blueprint = replace(blueprint, phase=TEST, layers=None)
+        arrays = {k: np.asarray(v, np.float32) for k, v in (inputs or self.inputs).items()}
+        return Moment(
+            blueprint, self.title, arrays, self.weights, {}, self.class_names, self.iteration
+        )

@@ -1,0 +1,158 @@
+"""Takes captures from a run as it trains, seldom enough not to slow it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from netbrew.inspection.capture import Capture, LayerRecorder, thumbnail
+from netbrew.inspection.moment import Blueprint, ByLayer, Moment
+from netbrew.inspection.summary import Array
+from netbrew.inspection.wiring import LayerKey, Wiring, find, wiring_of
+from netbrew.net import Net
+from netbrew.solver import Solver, Stage, Step
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is on screen."""
+
+    layer: LayerKey | None = None
+    sample: int = 0  # for the thumbnails
+
+
+class Pace:
+    """Due every `interval` seconds, or more seldom if the work would exceed `share` of the time."""
+
+    def __init__(self, interval: float, share: float) -> None:
+        self.interval, self.share = interval, share
+        self._next = 0.0
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    def spent(self, seconds: float) -> None:
+        self._next = time.monotonic() + max(self.interval, seconds / self.share)
+
+    def hurry(self) -> None:
+        self._next = 0.0
+
+
+class PassRecorder:
+    """The requested layer and the thumbnails of one pass."""
+
+    def __init__(self, net: Net, wiring: Wiring, request: Request) -> None:
+        self._net, self._wiring, self._sample = net, wiring, request.sample
+        index = None if request.layer is None else find(wiring, request.layer)
+        self._layer = None
+        if index is not None:
+            self._layer = LayerRecorder(net.nodes[index], index, wiring[index])
+        self._thumbnails: dict[LayerKey, Array] = {}
+
+    def on_step(self, step: Step) -> None:
+        if self._layer is not None:
+            self._layer.on_step(step)
+        if step.stage is Stage.FORWARD and step.done and step.index is not None:
+            info, tops = self._wiring[step.index], self._net.nodes[step.index].top
+            if tops and not info.inserted:
+                small = thumbnail(tops[0], self._sample)
+                if small is not None:
+                    self._thumbnails[info.key] = small
+
+    def capture(self, moment: Moment) -> Capture:
+        layer = None if self._layer is None else self._layer.finished(moment)
+        return Capture(moment, self._wiring, layer, dict(self._thumbnails))
+
+
+def blueprint_of(net: Net) -> Blueprint:
+    layers = tuple(node.definition for node in net.nodes if node.definition is not None)
+    return Blueprint(net.definition, net.phase, layers, net.seed, net.allow_python)
+
+
+def moment_of(net: Net, wiring: Wiring, title: str) -> Moment:
+    """The net as it stands before a pass; the inputs are those that it holds now."""
+    inputs: dict[str, Array] = {}
+    states, class_names = {}, None
+    for node, info in zip(net.nodes, wiring, strict=True):
+        if info.is_source:
+            inputs |= {n: b.data.copy() for n, b in zip(node.top_names, node.top, strict=True)}
+            class_names = class_names or getattr(node.layer, "class_names", None)
+        else:
+            states[info.key] = {k: v.copy() for k, v in node.layer.carried_state().items()}
+    weights = _parameters(net, wiring, "data")
+    return Moment(blueprint_of(net), title, inputs, weights, states, class_names or ())
+
+
+def _parameters(net: Net, wiring: Wiring, part: str) -> ByLayer:
+    return {
+        info.key: [getattr(blob, part).copy() for blob in node.layer.blobs]
+        for node, info in zip(net.nodes, wiring, strict=True)
+        if node.layer.blobs
+    }
+
+
+class CaptureWatcher:
+    """A run's watcher. Any thread may set `request`; `deliver` is called on the run's thread."""
+
+    def __init__(self, deliver: Callable[[Capture], None], interval: float = 0.3) -> None:
+        self.request = Request()
+        self.pace = Pace(interval, share=0.03)
+        self._deliver = deliver
+        self._net: Net | None = None
+        self._wiring: Wiring = ()
+        self._pass: tuple[PassRecorder, Moment] | None = None
+        self._inputs: dict[str, Array] = {}
+        self._last: Step | None = None
+        self._seconds = 0.0
+
+    def wants_steps(self, solver: Solver, last: bool) -> bool:
+        return last or self.pace.due
+
+    def on_step(self, solver: Solver, step: Step) -> None:
+        began, net = time.perf_counter(), solver.net
+        if step == Step(Stage.FORWARD, 0, False):
+            self._begin(solver)
+        if self._pass is None:
+            return
+        recorder, moment = self._pass
+        recorder.on_step(step)
+        if step.stage is Stage.FORWARD and step.done and step.index is not None:
+            node = net.nodes[step.index]
+            if self._wiring[step.index].is_source:
+                for name, blob in zip(node.top_names, node.top, strict=True):
+                    self._inputs[name] = blob.data.copy()
+        elif step.stage is Stage.UPDATE and step.done:
+            moment = replace(moment, updates=_parameters(net, self._wiring, "diff"))
+        elif step.stage is Stage.UPDATE and self._gradients_are_sums(solver):
+            moment = replace(moment, gradients=_parameters(net, self._wiring, "diff"))
+        self._pass = recorder, moment
+        self._last = step if step.done else self._last
+        self._seconds += time.perf_counter() - began
+        if step.stage is Stage.UPDATE and step.done and self.pace.due:
+            self.pace.spent(self._seconds)
+            self.on_rest(solver)
+
+    def on_rest(self, solver: Solver) -> None:
+        """Delivers the latest pass, as far as it has come."""
+        if self._pass is not None and self._last is not None:
+            recorder, moment = self._pass
+            progress = None if self._last.stage is Stage.UPDATE else self._last
+            moment = replace(moment, inputs=dict(self._inputs), progress=progress)
+            self._deliver(recorder.capture(moment))
+
+    def _begin(self, solver: Solver) -> None:
+        net = solver.net
+        if net is not self._net:
+            self._net, self._wiring = net, wiring_of(net)
+        moment = moment_of(net, self._wiring, f"Iteration {solver.iter:,}")
+        self._inputs, self._last, self._seconds = dict(moment.inputs), None, 0.0
+        recorder = PassRecorder(net, self._wiring, self.request)
+        self._pass = recorder, replace(moment, iteration=solver.iter, passes=solver.param.iter_size)
+
+    @staticmethod
+    def _gradients_are_sums(solver: Solver) -> bool:
+        net = solver.net
+        shared = sum(len(node.layer.blobs) for node in net.nodes) > len(net.parameters)
+        return shared or solver.param.iter_size > 1

@@ -1,0 +1,240 @@
+"""Plays moments on nets of its own, so that looking closely never disturbs a run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netbrew.analysis.phases import is_included
+from netbrew.blob import Shape
+from netbrew.errors import NetbrewError
+from netbrew.inspection.capture import Capture
+from netbrew.inspection.moment import Blueprint, Moment, Unit
+from netbrew.inspection.recording import PassRecorder, Request, moment_of
+from netbrew.inspection.summary import Array, index_at
+from netbrew.inspection.wiring import Wiring, find, wiring_of
+from netbrew.net import Net
+from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, NetState
+from netbrew.prototxt.definition import LayerDefinition, NetDefinition
+from netbrew.solver import Stage, Step
+
+_NETS_KEPT = 2
+Checkpoint = Callable[[], None]  # called between layers; raises to abandon the work
+
+
+def first_moment(
+    definition: NetDefinition,
+    phase: int,
+    title: str,
+    *,
+    seed: int = 0,
+    allow_python: bool = False,
+    load_weights: Callable[[Net], object] | None = None,
+) -> Moment:
+    """A net outside any run, on its first batch. Input layers get random whole numbers."""
+    net = Net.build(definition, phase, seed=seed, allow_python=allow_python, forward_only=True)
+    with closing(net):
+        if load_weights is not None:
+            load_weights(net)
+        wiring, chance = wiring_of(net), np.random.default_rng(seed)
+        made_up = False
+        for index, (node, info) in enumerate(zip(net.nodes, wiring, strict=True)):
+            if info.is_source and info.type in ("Input", "MemoryData"):
+                made_up = True
+                for blob in node.top:  # those with one value a sample may be labels
+                    several = blob.count > (blob.shape or (1,))[0] or blob is net.nodes[0].top[0]
+                    blob.data[...] = chance.integers(0, 10 if several else 1, blob.shape)
+            elif info.is_source:
+                net.executor.forward(index, index + 1)
+        moment = moment_of(net, wiring, f"{title}, made-up input" if made_up else title)
+    return replace(moment, blueprint=replace(moment.blueprint, force_backward=True))
+
+
+@dataclass(frozen=True)
+class Replica:
+    """A net with Input layers in place of its data layers."""
+
+    net: Net
+    wiring: Wiring
+
+    def load(self, moment: Moment) -> None:
+        for node, info in zip(self.net.nodes, self.wiring, strict=True):
+            if info.is_source:
+                for name, blob in zip(node.top_names, node.top, strict=True):
+                    blob.data[...] = moment.inputs[name]
+            for blob, values in zip(
+                node.layer.blobs, moment.weights.get(info.key, ()), strict=False
+            ):
+                if values.shape != blob.shape:
+                    raise NetbrewError(
+                        "Its weights do not fit this input. Give one of the size it was made for.",
+                        layer=info.key.name,
+                    )
+                blob.data[...] = values
+            state = moment.states.get(info.key, {})
+            for name, live in node.layer.carried_state().items():
+                live[...] = state.get(name, 0)
+
+    @property
+    def has_loss(self) -> bool:
+        return any(any(node.layer.loss_weights) for node in self.net.nodes)
+
+    def node_of(self, unit: Unit) -> int:
+        index = find(self.wiring, unit.layer)
+        if index is None:
+            raise NetbrewError("This pass does not go through the layer.", layer=unit.layer.name)
+        return index
+
+    def strongest_output(self, sample: int) -> Unit | None:
+        """After a forward pass: the largest value of the last top that has a gradient."""
+        for node, info in zip(self.net.nodes[::-1], self.wiring[::-1], strict=True):
+            if node.top and node.top[0].count and any(node.propagate_down) and not info.inserted:
+                values = node.top[0].data
+                leading = (min(sample, len(values) - 1),) if values.ndim > 1 else ()
+                place = index_at(values[leading].argmax(), values[leading].shape)
+                return Unit(info.key, 0, (*leading, *place))
+        return None
+
+    def steps(self, goal: Unit | None, sample: int = 0) -> Iterator[tuple[Step, Unit | None]]:
+        """Like a solver's walk, and with each step the goal. Given one, it turns back there.
+
+        A net with no loss takes its strongest output for the goal.
+        """
+        nodes, executor = self.net.nodes, self.net.executor
+        for index in range(len(nodes) if goal is None else self.node_of(goal) + 1):
+            yield Step(Stage.FORWARD, index, False), goal
+            executor.forward(index, index + 1)
+            yield Step(Stage.FORWARD, index, True), goal
+        if goal is None and not self.has_loss:
+            goal = self.strongest_output(sample)
+        self._seed_diffs(goal)
+        for index in range(len(nodes) - 1 if goal is None else self.node_of(goal), -1, -1):
+            if nodes[index].need_backward:
+                yield Step(Stage.BACKWARD, index, False), goal
+                executor.backward(index, index + 1)
+                yield Step(Stage.BACKWARD, index, True), goal
+
+    def _seed_diffs(self, goal: Unit | None) -> None:
+        self.net.clear_param_diffs()
+        for node in self.net.nodes:
+            for blob, weight in zip(node.top, node.layer.loss_weights, strict=True):
+                blob.diff[...] = weight if goal is None else 0
+        if goal is not None:
+            self.net.nodes[self.node_of(goal)].top[goal.top].diff[goal.index] = 1
+
+
+class Replayer:
+    """Keeps the nets that it used last. For one thread at a time."""
+
+    def __init__(self, checkpoint: Checkpoint = lambda: None) -> None:
+        self.checkpoint = checkpoint
+        self._kept: list[tuple[object, Replica]] = []
+
+    def replica(self, moment: Moment) -> Replica:
+        """Loaded, and ready for a forward pass."""
+        shapes = {name: values.shape for name, values in moment.inputs.items()}
+        key = moment.blueprint, shapes
+        replica = next((each for other, each in self._kept if other == key), None)
+        self._kept = [entry for entry in self._kept if entry[1] is not replica][1 - _NETS_KEPT :]
+        replica = replica or _build(moment.blueprint, shapes)
+        self._kept.append((key, replica))
+        replica.load(moment)
+        return replica
+
+    def capture(self, moment: Moment, request: Request) -> Capture:
+        replica = self.replica(moment)
+        recorder, goal = PassRecorder(replica.net, replica.wiring, request), None
+        for step, goal in replica.steps(None, request.sample):  # noqa: B007
+            self.checkpoint()
+            recorder.on_step(step)
+            if step == moment.progress:
+                break
+        return replace(recorder.capture(moment), goal=goal)
+
+    def on_sample(self, moment: Moment, inputs: Mapping[str, Array]) -> Moment:
+        """The moment's weights on a batch of one, or of copies where the net needs a full batch."""
+        alone = moment.tested(inputs)
+        try:
+            self.replica(alone)
+        except NetbrewError:
+            if moment.batch_size == 1:
+                raise
+            copies = {k: np.repeat(v, moment.batch_size, axis=0) for k, v in inputs.items()}
+            return moment.tested(copies)
+        return alone
+
+    def saliency(self, moment: Moment, unit: Unit) -> Array | None:
+        """The gradient of one unit with respect to the image, for the whole batch."""
+        forced = replace(moment, blueprint=replace(moment.blueprint, force_backward=True))
+        replica = self.replica(forced)
+        for _ in replica.steps(unit):
+            self.checkpoint()
+        for node, info in zip(replica.net.nodes, replica.wiring, strict=True):
+            if info.is_source and moment.image_name in node.top_names:
+                return node.top[node.top_names.index(moment.image_name)].diff.copy()
+        return None
+
+
+def next_stop(wiring: Wiring, progress: Step | None, stage: Stage) -> Step | None:
+    """Where a debugger's step leads in a replay. After the last layer it starts again."""
+    written = [index for index, info in enumerate(wiring) if not info.inserted]
+    stops = [Step(Stage.FORWARD, index, True) for index in written]
+    stops += [
+        Step(Stage.BACKWARD, index, True)
+        for index in reversed(written)
+        if wiring[index].need_backward and wiring[index].sources
+    ]
+    start = stops.index(progress) + 1 if progress in stops else 0
+    return next((stop for stop in stops[start:] + stops if stop.stage is stage), None)
+
+
+def _build(blueprint: Blueprint, shapes: Mapping[str, Shape]) -> Replica:
+    original, header = blueprint.definition, NetParameter()
+    header.CopyFrom(original.header)
+    state = NetState()
+    state.CopyFrom(header.state)
+    state.MergeFrom(NetState(phase=blueprint.phase))  # type: ignore[arg-type]
+    picked = blueprint.layers or [
+        each for each in original.layers if is_included(each.param, state)
+    ]
+    fed = {top for layer in picked if not layer.param.bottom for top in layer.param.top}
+    layers = [LayerDefinition(_input(n, [n], shapes)) for n in shapes if n not in fed]
+    known = set(shapes)
+    for layer in picked:
+        param = _stand_in(layer.param, shapes)
+        # Without a label, say, the loss is left out.
+        if param is not None and known.issuperset(param.bottom):
+            known.update(param.top)
+            layers.append(replace(layer, param=param))
+    net = Net.build(
+        NetDefinition(header, tuple(layers), original.path),
+        blueprint.phase,
+        seed=blueprint.seed,
+        allow_python=blueprint.allow_python,
+        force_backward=blueprint.force_backward,
+    )
+    return Replica(net, wiring_of(net))
+
+
+def _stand_in(param: LayerParameter, shapes: Mapping[str, Shape]) -> LayerParameter | None:
+    """The layer without its phase rules, and reading and writing no file."""
+    if param.top and not param.bottom and param.type != "Parameter":
+        tops = [top for top in param.top if top in shapes]
+        return _input(param.name, tops, shapes) if tops else None
+    if param.type == "HDF5Output":
+        return LayerParameter(name=param.name, type="Silence", bottom=param.bottom)
+    copy = LayerParameter()
+    copy.CopyFrom(param)
+    copy.ClearField("include")
+    copy.ClearField("exclude")
+    return copy
+
+
+def _input(name: str, tops: list[str], shapes: Mapping[str, Shape]) -> LayerParameter:
+    param = LayerParameter(name=name, type="Input", top=tops)
+    for top in tops:
+        param.input_param.shape.add(dim=shapes[top])
+    return param
