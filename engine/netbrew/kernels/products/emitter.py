@@ -4,36 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
 
-Value: TypeAlias = Any  # an LLVM value; a Python int will do for an index
-
-INDEX = ir.IntType(64)
-FLOAT = ir.FloatType()
-_LANE = ir.IntType(32)
-
-# Every primitive takes four float pointers, four tables of offsets and three integers.
-PRIMITIVE = ir.FunctionType(
-    ir.VoidType(), [FLOAT.as_pointer()] * 4 + [INDEX.as_pointer()] * 4 + [INDEX] * 3
-)
+from netbrew.kernels.runtime import LANES, emit
+from netbrew.kernels.runtime.emit import FLOAT, INT, INT32, Builder, Value
 
 
 def _index(value: Value) -> Value:
-    return INDEX(value) if isinstance(value, int) else value
+    return INT(value) if isinstance(value, int) else value
 
 
 class Emitter:
-    """The body of one primitive. `lanes` is the width of a vector unless a call gives another."""
+    """A shorthand for LLVM's builder. A Python int will do for an index.
 
-    def __init__(self, function: ir.Function, lanes: int) -> None:
-        self.builder = ir.IRBuilder(function.append_basic_block())
-        self.lanes = lanes
-        self.arrays: Sequence[Value] = function.args[:4]
-        self.tables: Sequence[Value] = function.args[4:8]
-        self.numbers: Sequence[Value] = function.args[8:]
+    Every primitive has the same arguments: four arrays, four tables of offsets and three numbers.
+    """
+
+    def __init__(self, builder: Builder) -> None:
+        self.builder = builder
+        arguments: Sequence[Value] = builder.function.args
+        self.arrays, self.tables, self.numbers = arguments[:4], arguments[4:8], arguments[8:]
 
     # Indices and control
 
@@ -53,22 +45,27 @@ class Emitter:
         return self.builder.select(self.less(left, right), _index(left), _index(right))
 
     def round_down(self, value: Value, power_of_two: int) -> Value:
-        return self.builder.and_(value, INDEX(-power_of_two))
+        return self.builder.and_(value, INT(-power_of_two))
 
     @contextmanager
     def loop(self, start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
         """A loop that stays as written: LLVM's unrolling would only cost compile time."""
         builder, module = self.builder, self.builder.module
-        with cgutils.for_range_slice(builder, _index(start), _index(stop), INDEX(step)) as counters:
-            yield counters[0]
-            last_block = builder.block
+        counter = self.variable(_index(start))
+        body, end = builder.append_basic_block(), builder.append_basic_block()
+        builder.cbranch(self.less(start, stop), body, end)
+        builder.position_at_end(body)
+        yield self.get(counter)
+        self.set(counter, self.plus(self.get(counter), step))
+        again = builder.cbranch(self.less(self.get(counter), stop), body, end)
+        builder.position_at_end(end)
         hints = [
             module.add_metadata(["llvm.loop.unroll.disable"]),
-            module.add_metadata(["llvm.loop.isvectorized", _LANE(1)]),
+            module.add_metadata(["llvm.loop.isvectorized", INT32(1)]),
         ]
         identity = ir.MDValue(module, hints, name=str(len(module.metadata)))
         identity.operands = (identity, *hints)
-        last_block.terminator.set_metadata("llvm.loop", identity)
+        again.set_metadata("llvm.loop", identity)
 
     def either(self, condition: Value) -> Any:
         """`with code.either(test) as (then, otherwise):`, and then a `with` on each."""
@@ -88,8 +85,8 @@ class Emitter:
     def row(self, pointer: Value, table: Value, position: Value) -> Value:
         return self.at(pointer, self.entry(table, position))
 
-    def load(self, pointer: Value, offset: Value = 0, lanes: int | None = None) -> Value:
-        kind = ir.VectorType(FLOAT, lanes or self.lanes).as_pointer()
+    def load(self, pointer: Value, offset: Value = 0, lanes: int = LANES) -> Value:
+        kind = ir.VectorType(FLOAT, lanes).as_pointer()
         return self.builder.load(self.builder.bitcast(self.at(pointer, offset), kind), align=4)
 
     def store(self, vector: Value, pointer: Value, offset: Value = 0) -> None:
@@ -98,18 +95,17 @@ class Emitter:
 
     def broadcast(self, pointer: Value, offset: Value = 0) -> Value:
         scalar = self.load(pointer, offset, lanes=1)
-        return self.shuffle(scalar, scalar, [0] * self.lanes)
+        return self.shuffle(scalar, scalar, [0] * LANES)
 
     def stack(self, vectors: int) -> Value:
         """Room on the stack for so many vectors."""
         with self.builder.goto_entry_block():
-            self.builder.position_at_start(self.builder.block)
-            room = self.builder.alloca(ir.VectorType(FLOAT, self.lanes), vectors)
+            room = self.builder.alloca(ir.VectorType(FLOAT, LANES), vectors)
             return self.builder.bitcast(room, FLOAT.as_pointer())
 
     def variable(self, initial: Value) -> Value:
         """Becomes a register. Use it with `get` and `set`."""
-        return cgutils.alloca_once_value(self.builder, initial)
+        return emit.variable(self.builder, initial)
 
     def get(self, variable: Value) -> Value:
         return self.builder.load(variable)
@@ -119,9 +115,8 @@ class Emitter:
 
     # Vectors
 
-    def constant(self, number: float, lanes: int | None = None) -> Value:
-        width = lanes or self.lanes
-        return ir.VectorType(FLOAT, width)([float(number)] * width)
+    def constant(self, number: float, lanes: int = LANES) -> Value:
+        return ir.VectorType(FLOAT, lanes)([float(number)] * lanes)
 
     def add(self, left: Value, right: Value) -> Value:
         return self.builder.fadd(left, right)
@@ -133,16 +128,11 @@ class Emitter:
         return self.builder.fmul(left, right)
 
     def multiply_add(self, left: Value, right: Value, total: Value) -> Value:
-        kind = total.type
-        function = cgutils.get_or_insert_function(
-            self.builder.module, ir.FunctionType(kind, [kind] * 3), f"llvm.fmuladd.v{kind.count}f32"
-        )
-        return self.builder.call(function, [left, right, total])
+        name = f"llvm.fmuladd.{emit.suffix(total.type)}"
+        return emit.call(self.builder, name, total.type, left, right, total)
 
     def shuffle(self, left: Value, right: Value, picks: Sequence[int]) -> Value:
-        return self.builder.shuffle_vector(
-            left, right, ir.VectorType(_LANE, len(picks))(list(picks))
-        )
+        return emit.shuffle(self.builder, left, right, picks)
 
     def sum_of_lanes(self, vector: Value) -> Value:
         """A vector of one lane."""

@@ -28,7 +28,7 @@ from netbrew.kernels.products.steps import (
     staggered,
 )
 from netbrew.kernels.products.sweep import Span, Sweep
-from netbrew.kernels.products.winograd import TILE, UNIT_POINT, Transform
+from netbrew.kernels.products.winograd import TILE, UNIT_POINT
 
 Box = Sequence[Span]  # along the batch, then along each axis of a plane
 
@@ -185,15 +185,14 @@ class Winograd(Method):
         plain, kernels = self._kernels(panel)
         yield from super().pack_weights(panel, plain)
         spectra = self._spectra(packed, self.sweep.sources, panel.width)
-        yield steps.transform(self.kernel, Transform.KERNEL, kernels, spectra, width=panel.width)
+        yield steps.transform(self.kernel, "kernel", kernels, spectra, width=panel.width)
 
     def unpack_gradient(
         self, panel: TargetPanel, packed: Place, out: Place, source_stride: int
     ) -> Iterator[Step]:
         plain, kernels = self._kernels(panel)
         spectra = self._spectra(packed, self.sweep.sources, panel.width)
-        kind = Transform.KERNEL_GRADIENT
-        yield steps.transform(self.kernel, kind, spectra, kernels, width=panel.width)
+        yield steps.transform(self.kernel, "kernel gradient", spectra, kernels, width=panel.width)
         yield from super().unpack_gradient(panel, plain, out, source_stride)
 
     def load(self, box: Box) -> Iterator[Step]:
@@ -206,7 +205,7 @@ class Winograd(Method):
             yield from self.packing.gather_source(channels, window, box)
             out = patches + index * tiles * width, spaced(tiles, width), self.side * stride, stride
             used = round_up(len(channels), LANES)
-            yield steps.transform(self.kernel, Transform.PATCH, squares, out, width=used)
+            yield steps.transform(self.kernel, "patch", squares, out, width=used)
 
     def compute(self, box: Box) -> Iterator[Step]:
         patches, tiles, stride = self._patches(box)
@@ -231,14 +230,13 @@ class Winograd(Method):
                 if self.sweep.bias:
                     unit = products + UNIT_POINT * (spectra[2] + spectra[3]), spectra[1]
                     yield steps.copy((self.bias[index], spaced(tiles, 0)), unit, width, add=True)
-                yield steps.transform(self.kernel, Transform.OUTPUT, spectra, squares, width=width)
+                yield steps.transform(self.kernel, "output", spectra, squares, width=width)
                 yield self.packing.scatter_target(panel, packed, axes)
             if self.sweep.gradient:
                 overhang = np.setdiff1d(spaced(math.prod(shape), width), grid(*axes), True)
                 yield steps.clear(packed, width, overhang)
                 yield self.packing.gather_target_diff(panel, packed, axes)
-                kind = Transform.OUTPUT_GRADIENT
-                yield steps.transform(self.kernel, kind, squares, spectra, width=width)
+                yield steps.transform(self.kernel, "output gradient", squares, spectra, width=width)
                 sums = self.sums[index] + points, lines
                 yield steps.product(
                     (patches, channels, corners), at_points, sums, width=width, start=None

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Literal
 
-from netbrew.kernels.products.emitter import Emitter, Value
+from netbrew.kernels.products.emitter import Emitter
 from netbrew.kernels.products.registers import SQUARE
+from netbrew.kernels.runtime import LANES
+from netbrew.kernels.runtime.emit import Value
 
 
 def copy(code: Emitter, mode: Literal["set", "add", "clear"]) -> None:
@@ -13,10 +15,10 @@ def copy(code: Emitter, mode: Literal["set", "add", "clear"]) -> None:
     source, _, out, _ = code.arrays
     rows, _, _, out_rows = code.tables
     count, length, _ = code.numbers
-    whole = code.round_down(length, code.lanes)
+    whole = code.round_down(length, LANES)
     with code.loop(0, count) as r:
         origin, target = code.row(source, rows, r), code.row(out, out_rows, r)
-        for start, stop, lanes in (0, whole, code.lanes), (whole, length, 1):
+        for start, stop, lanes in (0, whole, LANES), (whole, length, 1):
             with code.loop(start, stop, lanes) as i:
                 value = code.constant(0, lanes) if mode == "clear" else code.load(origin, i, lanes)
                 if mode == "add":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netbrew.kernels.products import steps
-from netbrew.kernels.products.registers import LANES, SQUARE, panels_of, round_up
+from netbrew.kernels.products.registers import LANES, panels_of, round_up
 from netbrew.kernels.products.steps import Offsets, Operand, Place, Step, grid, spaced
 from netbrew.kernels.products.sweep import Span, Sweep
 
@@ -118,7 +118,7 @@ class Packing:
             plain += spaced(sources, source_stride)
             packed += lines[::taps]
             lines = lines[:taps]
-        ends = (plain, _whole_squares(lanes)), (packed, lines)
+        ends = (plain, steps.whole_squares(lanes)), (packed, lines)
         return steps.transpose(ends[not pack], ends[pack])
 
     def _both_forms(
@@ -139,11 +139,6 @@ class Packing:
         run = max((k + 1 for k, size in enumerate(shape) if len(cells[k + 1]) < size), default=1)
         starts = grid(*(spaced(len(cells[k]), strides[k]) for k in range(run)))
         return (
-            (Place(operand, starts), _whole_squares(channels * plane)),
+            (Place(operand, starts), steps.whole_squares(channels * plane)),
             (packed + grid(*cells[:run]), grid(*cells[run:])),
         )
-
-
-def _whole_squares(rows: Offsets) -> Offsets:
-    """Spare lanes repeat the last channel, so that even one channel moves by whole vectors."""
-    return steps.repeat_last(rows, round_up(len(rows), SQUARE))

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import enum
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from netbrew.kernels.products.registers import LANES, MOST_ROWS, MOST_VECTORS
+from netbrew.kernels.products.registers import LANES, MOST_ROWS, MOST_VECTORS, SQUARE, round_up
 from netbrew.kernels.products.winograd import KERNEL_SIZES, Transform
 
 Offsets: TypeAlias = NDArray[np.int64]  # counted in floats
-Primitive: TypeAlias = tuple[object, ...]  # a name, then what sets its variants apart
+Primitive: TypeAlias = tuple[Any, ...]  # a name, then what sets its variants apart
 
 LANEWISE_VECTORS = 2
 PRIMITIVES: tuple[Primitive, ...] = (
@@ -22,7 +22,7 @@ PRIMITIVES: tuple[Primitive, ...] = (
     *(("row_sums", weighted) for weighted in (False, True)),
     *(("copy", mode) for mode in ("set", "add", "clear")),
     *(("transpose", along_source) for along_source in (False, True)),
-    *(("transform", kernel, kind) for kernel in KERNEL_SIZES for kind in Transform),
+    *(("transform", kernel, kind) for kernel in KERNEL_SIZES for kind in get_args(Transform)),
 )
 
 
@@ -80,6 +80,11 @@ def grid(*axes: Offsets) -> Offsets:
 
 def repeat_last(table: Offsets, size: int) -> Offsets:
     return table.take(np.arange(size), mode="clip")
+
+
+def whole_squares(rows: Offsets) -> Offsets:
+    """Spare lanes repeat the last channel, so that even one channel moves by whole vectors."""
+    return repeat_last(rows, round_up(len(rows), SQUARE))
 
 
 def staggered(size: int) -> int:

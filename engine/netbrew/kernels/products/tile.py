@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from netbrew.kernels.products.emitter import Emitter, Value
+from netbrew.kernels.products.emitter import Emitter
 from netbrew.kernels.products.registers import tile_heights
+from netbrew.kernels.runtime import LANES
+from netbrew.kernels.runtime.emit import Value
 
 
 def product(code: Emitter, vectors: int, lanewise: bool) -> None:
@@ -29,7 +31,7 @@ def _tile(code: Emitter, first: Value, height: int, vectors: int, lanewise: bool
     left, right, out, start = code.arrays
     rows, taps, lines, out_rows = code.tables
     _, depth, accumulate = code.numbers
-    columns = [v * code.lanes for v in range(vectors)]
+    columns = [v * LANES for v in range(vectors)]
     numbers = [code.plus(first, r) for r in range(height)]
 
     initial = [code.load(start, column) for column in columns]
@@ -64,7 +66,7 @@ def row_sums(code: Emitter, weighted: bool) -> None:
     rows, _, _, out_rows = code.tables
     count, length, _ = code.numbers
     height = 4  # rows at once: enough sums under way to keep up with memory
-    whole = code.round_down(length, code.lanes)
+    whole = code.round_down(length, LANES)
 
     def add_terms(sources: list[Value], sums: list[Value], i: Value, lanes: int) -> None:
         for source, total in zip(sources, sums, strict=True):
@@ -78,8 +80,8 @@ def row_sums(code: Emitter, weighted: bool) -> None:
         numbers = [code.plus(first, r) for r in range(height)]
         sources = [code.row(left, rows, number) for number in numbers]
         sums = [code.variable(code.constant(0)) for _ in numbers]
-        with code.loop(0, whole, code.lanes) as i:
-            add_terms(sources, sums, i, code.lanes)
+        with code.loop(0, whole, LANES) as i:
+            add_terms(sources, sums, i, LANES)
         sums = [code.variable(code.sum_of_lanes(code.get(total))) for total in sums]
         with code.loop(whole, length) as i:
             add_terms(sources, sums, i, 1)

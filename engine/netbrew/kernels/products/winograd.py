@@ -7,17 +7,17 @@ The kernel's gradient goes back through the same matrices: Gᵀ [(A gradient A�
 
 from __future__ import annotations
 
-import enum
 from functools import cache
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import Literal
 
 import numpy as np
 from numpy.polynomial import polynomial
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from netbrew.kernels.products.emitter import Emitter, Value
+from netbrew.kernels.products.emitter import Emitter
+from netbrew.kernels.runtime import LANES
+from netbrew.kernels.runtime.emit import Value
 
 Matrix = NDArray[np.float64]
 
@@ -29,12 +29,7 @@ KERNEL_SIZES = tuple(_POINTS)
 UNIT_POINT = 1  # what is added at this point on both axes reaches every output unchanged
 
 
-class Transform(enum.Enum):
-    PATCH = enum.auto()
-    KERNEL = enum.auto()
-    OUTPUT = enum.auto()
-    OUTPUT_GRADIENT = enum.auto()
-    KERNEL_GRADIENT = enum.auto()
+Transform = Literal["patch", "kernel", "output", "output gradient", "kernel gradient"]
 
 
 @cache
@@ -49,15 +44,15 @@ def matrices(kernel: int) -> dict[Transform, Matrix]:
     scales = [np.prod(point - roots) for point, roots in zip(points, others, strict=True)]
     g = evaluation(kernel) / np.array([*scales, 1])[:, None]
     return {
-        Transform.PATCH: np.vstack([*lagrange, polynomial.polyfromroots(points)]),
-        Transform.KERNEL: g,
-        Transform.OUTPUT: evaluation(TILE).T,
-        Transform.OUTPUT_GRADIENT: evaluation(TILE),
-        Transform.KERNEL_GRADIENT: g.T,
+        "patch": np.vstack([*lagrange, polynomial.polyfromroots(points)]),
+        "kernel": g,
+        "output": evaluation(TILE).T,
+        "output gradient": evaluation(TILE),
+        "kernel gradient": g.T,
     }
 
 
-def transform(code: Emitter, matrix: Matrix) -> None:
+def transform(code: Emitter, kernel: int, kind: Transform) -> None:
     """Writes M X Mᵀ at out + out_rows[r], for the square X of vectors at source + rows[r].
 
     `strides` holds the steps down and across X, then those of the result. Each of `vectors`
@@ -67,21 +62,22 @@ def transform(code: Emitter, matrix: Matrix) -> None:
     rows, strides, _, out_rows = code.tables
     count, vectors, _ = code.numbers
     down, across, out_down, out_across = (code.entry(strides, k) for k in range(4))
+    matrix = matrices(kernel)[kind]
     size_out, size_in = matrix.shape
-    halfway, line = code.stack(size_out * size_in), size_in * code.lanes
+    halfway, line = code.stack(size_out * size_in), size_in * LANES
 
-    with code.loop(0, count) as r, code.loop(0, code.times(vectors, code.lanes), code.lanes) as v:
+    with code.loop(0, count) as r, code.loop(0, code.times(vectors, LANES), LANES) as v:
         origin = code.at(code.row(source, rows, r), v)
         target = code.at(code.row(out, out_rows, r), v)
         with code.loop(0, size_in) as x:
             column = code.at(origin, code.times(x, across))
             values = [code.load(column, code.times(y, down)) for y in range(size_in)]
-            place = code.at(halfway, code.times(x, code.lanes))
+            place = code.at(halfway, code.times(x, LANES))
             for y, value in enumerate(_apply(code, matrix, values)):
                 code.store(value, place, y * line)
         with code.loop(0, size_out) as y:
             place = code.at(halfway, code.times(y, line))
-            values = [code.load(place, x * code.lanes) for x in range(size_in)]
+            values = [code.load(place, x * LANES) for x in range(size_in)]
             row = code.at(target, code.times(y, out_down))
             for x, value in enumerate(_apply(code, matrix, values)):
                 code.store(value, row, code.times(x, out_across))
