@@ -7,9 +7,9 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
-from netbrew.errors import NetbrewError
+from netbrew.errors import FieldChange, Fix, NetbrewError
 
 StrPath = str | os.PathLike[str]
 
@@ -31,15 +31,24 @@ def locate(name: StrPath, folder: Path | None) -> Path | None:
     return None
 
 
+def namesake(name: StrPath, folder: Path | None) -> Path | None:
+    """What `folder` itself holds under the last part of `name`: a guess, to offer to the user."""
+    last = PureWindowsPath(name).name  # which splits at either kind of slash
+    return folder / last if folder and last and os.path.exists(folder / last) else None  # noqa: PTH110
+
+
 def require(name: StrPath, folder: Path | None, what: str, **place: object) -> Path:
     """Like `locate`, but refuses. `what` is the kind of file, such as "mean file"."""
     found = locate(name, folder)
     if found is None:
         searched = "the current folder" + (f", {folder} and its parents" if folder else "")
         where = "" if Path(name).is_absolute() else f" from {searched}"
-        raise NetbrewError(
-            f'The {what} "{os.fspath(name)}" was not found{where}. Correct the path.', **place
-        )
+        cure, near = "Correct the path.", namesake(name, folder)
+        if near is not None:
+            cure = f'Did you mean "{near.name}", beside this file?'
+            if isinstance(field := place.get("field"), str):
+                place["fix"] = Fix(f'Use "{near.name}"', (FieldChange(None, field, near.name),))
+        raise NetbrewError(f'The {what} "{os.fspath(name)}" was not found{where}. {cure}', **place)
     return found
 
 

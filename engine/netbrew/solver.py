@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -206,8 +206,7 @@ class Solver:
             )
         if state.weights_file:
             # The one beside it first, since snapshots get moved and names get reused.
-            beside = path.with_name(PureWindowsPath(state.weights_file).name or path.name)
-            name = beside if beside.exists() else state.weights_file
+            name = files.namesake(state.weights_file, path.parent) or state.weights_file
             self.load_weights(files.require(name, path.parent, "snapshot's caffemodel", file=path))
         for stored, blob in zip(state.history, self.history, strict=True):
             blob.data[...] = stored.values.reshape(blob.shape)

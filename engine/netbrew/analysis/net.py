@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from netbrew.analysis.labels import check_labels
 from netbrew.analysis.mistakes import find_mistakes
 from netbrew.analysis.phases import is_included
 from netbrew.analysis.report import LayerReport, NetAnalysis, place
@@ -59,6 +60,7 @@ def analyse(
         except NetbrewError as error:
             report.problems += map(report.place, error.problems)
     find_mistakes(analysis)
+    check_labels(analysis)
     return analysis
 
 

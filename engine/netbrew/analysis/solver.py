@@ -1,5 +1,6 @@
 """Everything that can be known to be wrong with a solver and its nets before training."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from netbrew.analysis.solver_nets import plan_nets
 from netbrew.analysis.solver_settings import check_settings, solver_problem
 from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError, Problem, errors_among
+from netbrew.layers.data.base import DataLayer
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
 
 
@@ -39,8 +41,9 @@ def analyse_solver(
     problems += (problem for analysis in nets for problem in analysis.problems)
     if not errors_among(nets[0].problems):
         problems += _check_learning(nets[0])
-    for tested in nets[1:]:
+    for index, tested in enumerate(nets[1:]):
         problems += compare_phases(nets[0], tested)
+        problems += _check_coverage(solver, index, tested)
     if solver.param.weights:
         problems = without_filler_warnings(problems)
     return SolverAnalysis(nets, list(dict.fromkeys(problems)))
@@ -88,6 +91,24 @@ def _check_learning(net: NetAnalysis) -> Iterator[Problem]:
             )
 
 
+def _check_coverage(solver: SolverDefinition, index: int, net: NetAnalysis) -> Iterator[Problem]:
+    data = next((each.layer for each in net.layers if isinstance(each.layer, DataLayer)), None)
+    if data is None or not data.sample_count or not data.batch_size:
+        return
+    seen, total = solver.param.test_iter[index] * data.batch_size, data.sample_count
+    batches = math.ceil(total / data.batch_size)
+    if not batches // 2 < solver.param.test_iter[index] < 2 * batches:
+        effect = "each test sees other samples" if seen < total else "samples are tested repeatedly"
+        yield solver_problem(
+            solver,
+            "note",
+            f"A test reads {seen:,} samples and the test set has {total:,}, so {effect}. "
+            f"test_iter: {batches} covers it once.",
+            f"test_iter[{index}]",
+            batches,
+        )
+
+
 def compare_phases(trained: NetAnalysis, tested: NetAnalysis) -> Iterator[Problem]:
     """Where the test net would not see the data, or use the weights, as the training net does."""
     learners = {report.name: report for report in reversed(trained.layers) if report.learnables}
@@ -114,6 +135,10 @@ def _is_feeder(report: LayerReport) -> bool:
 
 
 def _compare_preprocessing(trained: LayerReport, tested: LayerReport) -> Iterator[Problem]:
+    source = getattr(tested.layer, "source_path", None)
+    if source is not None and source == getattr(trained.layer, "source_path", None):
+        message = "The net is tested on its training data, which hides overfitting. Use other data."
+        yield tested.place(Problem("note", message))
     ours, theirs = tested.param.transform_param, trained.param.transform_param
     differing = [
         name for name in ("scale", "mean_value") if getattr(ours, name) != getattr(theirs, name)
