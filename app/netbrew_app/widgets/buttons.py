@@ -1,0 +1,58 @@
+"""Flat buttons, and a row of them for choosing one of a few things."""
+
+from collections.abc import Callable, Iterable
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import QButtonGroup, QFrame, QHBoxLayout, QSizePolicy, QToolButton
+
+from netbrew_app.theme import theme
+from netbrew_app.widgets.labels import plain_menu_text, plain_tooltip
+
+
+def icon_button(
+    icon: str, tip: str, slot: Callable[[], object] | None = None, *, checkable: bool = False
+) -> QToolButton:
+    button = QToolButton()
+    button.setIcon(theme.icon(icon))
+    button.setIconSize(QSize(18, 18))
+    button.setToolTip(plain_tooltip(tip))
+    button.setAccessibleName(tip)
+    button.setCheckable(checkable)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if slot is not None:
+        button.clicked.connect(lambda: slot())
+    return button
+
+
+class Segmented(QFrame):
+    """`chosen` gives the label that the user picked; `set_current` is silent."""
+
+    chosen = Signal(str)
+
+    def __init__(self, labels: Iterable[str]) -> None:
+        super().__init__()
+        self.buttons: dict[str, QToolButton] = {}
+        self._group = QButtonGroup(self)
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(2, 2, 2, 2)
+        layout.setSpacing(0)
+        for number, label in enumerate(labels):
+            button = self.buttons[label] = QToolButton()
+            button.setText(plain_menu_text(label))
+            button.setCheckable(True)
+            button.setChecked(number == 0)
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            self._group.addButton(button, number)
+            layout.addWidget(button)
+        self._group.idClicked.connect(self._announce)
+
+    @property
+    def current(self) -> str:
+        return list(self.buttons)[self._group.checkedId()]
+
+    def set_current(self, label: str) -> None:
+        self.buttons[label].setChecked(True)
+
+    def _announce(self) -> None:
+        self.chosen.emit(self.current)
