@@ -1,0 +1,208 @@
+"""Pooling: one value from each window of each channel."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netbrew.blob import Floats, Shape, format_shape
+from netbrew.errors import NetbrewError, Problem
+from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes, Window
+from netbrew.layers.labels import SMALLEST_FLOAT
+from netbrew.layers.pooling_geometry import PoolAxis, pool_axes, rounded_count
+from netbrew.layers.rules import format_sizes, set_to
+from netbrew.layers.sliding import label_axes
+from netbrew.proto.caffe_pb2 import TRAIN, PoolingParameter
+
+_Cut = tuple[Any, slice, slice]
+
+
+class Pooling(Layer):
+    """Shrinks an image to the maximum or the average of each window.
+
+    `mask` has the top's shape and holds each winner's `h * W + w`, or -1 if there is none.
+    """
+
+    type = "Pooling"
+    category = Category.VISION
+    top_ports = Ports(("output",), ("mask",))
+    param_fields = ("pooling_param",)
+    common_fields = tuple(
+        f"pooling_param.{name}"
+        for name in ("pool", "kernel_size", "stride", "pad", "global_pooling")
+    )
+    starter = "pooling_param { pool: MAX kernel_size: 2 stride: 2 }"
+    name_stem = "pool"
+
+    mask: NDArray[np.int32]
+
+    def axes(self, bottom: Shape) -> tuple[PoolAxis, PoolAxis]:
+        return pool_axes(self.layer_param.pooling_param, bottom)
+
+    def top_shapes(self, bottoms: Shapes) -> list[Shape]:
+        rows, columns = self.axes(bottoms[0])
+        tops = len(self.layer_param.top)
+        if tops > 1 and self.layer_param.pooling_param.pool != PoolingParameter.MAX:
+            raise NetbrewError(
+                "Only MAX pooling has a mask to give as a second top. Remove it.", field="top[1]"
+            )
+        return [(*bottoms[0][:2], rows.pooled, columns.pooled)] * tops
+
+    def windows(self, bottoms: Shapes) -> tuple[Window, ...]:
+        return tuple(Window(axis.kernel, axis.stride, axis.pad) for axis in self.axes(bottoms[0]))
+
+    def caption(self) -> str:
+        param = self.layer_param.pooling_param
+        method = PoolingParameter.PoolMethod.Name(param.pool).lower()
+        if param.global_pooling:
+            return f"global {method}"
+        kernel = (param.kernel_h or param.kernel_size, param.kernel_w or param.kernel_size)
+        stride = (param.stride_h or param.stride, param.stride_w or param.stride)
+        pad = (param.pad_h or param.pad, param.pad_w or param.pad)
+        padding = f" p{format_sizes(pad)}" if any(pad) else ""
+        return f"{method} {format_shape(kernel)} s{format_sizes(stride)}{padding}"
+
+    def shape_formula(self, bottoms: Shapes) -> str:
+        param = self.layer_param.pooling_param
+        left, right = "⌊⌋" if param.round_mode == PoolingParameter.FLOOR else "⌈⌉"
+        lines = []
+        for axis in self.axes(bottoms[0]):
+            count = rounded_count(param, axis.size + 2 * axis.pad - axis.kernel, axis.stride)
+            dropped = f", less a window past the edge = {axis.pooled}" * (count != axis.pooled)
+            lines.append(
+                f"{left}({axis.size} + 2·{axis.pad} − {axis.kernel}) / {axis.stride}{right} + 1 "
+                f"= {count}{dropped}"
+            )
+        return f"{super().shape_formula(bottoms)}\n{label_axes(lines)}"
+
+    def advice(self, bottoms: Shapes) -> Iterable[Problem]:
+        if any(axis.ends_outside for axis in self.axes(bottoms[0])):
+            field = "pooling_param.round_mode"
+            yield Problem(
+                "warning",
+                "Pooling rounds its size up, so the last window falls wholly outside the "
+                f"{format_shape(bottoms[0][2:])} bottom and gives 0 (in Caffe, -FLT_MAX or NaN). "
+                "Set round_mode: FLOOR, or use a stride no larger than the kernel.",
+                field="pooling_param.stride",
+                fix=set_to(field, "FLOOR", "Round down"),
+            )
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        super().reshape(bottom, top)
+        self._method = self.layer_param.pooling_param.pool
+        self._axes = self.axes(bottom[0].shape)
+        self._channels = bottom[0].channels
+        self._has_winners = self._method == PoolingParameter.MAX or (
+            self._method == PoolingParameter.STOCHASTIC and self.phase == TRAIN
+        )
+        if self._has_winners and (not hasattr(self, "mask") or self.mask.shape != top[0].shape):
+            self.mask = np.full(top[0].shape, -1, np.int32)
+
+    @property
+    def backward_reads_bottom(self) -> bool:  # type: ignore[override]
+        method = self.layer_param.pooling_param.pool
+        return method == PoolingParameter.STOCHASTIC and self.phase != TRAIN
+
+    def internals(self) -> dict[str, object]:
+        rows, columns = self._axes
+        members: dict[str, object] = {
+            "channels_": self._channels,
+            "height_": rows.size,
+            "width_": columns.size,
+            "pooled_height_": rows.pooled,
+            "pooled_width_": columns.pooled,
+            "kernel_h_": rows.kernel,
+            "kernel_w_": columns.kernel,
+        }
+        if self._has_winners:
+            members["max_idx_" if self._method == PoolingParameter.MAX else "rand_idx_"] = self.mask
+        return members
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        values, result = bottom[0].data, top[0].data
+        if self._method == PoolingParameter.MAX:
+            self._take_maxima(values, result)
+            if len(top) > 1:
+                top[1].data = self.mask
+        elif self._method == PoolingParameter.AVE:
+            result[...] = self._sums(values) / self._divisors()
+        elif self.phase == TRAIN:
+            self._draw(values, result)
+        else:
+            result[...] = self._sums(values * values) / (self._sums(values) + SMALLEST_FLOAT)
+
+    def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
+        if not propagate_down[0]:
+            return
+        gradient, total = top[0].diff, bottom[0].diff
+        total[...] = 0
+        if self._has_winners:
+            for cells, windows, offsets in self._taps():
+                total[cells] += np.where(self.mask[windows] == offsets, gradient[windows], 0)
+        elif self._method == PoolingParameter.AVE:
+            shares = gradient / self._divisors()
+            for cells, windows, _ in self._taps():
+                total[cells] += shares[windows]
+        else:
+            values = bottom[0].data
+            sums = self._sums(values) + SMALLEST_FLOAT
+            means = self._sums(values * values) / sums
+            for cells, windows, _ in self._taps():
+                slopes = (2 * values[cells] - means[windows]) / sums[windows]
+                total[cells] += gradient[windows] * slopes
+
+    def _taps(self) -> Iterator[tuple[_Cut, _Cut, NDArray[np.intp]]]:
+        """For each place in the kernel: its bottom cells, their windows, and their offsets."""
+        rows, columns = self._axes
+        offsets = np.arange(rows.size * columns.size).reshape(rows.size, columns.size)
+        for row_cells, row_windows in _axis_taps(rows):
+            for column_cells, column_windows in _axis_taps(columns):
+                cells = (..., row_cells, column_cells)
+                yield cells, (..., row_windows, column_windows), offsets[cells]
+
+    def _sums(self, values: Floats) -> Floats:
+        sums = np.zeros((*values.shape[:2], *(axis.pooled for axis in self._axes)), np.float32)
+        for cells, windows, _ in self._taps():
+            sums[windows] += values[cells]
+        return sums
+
+    def _divisors(self) -> Floats:
+        rows, columns = ([max(a.span(i), 1) for i in range(a.pooled)] for a in self._axes)
+        return np.outer(rows, columns).astype(np.float32)
+
+    def _take_maxima(self, values: Floats, result: Floats) -> None:
+        rows, columns = self._axes
+        self.mask[...] = -1
+        result[...] = 0
+        inside = rows.pooled - rows.ends_outside, columns.pooled - columns.ends_outside
+        result[..., : inside[0], : inside[1]] = np.finfo(np.float32).min
+        for cells, windows, offsets in self._taps():
+            wins = values[cells] > result[windows]
+            np.copyto(result[windows], values[cells], where=wins)
+            np.copyto(self.mask[windows], offsets, where=wins)
+
+    def _draw(self, values: Floats, result: Floats) -> None:
+        """Each cell wins with a probability in proportion to its value."""
+        random = np.random.default_rng([self.context.seed, int(self.position[0])])
+        self.position += 1
+        thresholds = self._sums(values) * random.random(result.shape, np.float32)
+        running = np.zeros_like(result)
+        self.mask[...] = -1
+        result[...] = 0
+        for cells, windows, offsets in self._taps():
+            running[windows] += values[cells]
+            wins = (self.mask[windows] < 0) & (running[windows] >= thresholds[windows])
+            np.copyto(result[windows], values[cells], where=wins)
+            np.copyto(self.mask[windows], offsets, where=wins)
+
+
+def _axis_taps(axis: PoolAxis) -> Iterator[tuple[slice, slice]]:
+    for offset in range(-axis.pad, min(axis.kernel - axis.pad, axis.size)):
+        first = max(0, -(offset // axis.stride))
+        last = min(axis.pooled - 1, (axis.size - 1 - offset) // axis.stride)
+        if first <= last:
+            cells = slice(
+                first * axis.stride + offset, last * axis.stride + offset + 1, axis.stride
+            )
+            yield cells, slice(first, last + 1)
