@@ -1,0 +1,156 @@
+import pytest
+from google.protobuf import text_format
+
+from netbrew.errors import NetbrewError
+from netbrew.proto.caffe_pb2 import NetParameter
+from netbrew.prototxt import legacy
+from netbrew.prototxt.reading import net_from_message, parse_net
+from netbrew.prototxt.text_document import TextDocument
+
+OLD = """\
+input: "extra"
+input_dim: 1
+input_dim: 2
+input_dim: 3
+input_dim: 4
+layers {
+  name: "data"
+  type: DATA
+  data_param {
+    source: "db"
+    scale: 0.5
+  }
+}
+layers {  # the classifier
+  name: "ip"
+  type: INNER_PRODUCT
+  blobs_lr: 1
+  blobs_lr: 2  # bias
+  weight_decay: 1
+  weight_decay: 0
+}
+"""
+NEW = """\
+layer {
+  name: "input"
+  type: "Input"
+  top: "extra"
+  input_param {
+    shape { dim: 1 dim: 2 dim: 3 dim: 4 }
+  }
+}
+layer {
+  name: "data"
+  type: "Data"
+  data_param {
+    source: "db"
+  }
+  transform_param {
+    scale: 0.5
+  }
+}
+layer {  # the classifier
+  name: "ip"
+  type: "InnerProduct"
+  param { lr_mult: 1 decay_mult: 1 }
+  param { lr_mult: 2 decay_mult: 0 }  # bias
+}
+"""
+
+
+def params(net):
+    return [layer.param for layer in net.layers]
+
+
+def test_an_old_net_reads_as_todays_from_text_and_from_a_message():
+    net = parse_net(OLD)
+    assert params(net) == params(parse_net(NEW))
+    assert params(net_from_message(text_format.Parse(OLD, NetParameter()))) == params(net)
+    assert [layer.index for layer in net.layers] == [None, 0, 1]
+    assert net.layers[1].line_of("transform_param.scale") == 11
+    assert net.layers[2].line_of("param[1].decay_mult") == 20
+
+
+def test_upgrading_keeps_comments():
+    document = TextDocument(OLD)
+    assert document.is_legacy
+    document.upgrade()
+    assert document.text == NEW
+    assert not document.is_legacy
+
+
+def test_upgrading_keeps_the_meaning_of_every_zoo_net(zoo):
+    for path in zoo.rglob("*.prototxt"):
+        document = TextDocument.open(path)
+        if document.kind == "net" and path.name != "1D_lstm.prototxt":  # its inputs are wrong
+            before = params(document.definition())
+            document.upgrade()
+            assert params(document.definition()) == before, path
+            assert not document.is_legacy
+
+
+@pytest.mark.parametrize(
+    ("layer", "field", "value", "old", "new"),
+    [
+        ("ip", "param[1].lr_mult", 5, "blobs_lr: 2", "blobs_lr: 5"),
+        ("ip", "param[0].decay_mult", None, "weight_decay: 1", "weight_decay: 1"),
+        ("ip", "param[1].decay_mult", None, "  weight_decay: 0\n", ""),
+        ("ip", "type", "SoftmaxWithLoss", "INNER_PRODUCT", "SOFTMAX_LOSS"),
+        ("data", "transform_param.scale", 0.25, "scale: 0.5", "scale: 0.25"),
+        (None, "input_dim[0]", 8, "input_dim: 1", "input_dim: 8"),
+    ],
+)
+def test_todays_paths_edit_an_old_file_in_its_own_words(layer, field, value, old, new):
+    document = TextDocument(OLD)
+    document.set_field(layer, field, value)
+    assert document.text == OLD.replace(old, new)
+
+
+def test_old_and_new_layers_are_kept_apart():
+    with pytest.raises(NetbrewError, match="Upgrade it"):
+        TextDocument(OLD).insert_layers(0, "layer { }")
+    document = TextDocument(NEW)
+    document.insert_layers(3, "layers { type: RELU blobs_lr: [1, 2] param: 'w' }")
+    added = "layer { type: \"ReLU\" param { name: 'w' lr_mult: 1 } param { lr_mult: 2 } }\n"
+    assert document.text == NEW + added
+    assert "mixes" in parse_net(OLD + "layer { }").problems[0].message
+
+
+def test_a_forks_old_type_is_kept_by_name():
+    assert parse_net("layers { type: CROP_MIRROR }").layers[0].param.type == "CROP_MIRROR"
+
+
+def test_the_first_format_is_refused():
+    text = 'layers {\n  layer {\n    name: "c"\n    type: "conv"\n  }\n  top: "c"\n}'
+    for net in (parse_net(text), net_from_message(text_format.Parse(text, NetParameter()))):
+        assert [problem.message for problem in net.problems] == [legacy.V0_REFUSAL]
+    with pytest.raises(NetbrewError, match="2013"):
+        TextDocument(text).upgrade()
+
+
+def test_batch_norm_statistics_are_never_learned():
+    net = parse_net('layer { type: "BatchNorm" param { name: "m" } param { lr_mult: 1 } param {} }')
+    specs = net.layers[0].param.param
+    assert [(spec.lr_mult, spec.decay_mult) for spec in specs] == [(0, 0)] * 3
+    assert specs[0].name == "m"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'input: "a" input_dim: [1, 2, 3]',
+        'input: "a" input_dim: [1, 2, 3, 4, 5]',
+        'input: ["a", "b"] input_shape { dim: 1 }',
+        "input_shape { dim: 1 }",
+    ],
+)
+def test_inputs_and_shapes_must_match(text):
+    assert [problem.severity for problem in parse_net(text).problems] == ["error"]
+
+
+def test_the_old_solver_type():
+    document = TextDocument("solver_type: ADAM  # fast\n")
+    document.set_field(None, "type", "RMSProp")
+    assert document.text == "solver_type: RMSPROP  # fast\n"
+    document.upgrade()
+    assert document.text == 'type: "RMSProp"  # fast\n'
