@@ -85,6 +85,10 @@ class Emitter:
     def row(self, pointer: Value, table: Value, position: Value) -> Value:
         return self.at(pointer, self.entry(table, position))
 
+    def rows(self, pointer: Value, table: Value, first: Value, count: int) -> list[Value]:
+        entries = self.at(table, first)
+        return [self.row(pointer, entries, k) for k in range(count)]
+
     def load(self, pointer: Value, offset: Value = 0, lanes: int = LANES) -> Value:
         kind = ir.VectorType(FLOAT, lanes).as_pointer()
         return self.builder.load(self.builder.bitcast(self.at(pointer, offset), kind), align=4)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from netbrew.kernels.products import machine, steps
 from netbrew.kernels.products.machine import Floats, check_sizes
 from netbrew.kernels.products.program import Assembler, Program, share_out
-from netbrew.kernels.products.registers import LANES, ceil_div, panels_of, round_up, rows_computed
+from netbrew.kernels.products.registers import ceil_div, panels_of, round_up, rows_computed
 from netbrew.kernels.products.steps import ZEROS, Operand, Place, Step, scratch, spaced, staggered
-from netbrew.kernels.runtime import thread_count
+from netbrew.kernels.runtime import LANES, thread_count
 
 _PLANS_KEPT = 512
 _BLOCK = 32 * 1024  # floats of each matrix in hand at once: all three stay in the L2 cache

@@ -15,7 +15,7 @@ import numpy as np
 
 from netbrew.kernels.products import steps
 from netbrew.kernels.products.packing import Block, Packing, TargetPanel, strides_of
-from netbrew.kernels.products.registers import LANES, ceil_div, round_up
+from netbrew.kernels.products.registers import ceil_div, round_up
 from netbrew.kernels.products.steps import (
     ZEROS,
     Offsets,
@@ -28,15 +28,14 @@ from netbrew.kernels.products.steps import (
     staggered,
 )
 from netbrew.kernels.products.sweep import Span, Sweep
-from netbrew.kernels.products.winograd import TILE, UNIT_POINT
+from netbrew.kernels.products.winograd import TILES, UNIT_POINT
+from netbrew.kernels.runtime import LANES
 
 Box = Sequence[Span]  # along the batch, then along each axis of a plane
 
 
 class Method(ABC):
     """The routines for one size of block."""
-
-    unit = 1  # cells along an axis are computed so many at a time
 
     def __init__(self, sweep: Sweep, block: Block, lanewise: bool) -> None:
         self.sweep, self.block, self.lanewise = sweep, block, lanewise
@@ -46,6 +45,11 @@ class Method(ABC):
         sizes = [self.packed_size(panel) for panel in self.panels]
         self.weights = self._for_each_panel("weights", sizes)
         self.sums = self._for_each_panel("sums", sizes)  # the weights' gradient so far
+
+    @staticmethod
+    def unit(sweep: Sweep) -> int:
+        """Cells along an axis are computed so many at a time."""
+        return 1
 
     def start(self) -> Iterator[Step]:
         """Before a thread's first box of a block."""
@@ -168,15 +172,18 @@ class Direct(Method):
 
 
 class Winograd(Method):
-    """Square 3×3 and 5×5 kernels of stride one: a small matrix product at each point."""
-
-    unit = TILE
+    """Square 3×3, 5×5 and 7×7 kernels of stride one: a small matrix product at each point."""
 
     def __init__(self, sweep: Sweep, block: Block, lanewise: bool) -> None:
         self.kernel = sweep.geometry.axes[0].kernel
-        self.side = TILE + self.kernel - 1
+        self.tile = self.unit(sweep)
+        self.side = self.tile + self.kernel - 1
         self.points = self.side**2
         super().__init__(sweep, block, lanewise)
+
+    @staticmethod
+    def unit(sweep: Sweep) -> int:
+        return TILES[sweep.geometry.axes[0].kernel]
 
     def packed_size(self, panel: TargetPanel) -> int:
         return self.points * staggered(self.sweep.sources * panel.width)
@@ -212,7 +219,7 @@ class Winograd(Method):
         patches += spaced(self.points, stride)
         corners = spaced(tiles, self.packing.source_width)
         channels = self.packing.source_offsets(tiles * self.packing.source_width)
-        shape = [box[0].cells, *(round_up(span.cells, TILE) for span in box[1:])]
+        shape = [box[0].cells, *(round_up(span.cells, self.tile) for span in box[1:])]
         for index, panel in enumerate(self.panels):
             width = panel.width
             packed = scratch("cells", math.prod(shape) * width)
@@ -244,7 +251,7 @@ class Winograd(Method):
 
     def _patches(self, box: Box) -> tuple[Place, int, int]:
         """The transformed source, its number of tiles, and the stride from point to point."""
-        tiles = box[0].cells * math.prod(ceil_div(span.cells, TILE) for span in box[1:])
+        tiles = box[0].cells * math.prod(ceil_div(span.cells, self.tile) for span in box[1:])
         stride = staggered(tiles * self.packing.source_width * len(self.packing.source_panels))
         return scratch("patches", self.points * stride), tiles, stride
 
@@ -263,14 +270,13 @@ class Winograd(Method):
         stride = staggered(count * width)
         return place, spaced(count, width), self.side * stride, stride
 
-    @staticmethod
     def _squares(
-        place: Place, box: Box, shape: list[int], width: int
+        self, place: Place, box: Box, shape: list[int], width: int
     ) -> tuple[Place, Offsets, int, int]:
         sample, down, across = strides_of(shape, width)
         corners = grid(
             spaced(box[0].cells, sample),
-            spaced(ceil_div(box[1].cells, TILE), TILE * down),
-            spaced(ceil_div(box[2].cells, TILE), TILE * across),
+            spaced(ceil_div(box[1].cells, self.tile), self.tile * down),
+            spaced(ceil_div(box[2].cells, self.tile), self.tile * across),
         )
         return place, corners, down, across

@@ -37,7 +37,7 @@ def transpose(code: Emitter, along_source: bool) -> None:
     height, width, _ = code.numbers
 
     def span(pointer: Value, table: Value, first: Value) -> list[Value]:
-        return [code.row(pointer, table, code.plus(first, k)) for k in range(SQUARE)]
+        return code.rows(pointer, table, first, SQUARE)
 
     def inside(position: Value, size: Value) -> Value:
         """A last block overlaps the one before, rather than overhang the array."""

@@ -11,10 +11,11 @@ from netbrew.kernels.products import steps
 from netbrew.kernels.products.methods import Method
 from netbrew.kernels.products.packing import Block, strides_of
 from netbrew.kernels.products.program import Assembler, Program, share_out
-from netbrew.kernels.products.registers import LANES, round_up
+from netbrew.kernels.products.registers import round_up
 from netbrew.kernels.products.schedule import Schedule
 from netbrew.kernels.products.steps import Operand, Place, Step, scratch, spaced
 from netbrew.kernels.products.sweep import Span, Sweep
+from netbrew.kernels.runtime import LANES
 
 
 class _PlacedBlock(NamedTuple):
@@ -120,7 +121,7 @@ class _Planner:
             pieces = []
             for start in range(0, size, extents[k]):
                 cells = min(extents[k], size - start)
-                span, first = sweep.span(axis, start, cells, self.schedule.method.unit)
+                span, first = sweep.span(axis, start, cells, self.schedule.method.unit(sweep))
                 pieces.append((span, first * source[k + 1], start * target[k + 1]))
             boxes = [
                 _PlacedBox((*box.spans, span), box.source + to_source, box.target + to_target)

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from netbrew.kernels.products.methods import Direct, Method, Winograd
 from netbrew.kernels.products.packing import Block, source_width
-from netbrew.kernels.products.registers import LANES, ceil_div, panels_of, round_up, rows_computed
+from netbrew.kernels.products.registers import ceil_div, panels_of, round_up, rows_computed
 from netbrew.kernels.products.steps import LANEWISE_VECTORS
 from netbrew.kernels.products.sweep import Sweep
-from netbrew.kernels.products.winograd import KERNEL_SIZES, TILE
+from netbrew.kernels.products.winograd import TILES
+from netbrew.kernels.runtime import LANES
 
 # In floats
 _CACHE = 96 * 1024  # what stays in a core's L2 cache
@@ -48,7 +49,7 @@ def candidates(sweep: Sweep) -> Iterator[Schedule]:
     geometry = sweep.geometry
     methods: list[type[Method]] = [Direct, Winograd] if _suits_winograd(sweep) else [Direct]
     for method in methods:
-        for box in _boxes(sweep, method.unit):
+        for box in _boxes(sweep, method.unit(sweep)):
             for targets in _block_sizes(sweep):
                 yield Schedule(method, False, Block(1, targets), box)
             if method is Direct and geometry.groups > 1 and sweep.targets < 2 * LANES:
@@ -65,7 +66,7 @@ def _suits_winograd(sweep: Sweep) -> bool:
     return (
         len(axes) == 2
         and axes[0].kernel == axes[1].kernel
-        and axes[0].kernel in KERNEL_SIZES
+        and axes[0].kernel in TILES
         and all(axis.stride == axis.dilation == 1 for axis in axes)
         and sweep.sources >= 8
     )
@@ -99,10 +100,11 @@ def cycles(sweep: Sweep, schedule: Schedule, threads: int) -> float:
     """How long the busiest thread takes."""
     method, lanewise, block, box = schedule
     geometry, uses = sweep.geometry, sweep.values + sweep.gradient
+    unit = method.unit(sweep)
     samples, *extents = box
     spans = list(zip(geometry.axes, extents, strict=True))
-    cells = samples * math.prod(round_up(size, method.unit) for size in extents)
-    window = samples * math.prod(sweep.window(a, round_up(n, method.unit))[1] for a, n in spans)
+    cells = samples * math.prod(round_up(size, unit) for size in extents)
+    window = samples * math.prod(sweep.window(a, round_up(n, unit))[1] for a, n in spans)
     if lanewise:
         widths = [round_up(block.groups, LANES)] * sweep.targets
         channels = widths[0] * sweep.sources
@@ -119,8 +121,8 @@ def cycles(sweep: Sweep, schedule: Schedule, threads: int) -> float:
     weights = sweep.sources * sweep.taps * columns
     start = uses * weights * _MOVE * 2
     if method is Winograd:
-        batches = (TILE + geometry.axes[0].kernel - 1) ** 2
-        rows, depth = cells // TILE**2, sweep.sources
+        batches = (unit + geometry.axes[0].kernel - 1) ** 2
+        rows, depth = cells // unit**2, sweep.sources
         source, results = batches * rows * channels, (batches * rows + cells) * widths[0]
         weights = batches * depth * columns
         start += uses * weights / LANES * _TRANSFORM
@@ -135,18 +137,13 @@ def cycles(sweep: Sweep, schedule: Schedule, threads: int) -> float:
 
     multiplications = sweep.values * rows_computed(rows, vectors) * (depth + _TILE_START)
     multiplications += sweep.gradient * rows_computed(depth, vectors) * (rows + _TILE_START)
-    rate = 0.65 if lanewise or vectors == 1 else 0.5
+    rate = 0.8 if lanewise else 0.6 if vectors == 1 else 0.5  # loads limit the first two
     work += batches * multiplications * columns / LANES * rate
-    work += (
-        _SPILL
-        * _share_lost(source + results + uses * weights)
-        * ((uses + sweep.gradient) * weights)
-    )
-    work += (
-        _SPILL
-        * _share_lost(source + results)
-        * (source * (1 + uses * len(widths)) + 2 * uses * results * len(widths))
-    )
+    traffic = (uses + sweep.gradient) * weights  # sums are both read and written
+    work += _SPILL * _share_lost(source + results + uses * weights) * traffic
+    traffic = source * (1 + uses * len(widths)) + 2 * uses * results * len(widths)
+    work += _SPILL * _share_lost(source + results) * traffic
+    work += 0.005 * traffic * math.log2(source + results)  # even in the cache, smaller is faster
 
     shape = (geometry.batch, *sweep.target_shape)
     boxes = math.prod(map(ceil_div, shape, box))

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from netbrew.kernels.products.registers import LANES, MOST_ROWS, MOST_VECTORS, SQUARE, round_up
-from netbrew.kernels.products.winograd import KERNEL_SIZES, Transform
+from netbrew.kernels.products.registers import MOST_ROWS, MOST_VECTORS, SQUARE, round_up
+from netbrew.kernels.products.winograd import TILES, Transform
+from netbrew.kernels.runtime import LANES
 
 Offsets: TypeAlias = NDArray[np.int64]  # counted in floats
 Primitive: TypeAlias = tuple[Any, ...]  # a name, then what sets its variants apart
@@ -22,7 +23,7 @@ PRIMITIVES: tuple[Primitive, ...] = (
     *(("row_sums", weighted) for weighted in (False, True)),
     *(("copy", mode) for mode in ("set", "add", "clear")),
     *(("transpose", along_source) for along_source in (False, True)),
-    *(("transform", kernel, kind) for kernel in KERNEL_SIZES for kind in get_args(Transform)),
+    *(("transform", kernel, kind) for kernel in TILES for kind in get_args(Transform)),
 )
 
 

@@ -32,17 +32,15 @@ def _tile(code: Emitter, first: Value, height: int, vectors: int, lanewise: bool
     rows, taps, lines, out_rows = code.tables
     _, depth, accumulate = code.numbers
     columns = [v * LANES for v in range(vectors)]
-    numbers = [code.plus(first, r) for r in range(height)]
 
     initial = [code.load(start, column) for column in columns]
-    sums = [[code.variable(vector) for vector in initial] for _ in numbers]
+    sums = [[code.variable(vector) for vector in initial] for _ in range(height)]
     with code.when(code.less(0, accumulate)):
-        for number, totals in zip(numbers, sums, strict=True):
-            target = code.row(out, out_rows, number)
+        for target, totals in zip(code.rows(out, out_rows, first, height), sums, strict=True):
             for column, total in zip(columns, totals, strict=True):
                 code.set(total, code.load(target, column))
 
-    sources = [code.row(left, rows, number) for number in numbers]
+    sources = code.rows(left, rows, first, height)
     with code.loop(0, depth) as t:
         tap, line = code.entry(taps, t), code.row(right, lines, t)
         factors = [code.load(line, column) for column in columns]
@@ -54,8 +52,7 @@ def _tile(code: Emitter, first: Value, height: int, vectors: int, lanewise: bool
             for value, factor, total in zip(values, factors, totals, strict=True):
                 code.set(total, code.multiply_add(value, factor, code.get(total)))
 
-    for number, totals in zip(numbers, sums, strict=True):
-        target = code.row(out, out_rows, number)
+    for target, totals in zip(code.rows(out, out_rows, first, height), sums, strict=True):
         for column, total in zip(columns, totals, strict=True):
             code.store(code.get(total), target, column)
 
@@ -77,16 +74,15 @@ def row_sums(code: Emitter, weighted: bool) -> None:
                 code.set(total, code.add(term, so_far))
 
     with code.loop(0, count, height) as first:
-        numbers = [code.plus(first, r) for r in range(height)]
-        sources = [code.row(left, rows, number) for number in numbers]
-        sums = [code.variable(code.constant(0)) for _ in numbers]
+        sources = code.rows(left, rows, first, height)
+        sums = [code.variable(code.constant(0)) for _ in range(height)]
         with code.loop(0, whole, LANES) as i:
             add_terms(sources, sums, i, LANES)
         sums = [code.variable(code.sum_of_lanes(code.get(total))) for total in sums]
         with code.loop(whole, length) as i:
             add_terms(sources, sums, i, 1)
         # All are read before any is written, as the last row may be there more than once.
-        targets = [code.row(out, out_rows, number) for number in numbers]
+        targets = code.rows(out, out_rows, first, height)
         before = [code.load(target, lanes=1) for target in targets]
         for target, old, total in zip(targets, before, sums, strict=True):
             code.store(code.add(old, code.get(total)), target)

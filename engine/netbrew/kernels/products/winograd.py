@@ -1,4 +1,4 @@
-"""Winograd's minimal filtering: 4×4 outputs from 36 products (3×3 kernels) or 64 (5×5).
+"""Winograd's minimal filtering: a square of outputs from a third to a sixth of the products.
 
     outputs = Aᵀ [(G kernel Gᵀ) ⊙ (Bᵀ patch B)] A
 
@@ -21,11 +21,10 @@ from netbrew.kernels.runtime.emit import Value
 
 Matrix = NDArray[np.float64]
 
-TILE = 4
 # Where the polynomials are evaluated, besides infinity. Points near 1 in size round least, and
 # opposite points share their arithmetic.
-_POINTS = {3: (0, 1, -1, 2, -2), 5: (0, 1, -1, 2, -2, 0.5, -0.5)}
-KERNEL_SIZES = tuple(_POINTS)
+_POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
+TILES = {3: 4, 5: 4, 7: 2}  # the side of the square of outputs, for each side of kernel
 UNIT_POINT = 1  # what is added at this point on both axes reaches every output unchanged
 
 
@@ -34,7 +33,7 @@ Transform = Literal["patch", "kernel", "output", "output gradient", "kernel grad
 
 @cache
 def matrices(kernel: int) -> dict[Transform, Matrix]:
-    points = np.array(_POINTS[kernel], float)
+    points = np.array(_POINTS[: TILES[kernel] + kernel - 2], float)
     others = [np.delete(points, i) for i in range(len(points))]
 
     def evaluation(terms: int) -> Matrix:
@@ -46,8 +45,8 @@ def matrices(kernel: int) -> dict[Transform, Matrix]:
     return {
         "patch": np.vstack([*lagrange, polynomial.polyfromroots(points)]),
         "kernel": g,
-        "output": evaluation(TILE).T,
-        "output gradient": evaluation(TILE),
+        "output": evaluation(TILES[kernel]).T,
+        "output gradient": evaluation(TILES[kernel]),
         "kernel gradient": g.T,
     }
 

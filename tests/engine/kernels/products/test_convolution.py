@@ -34,7 +34,7 @@ def any_geometry(rng):
 
 
 def winograd_geometry(rng):
-    groups, kernel = int(rng.choice([1, 1, 2])), rng.choice([3, 5])
+    groups, kernel = int(rng.choice([1, 1, 2])), rng.choice([3, 5, 7])
     inputs, outputs = (groups * int(rng.integers(8, 60)) for _ in "io")
     pad = rng.integers(0, kernel + 1, 2)
     sizes = np.maximum(kernel - 2 * pad, 1) + rng.integers(0, 16, 2)
@@ -52,6 +52,11 @@ def narrow_groups_geometry(rng):
 
 def random_arrays(rng, *shapes):
     return [fenced(rng.standard_normal(shape)) for shape in shapes]
+
+
+def gradient_tolerance(geometry):
+    """Winograd's method rounds more the larger the kernel, and most in the weights' gradient."""
+    return 5e-5 if geometry.axes[0].kernel == 7 else 2e-5
 
 
 def per_channel(bias, like):
@@ -80,7 +85,7 @@ def test_all_passes_match_numpy(seed, draw, reverse):
         wanted = ours if wants_bottom else None, sums if wants_weights else None
         convolution.backward(geometry, bottom, weights, top_diff, *wanted, reverse=reverse)
         assert_matches(ours, bottom_diff if wants_bottom else before[0])
-        assert_matches(sums, before[1] + gradient * wants_weights)
+        assert_matches(sums, before[1] + gradient * wants_weights, gradient_tolerance(geometry))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -98,7 +103,7 @@ def test_any_schedule_matches_numpy(seed, draw, method, lanewise):
     geometry = draw(rng)
     sweep = Sweep(geometry, reverse=bool(seed % 2), gradient=True, bias=bool(seed % 3))
     options = [each for each in schedule.candidates(sweep) if each[:2] == (method, lanewise)]
-    units = (1, *(method.unit * sweep.period(axis) for axis in geometry.axes))
+    units = (1, *(method.unit(sweep) * sweep.period(axis) for axis in geometry.axes))
     box = tuple(
         min(int(rng.integers(size // unit // 3 + 1, size // unit + 2)) * unit, size)
         for size, unit in zip((geometry.batch, *sweep.target_shape), units, strict=True)
@@ -114,4 +119,4 @@ def test_any_schedule_matches_numpy(seed, draw, method, lanewise):
     gradient += sums
     machine.run(plan, source, weights, bias, ours, target_diff, sums)
     assert_matches(ours, target + per_channel(bias, target) * sweep.bias)
-    assert_matches(sums, gradient)
+    assert_matches(sums, gradient, gradient_tolerance(geometry))
