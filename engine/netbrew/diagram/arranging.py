@@ -1,0 +1,107 @@
+"""Gives a graph's nodes their places, and its wires a way between them."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterable, Mapping
+
+from netbrew.diagram.graph import Graph, Node, Wire
+from netbrew.diagram.layered import ROW_GAP, Edge, Point, lay_out, rank
+
+_LONGEST_DATA_WIRE = 2  # in rows; labels would otherwise run the whole length of the net
+_LONGEST_WIRE = 60
+_CLEARANCE = 16.0
+
+
+def arrange(graph: Graph, pinned: Mapping[int | None, Point] | None = None) -> None:
+    """`pinned` holds the top left corners that the user chose, by layer index."""
+    numbers = {node: number for number, node in enumerate(graph.nodes)}
+    edges = {
+        wire: Edge(
+            numbers[wire.source.node],
+            numbers[wire.target.node],
+            wire.source.offset,
+            wire.target.offset,
+        )
+        for wire in graph.wires
+    }
+    rows = _rows(graph, edges)
+    drawn = [wire for wire in graph.wires if not wire.is_stub]
+    sizes = tuple((node.width, node.height) for node in graph.nodes)
+    layout = lay_out(sizes, tuple(rows), tuple(edges[wire] for wire in drawn))
+    for node, (x, y) in zip(graph.nodes, layout.corners, strict=True):
+        node.x, node.y = round(x), round(y)
+    for wire, lane in zip(drawn, layout.lanes, strict=True):
+        wire.lane = list(lane)
+    if pinned and any(node.layer in pinned for node in graph.nodes):
+        _pin(graph, pinned)
+
+
+def reroute(graph: Graph, wires: Iterable[Wire]) -> None:
+    """Takes each wire straight to its target, or round the side of the nodes that are in the way."""
+    by_height = sorted(graph.nodes, key=lambda node: node.y)
+    heights = [node.y for node in by_height]
+    for wire in wires:
+        wire.lane = []
+        (x0, y0), (x1, y1) = wire.source.at, wire.target.at
+        between = by_height[bisect.bisect(heights, y0) : bisect.bisect(heights, y1)]
+        between = [node for node in between if node.y + node.height < y1]
+        blocking = [node for node in between if _is_crossed(node, (x0, y0), (x1, y1))]
+        if blocking and not wire.is_stub:
+            left = min(node.x for node in blocking) - _CLEARANCE
+            right = max(node.x + node.width for node in blocking) + _CLEARANCE
+            x = min(right, left, key=lambda x: abs(x - x0) + abs(x - x1))
+            wire.lane = [(x, blocking[0].y), (x, max(node.y + node.height for node in blocking))]
+
+
+def free_place(node: Node, others: Iterable[Node], wanted: Point) -> Point:
+    """The first place at or to the right of `wanted` where the node covers no other."""
+    x, y = wanted
+    level = [n for n in others if n is not node and -node.height - 8 < y - n.y < n.height + 8]
+    for other in sorted(level, key=lambda n: n.x):
+        if -node.width - 8 < x - other.x < other.width + 8:
+            x = other.x + other.width + ROW_GAP
+    return x, y
+
+
+def _rows(graph: Graph, edges: dict[Wire, Edge]) -> list[int]:
+    """Also decides which wires are stubs."""
+    rows = rank(len(graph.nodes), list(edges.values()))
+    for number, node in enumerate(graph.nodes):
+        readers = [rows[edges[wire].target] for port in node.tops for wire in port.wires]
+        if readers and not node.bottoms:
+            rows[number] = min(readers) - 1
+    for wire, edge in edges.items():
+        longest = _LONGEST_WIRE if wire.source.node.bottoms else _LONGEST_DATA_WIRE
+        wire.is_stub = rows[edge.target] - rows[edge.source] > longest
+    return rows
+
+
+def _pin(graph: Graph, pinned: Mapping[int | None, Point]) -> None:
+    automatic = {node: (node.x, node.y) for node in graph.nodes}
+    placed = [node for node in graph.nodes if node.layer in pinned]
+    for node in placed:
+        node.x, node.y = pinned[node.layer]
+    for node in graph.nodes:
+        if node.layer not in pinned:
+            # It keeps the place that the layout gives it beside its source.
+            anchor = next((w.source.node for port in node.bottoms for w in port.wires), placed[0])
+            (x, y), (anchor_x, anchor_y) = automatic[node], automatic[anchor]
+            wanted = (anchor.x + x - anchor_x, anchor.y + y - anchor_y)
+            node.x, node.y = free_place(node, placed, wanted)
+            placed.append(node)
+    shifts = {node: (node.x - x, node.y - y) for node, (x, y) in automatic.items()}
+    bent = []
+    for wire in graph.wires:
+        dx, dy = shifts[wire.source.node]
+        if wire.lane and shifts[wire.target.node] == (dx, dy):
+            wire.lane = [(x + dx, y + dy) for x, y in wire.lane]
+        else:
+            bent.append(wire)
+    reroute(graph, bent)
+
+
+def _is_crossed(node: Node, start: Point, end: Point) -> bool:
+    shares = [(y - start[1]) / (end[1] - start[1]) for y in (node.y, node.y + node.height)]
+    xs = [start[0] + (end[0] - start[0]) * t * t * (3 - 2 * t) for t in shares]
+    return min(xs) < node.x + node.width + 4 and max(xs) > node.x - 4

@@ -1,0 +1,99 @@
+"""Which top each bottom reads, in every phase at once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from netbrew.prototxt.definition import NetDefinition
+from netbrew.prototxt.phases import is_included, states_of
+
+INPUTS = -1  # the index of the layer that a net's `input:` fields stand for
+OPEN = ""  # a bottom that is not connected, and only keeps the place of later ones
+
+
+class End(NamedTuple):
+    """One top or one bottom."""
+
+    layer: int
+    slot: int
+
+
+class Links:
+    """A bottom may have several sources, one for each phase; most data layers come in pairs."""
+
+    def __init__(self, net: NetDefinition) -> None:
+        self.params = {
+            INPUTS if layer.index is None else layer.index: layer.param for layer in net.layers
+        }
+        self.bottoms = {index: list(param.bottom) for index, param in self.params.items()}
+        self.tops = {index: list(param.top) for index, param in self.params.items()}
+        self.states: dict[int, set[int]] = {index: set() for index in self.params}
+        self.sources: defaultdict[End, set[End]] = defaultdict(set)
+        self.readers: defaultdict[End, set[End]] = defaultdict(set)
+        for number, state in enumerate(states_of(net)):
+            latest: dict[str, End] = {}
+            for index, param in self.params.items():
+                if not is_included(param, state):
+                    continue
+                self.states[index].add(number)
+                for slot, name in enumerate(self.bottoms[index]):
+                    if name != OPEN and name in latest:
+                        self.sources[End(index, slot)].add(latest[name])
+                        self.readers[latest[name]].add(End(index, slot))
+                for slot, name in enumerate(self.tops[index]):
+                    latest[name] = End(index, slot)
+
+    def is_in_place(self, end: End) -> bool:
+        bottoms, tops = self.bottoms[end.layer], self.tops[end.layer]
+        return end.slot < min(len(bottoms), len(tops)) and bottoms[end.slot] == tops[end.slot]
+
+    def meet(self, first: int, second: int) -> bool:
+        """Whether the two layers are ever in one net."""
+        return not self.states[first].isdisjoint(self.states[second])
+
+    def names(self) -> set[str]:
+        """Of all layers and blobs."""
+        blobs = (
+            name for ends in (self.tops, self.bottoms) for each in ends.values() for name in each
+        )
+        return {param.name for param in self.params.values()}.union(blobs)
+
+    def stand_ins(self, top: End) -> set[End]:
+        """The top itself, and those that give its blob in the phases that its layer is not in."""
+        name = self.tops[top.layer][top.slot]
+        return {top} | {
+            End(index, tops.index(name))
+            for index, tops in self.tops.items()
+            if name in tops and not self.meet(index, top.layer)
+        }
+
+    def namesakes(self, top: End) -> tuple[set[End], set[End]]:
+        """The tops and the bottoms that must change their name together with this top."""
+        tops, bottoms, waiting = {top}, set[End](), [top]
+        while waiting:
+            for reader in self.readers[waiting.pop()] - bottoms:
+                bottoms.add(reader)
+                found = self.sources[reader] | ({reader} if self.is_in_place(reader) else set())
+                waiting += found - tops
+                tops |= found
+        return tops, bottoms
+
+    def upstream(self, layers: Iterable[int]) -> set[int]:
+        """These layers and all that they depend on."""
+        found = set(layers)
+        for index in reversed(self.params):
+            if index in found:
+                for slot in range(len(self.bottoms[index])):
+                    found.update(source.layer for source in self.sources[End(index, slot)])
+        return found
+
+    def downstream(self, layer: int) -> set[int]:
+        """This layer and all that depend on it."""
+        found = {layer}
+        for index, tops in self.tops.items():
+            if index in found:
+                for slot in range(len(tops)):
+                    found.update(reader.layer for reader in self.readers[End(index, slot)])
+        return found

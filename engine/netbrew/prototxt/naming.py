@@ -1,0 +1,56 @@
+"""Names for new layers and blobs that no other has."""
+
+import itertools
+import re
+from collections.abc import Container
+
+from netbrew.prototxt.links import OPEN, End, Links
+from netbrew.prototxt.text_document import TextDocument
+
+_NUMBERED = re.compile(r"([^\W\d]+)(\d{0,6})")
+
+
+def unique_name(wanted: str, taken: Container[str]) -> str:
+    """`wanted` if it is free; else "conv1" counts on to "conv2", and "a/1x1" becomes "a/1x1_2"."""
+    if wanted not in taken:
+        return wanted
+    numbered = _NUMBERED.fullmatch(wanted)
+    stem, first = (numbered[1], int(numbered[2] or 1) + 1) if numbered else (f"{wanted}_", 2)
+    return next(name for n in itertools.count(first) if (name := f"{stem}{n}") not in taken)
+
+
+def make_names_unique(new: TextDocument, net: TextDocument) -> None:
+    """Renames the layers and tops of `new` so that they can join `net`."""
+    own, others = Links(new.definition()), Links(net.definition())
+    # A name that only the other phase uses is free: that is how TRAIN and TEST layers pair up.
+    phases = set().union(*own.states.values()) & {0, 1}
+    rivals = [i for i, states in others.states.items() if len(phases) != 1 or phases <= states]
+    layers_used = {others.params[index].name for index in rivals}
+    blobs_used = {name for index in rivals for name in others.tops[index]}
+    taken = own.names() | others.names()
+
+    def fresh(wanted: str) -> str:
+        name = unique_name(wanted, taken)
+        taken.add(name)
+        return name
+
+    layer_names: dict[str, str] = {}
+    blob_names: dict[str, str] = {}
+    for index, param in own.params.items():
+        if param.name not in layer_names:
+            layer_names[param.name] = fresh(param.name) if param.name in layers_used else param.name
+        layer_name = layer_names[param.name]
+        if layer_name != param.name:
+            new.set_field(index, "name", layer_name)
+        for slot, name in enumerate(own.bottoms[index]):
+            if blob_names.get(name, name) != name:
+                new.set_field(index, f"bottom[{slot}]", blob_names[name])
+        for slot, name in enumerate(own.tops[index]):
+            # A copy must not overwrite, in place, a blob of the net that it joins.
+            if name not in blob_names and (name in blobs_used or name == OPEN):
+                is_eponymous = name in (param.name, OPEN) or own.is_in_place(End(index, slot))
+                is_free = layer_name not in {*blobs_used, *blob_names.values(), OPEN}
+                is_free &= not any(layer_name in tops for tops in own.tops.values())
+                blob_names[name] = layer_name if is_eponymous and is_free else fresh(name or "top")
+            if blob_names.setdefault(name, name) != name:
+                new.set_field(index, f"top[{slot}]", blob_names[name])
