@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from netbrew.data.source import (
     survey_of,
 )
 from netbrew.errors import NetbrewError
+from netbrew.files import locate
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _BLOCK_BYTES = 8 << 20
@@ -51,7 +52,10 @@ def listed_files(path: Path, net_folder: Path | None = None) -> tuple[Path, ...]
         text = line.strip().strip("\"'")
         if not text or text.startswith("#"):
             continue
+        # The bare name serves once the folder has been moved, as lists often hold absolute paths.
         whole = finder.find(text)
+        if not whole and PureWindowsPath(text).anchor:
+            whole = locate(path.parent / PureWindowsPath(text).name, None)
         # Caffe splits the list at any blank, so one line may name several files.
         found = [whole] if whole else [finder.find(word) for word in text.split()[:1000]]
         if not all(found):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,16 +10,11 @@ from netbrew.data.source import cached
 from netbrew.data.writing import LABELS_FILE
 from netbrew.errors import NetbrewError
 from netbrew.files import reason
+from netbrew.prototxt.encoding import decode
 
 _LONGEST_LINE = 16 << 20
 _LABELS_LIMIT = 8 << 20
 _SNIFFED = 1 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def lines(path: Path) -> Iterator[str]:
@@ -43,26 +36,14 @@ def lines(path: Path) -> Iterator[str]:
 
 
 def _encoding(path: Path) -> str:
+    """Judged from the first stretch that is not plain ASCII, so that the rest can be streamed."""
     with path.open("rb") as file:
         block = file.read(_SNIFFED)
-        for mark, name in _MARKS:
-            if block.startswith(mark):
-                return name
-        even, odd = block[0:512:2].count(0), block[1:512:2].count(0)
-        if abs(even - odd) > min(len(block), 512) // 8:
-            return "utf-16-be" if even > odd else "utf-16-le"
-        while block and block.isascii():
-            block = file.read(_SNIFFED)
-    with suppress(UnicodeDecodeError):
-        codecs.getincrementaldecoder("utf-8")().decode(block, final=len(block) < _SNIFFED)
-        return "utf-8"
-    # Chinese is written in pairs of high bytes; accented Latin letters mostly stand alone.
-    runs = re.findall(rb"[\x80-\xff]+", block)
-    if sum(len(run) > 1 for run in runs) * 2 > len(runs):
-        with suppress(UnicodeDecodeError):
-            codecs.getincrementaldecoder("gb18030")().decode(block)
-            return "gb18030"
-    return "cp1252"
+        if b"\0" not in block:
+            block += file.readline(_SNIFFED)  # so as not to end within a letter
+            while block.isascii() and (more := file.read(_SNIFFED)):
+                block = more + file.readline(_SNIFFED)
+    return decode(block)[1].codec
 
 
 def read_class_names(path: Path) -> list[str]:

@@ -6,6 +6,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ TRAIN_LMDB, TEST_LMDB = "train_lmdb", "test_lmdb"
 MEAN_FILE, LABELS_FILE = "mean.binaryproto", "labels.txt"
 
 _TRANSACTION_BYTES = 2 << 20
+_HDF5_BYTES = 512 << 20  # Caffe loads a whole file at a time
 
 
 @contextmanager
@@ -75,6 +77,36 @@ def write_samples(path: Path, samples: Iterable[tuple[Array, int]]) -> Array:
 
     write_lmdb(path, records())
     return total / max(count, 1)
+
+
+def write_hdf5(
+    folder: Path, name: str, samples: Iterable[tuple[Array, Array]], final: Path
+) -> None:
+    """Writes NAME.h5 and the list NAME.txt, which gives its path as it will be in `final`."""
+    import h5py
+
+    names: list[str] = []
+    rows = iter(samples)
+    for first in rows:
+        names.append(f"{name}_{len(names) + 1}.h5" if names else f"{name}.h5")
+        step = max(_TRANSACTION_BYTES // (4 * first[0].size), 1)
+        shard = chain([first], islice(rows, _HDF5_BYTES // (4 * first[0].size)))
+        with h5py.File(folder / names[-1], "w") as file:
+            tables = [
+                file.create_dataset(
+                    key,
+                    (0, *part.shape),
+                    np.float32,
+                    maxshape=(None, *part.shape),
+                    chunks=(max(8192 // part.size, 1), *part.shape),
+                )
+                for key, part in zip(("data", "label"), first, strict=True)
+            ]
+            while group := list(islice(shard, min(step, 4096))):
+                for table, column in zip(tables, zip(*group, strict=True), strict=True):
+                    table.resize(len(table) + len(group), axis=0)
+                    table[-len(group) :] = np.array(column, np.float32)
+    (folder / f"{name}.txt").write_bytes(b"".join(bytes(final / each) + b"\n" for each in names))
 
 
 def write_mean(folder: Path, mean: Array) -> None:

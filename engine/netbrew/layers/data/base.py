@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from netbrew.blob import Floats, Shape, format_shape
+from netbrew.data.dataset import Recipe
 from netbrew.data.image_list import MissingFileError
 from netbrew.data.order import Order
 from netbrew.data.prefetch import Prefetcher
+from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array, Column, Indexes, Source, Survey
 from netbrew.data.text_files import class_names_beside
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
@@ -110,6 +113,10 @@ class DataLayer(Layer):
     def samples(self, indexes: Indexes) -> Batch:
         """Like `sample`, for several, as one batch."""
         return self._prepared(indexes, None)
+
+    def preprocessing(self) -> Preprocessing:
+        """What makes a new sample into what this layer would give for it in a test pass."""
+        return self._with_recipe(Preprocessing(self.top_shapes(())[0][1:]))
 
     def indexes_at(self, position: int) -> Indexes:
         """The samples of the batch that a pass reads when it starts at `position`."""
@@ -244,6 +251,22 @@ class DataLayer(Layer):
     @property
     def _source_name(self) -> tuple[str, Path | None]:
         return self.settings.source, self.context.folder
+
+    def _with_recipe(self, own: Preprocessing) -> Preprocessing:
+        """Adds what an import did before the samples were stored."""
+        recipe = Recipe.beside(path) if (path := self.source_path) else None
+        if recipe is None:
+            return own
+        own = replace(own, resize=recipe.fit, scale=own.scale * recipe.scale)
+        if len(recipe.column_means) != math.prod(own.shape):
+            return own
+        mean, deviation = (
+            np.array(values, np.float32).reshape(own.shape)
+            for values in (recipe.column_means, recipe.column_deviations)
+        )
+        if own.mean_image is not None:
+            mean += own.mean_image * deviation
+        return replace(own, mean_image=mean, deviation=deviation)
 
     def _sequence(self) -> Order:
         if self._order is None:

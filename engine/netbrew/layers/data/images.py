@@ -10,6 +10,7 @@ from netbrew.blob import Floats, Shape, format_shape
 from netbrew.data.image_list import ImageList
 from netbrew.data.lmdb_file import data_file
 from netbrew.data.lmdb_source import LEVELDB_REFUSAL, open_lmdb
+from netbrew.data.preprocessing import Preprocessing, Resize
 from netbrew.data.source import Array, Column, Indexes, Source, Survey, cached
 from netbrew.data.transformer import Transformer, check_transform, read_mean
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
@@ -47,6 +48,24 @@ class ImageLayer(DataLayer):
         param = self.layer_param.transform_param
         return Transformer(param, self._mean(), self.phase == TRAIN)
 
+    def preprocessing(self) -> Preprocessing:
+        """Works without the data too, where the fields fix the shape, but needs the mean file."""
+        param, survey = self.layer_param.transform_param, self.survey()
+        self._require_mean()
+        mean, shape = self.transformer.mean, self.top_shapes(())[0][1:]
+        resize: Resize = "opencv" if self.type == "ImageData" else "squash"
+        if self.resize:
+            shape = (shape[0], *self.resize)
+        elif mean is not None:
+            shape = mean.shape
+        elif survey and len(survey.shapes) > 1 and param.crop_size:
+            resize = "centre"
+        elif survey:
+            shape = self.source.shapes[0]
+        means = tuple(param.mean_value)
+        own = Preprocessing(shape, resize, "BGR", means, mean, param.crop_size, param.scale)
+        return own if self.type == "ImageData" else self._with_recipe(own)
+
     def advice(self, bottoms: Shapes) -> Iterable[Problem]:
         yield from super().advice(bottoms)
         yield from self._misplaced_fields()
@@ -60,6 +79,9 @@ class ImageLayer(DataLayer):
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         super().setup(bottom, top)
+        self._require_mean()
+
+    def _require_mean(self) -> None:
         if name := self.layer_param.transform_param.mean_file:
             require(name, self.context.folder, "mean file", field=_MEAN_FIELD)
 

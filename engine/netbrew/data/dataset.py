@@ -1,0 +1,185 @@
+"""DataSet: training and test samples on disk, whether Netbrew made them or not."""
+
+from __future__ import annotations
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netbrew.blob import Shape, format_shape
+from netbrew.data.fitting import FITS, Fit
+from netbrew.data.hdf5_source import Hdf5Source, dataset_names, is_hdf5, listed_files, open_hdf5
+from netbrew.data.lmdb_source import is_leveldb, open_lmdb
+from netbrew.data.records import read_record, record_text
+from netbrew.data.source import Source
+from netbrew.data.text_files import class_names_beside, lines
+from netbrew.data.writing import MEAN_FILE, TRAIN_LMDB
+from netbrew.errors import NetbrewError
+
+RECIPE_FILE = "dataset.json"
+HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
+TEST_WORDS = ("test", "val", "valid", "validation")
+_VERSION = 1
+_MOST_CLASSES = 100_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What an import did to its samples, so that new ones can be given the same treatment."""
+
+    fit: Fit = "squash"
+    scale: float = 1.0  # already applied to the stored values
+    columns: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()  # the names of a regression's outputs
+    # A stored value is (original - mean) / deviation; empty where nothing was standardised.
+    column_means: tuple[float, ...] = ()
+    column_deviations: tuple[float, ...] = ()
+    target_means: tuple[float, ...] = ()
+    target_deviations: tuple[float, ...] = ()
+
+    def write(self, folder: Path) -> None:
+        (folder / RECIPE_FILE).write_bytes(record_text("dataset", _VERSION, asdict(self)).encode())
+
+    @classmethod
+    def beside(cls, data: Path) -> Recipe | None:
+        """None for data that was not imported, even if another tool left a file of this name."""
+        path = data.parent / RECIPE_FILE
+        with suppress(OSError), path.open("rb") as file:
+            if b'"netbrew-dataset"' in file.read(200):
+                return read_record(path, "dataset", _VERSION, cls._from_fields)
+        return None
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> Recipe:
+        names = [tuple(map(str, fields[key])) for key in ("columns", "targets")]
+        numbers = [
+            tuple(map(float, fields[f"{part}_{statistic}"]))
+            for part in ("column", "target")
+            for statistic in ("means", "deviations")
+        ]
+        return cls(FITS[FITS.index(fields["fit"])], float(fields["scale"]), *names, *numbers)
+
+
+@dataclass(frozen=True, eq=False)
+class DataSet:
+    train: Source
+    test: Source | None = None
+
+    @property
+    def folder(self) -> Path:
+        return self.train.path.parent
+
+    @property
+    def title(self) -> str:
+        is_ours = self.train.path.name in (TRAIN_LMDB, "train.txt")
+        return self.folder.name if is_ours else self.train.path.name
+
+    @property
+    def shape(self) -> Shape:
+        return self.train.shapes[0]
+
+    @property
+    def hdf5_names(self) -> tuple[str, ...]:
+        """Its datasets, the input first; none for an LMDB."""
+        return self.train.names if isinstance(self.train, Hdf5Source) else ()
+
+    @property
+    def mean_file(self) -> Path | None:
+        return path if (path := self.folder / MEAN_FILE).is_file() else None
+
+    @cached_property
+    def recipe(self) -> Recipe | None:
+        return Recipe.beside(self.train.path)
+
+    @cached_property
+    def class_names(self) -> list[str] | None:
+        """One for each label from 0 up to the highest; None if the labels are not classes."""
+        survey = self.train.survey
+        if (self.recipe and self.recipe.targets) or (classes := survey.classes) is None:
+            return None
+        names = class_names_beside(self.train.path) or []
+        if classes[0] < 0 or classes[-1] >= _MOST_CLASSES:
+            return None
+        highest = int(classes[-1])
+        if not names and self.hdf5_names and highest > 3 * len(classes) + 20:
+            return None
+        if not names and not survey.complete and self.train.is_quick:
+            for start in range(0, self.train.count, 1024):  # the survey may miss a rare class
+                labels = self.train.labels(np.arange(start, min(start + 1024, self.train.count)))
+                if labels is not None:
+                    highest = int(np.clip(np.nan_to_num(labels.max()), highest, _MOST_CLASSES))
+        return [*names, *map(str, range(len(names), highest + 1))]
+
+    @property
+    def outputs(self) -> int:
+        """How many a net's last layer needs: one for each class or target. 0 if unlabelled."""
+        if self.class_names is not None:
+            return len(self.class_names)
+        return math.prod(self.train.shapes[1]) if self.train.shapes[1:] else 0
+
+    def summary(self) -> str:
+        counts = f"{self.train.count:,} training"
+        counts += f" and {self.test.count:,} test samples" if self.test else " samples"
+        noun = ("class", "classes") if self.class_names else ("target", "targets")
+        labels = f", {self.outputs:,} {noun[self.outputs > 1]}" if self.outputs else ""
+        return f"{counts} of {format_shape(self.shape)}{labels}"
+
+
+def is_dataset(path: Path) -> bool:
+    """Whether `path` can be read in place, and so needs no import. Looks at names and headers."""
+    return _training_part(path) is not None
+
+
+def open_dataset(path: Path) -> DataSet:
+    """From a data set's folder, an LMDB, an HDF5 file or a list. Finds its test data too."""
+    train = _training_part(path.absolute())
+    if train is None:
+        raise NetbrewError(
+            "There is no LMDB or HDF5 data here. Import it first, with `netbrew dataset`.",
+            file=path,
+        )
+    twins = (train.with_name(re.sub("(?i)train(ing)?", word, train.name)) for word in TEST_WORDS)
+    test = next((twin for twin in twins if twin != train and _is_part(twin)), None)
+    return DataSet(open_part(train), open_part(test) if test else None)
+
+
+def open_part(path: Path) -> Source:
+    if path.is_dir() or path.suffix == ".mdb":
+        return open_lmdb(path)
+    first = listed_files(path)[0]
+    names = dataset_names(first)
+    if not names:
+        raise NetbrewError("The file holds no dataset of numbers. Choose another.", file=first)
+    return open_hdf5(path, names)
+
+
+def _training_part(path: Path) -> Path | None:
+    if path.name in ("data.mdb", "lock.mdb", RECIPE_FILE):
+        path = path.parent
+    if _is_part(path):
+        return path
+    with suppress(OSError):
+        named = [entry for entry in path.iterdir() if "train" in entry.name.lower()]
+        # Lists come first, as Caffe needs one and it may name several files.
+        named.sort(key=lambda entry: (entry.suffix in HDF5_SUFFIXES, entry.name))
+        return next((e for e in named[:20] if _is_part(e) and not e.name.startswith(".")), None)
+    return None
+
+
+def _is_part(path: Path) -> bool:
+    with suppress(OSError, NetbrewError):
+        if path.is_dir():
+            return (path / "data.mdb").is_file() or is_leveldb(path)
+        if not path.is_file():
+            return False
+        if path.suffix in (".mdb", *HDF5_SUFFIXES) or is_hdf5(path):
+            return True
+        first = next((line.strip() for line in lines(path) if line.strip()), "")
+        return first.lower().endswith(HDF5_SUFFIXES)
+    return False

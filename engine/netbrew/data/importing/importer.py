@@ -1,0 +1,278 @@
+"""Makes a data set from a source, in two passes that each hold one sample at a time.
+
+The first decodes every sample into a scratch file. Only then is it known which are readable, so
+the second splits and shuffles those and writes them out.
+"""
+
+from __future__ import annotations
+
+import math
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from netbrew.blob import Shape, format_shape
+from netbrew.data import writing
+from netbrew.data.dataset import DataSet, Recipe, open_dataset
+from netbrew.data.fitting import fitted, picture_shape
+from netbrew.data.importing.detection import open_reader
+from netbrew.data.importing.reader import (
+    ImportOptions,
+    Item,
+    Label,
+    Labelling,
+    Progress,
+    Reader,
+    Skipped,
+    no_progress,
+)
+from netbrew.data.importing.splitting import DEFAULT_TEST_SHARE, choose_test, shuffled_parts
+from netbrew.data.source import Array, Indexes
+from netbrew.errors import NetbrewError
+
+PIXEL_SCALE = 1 / 256
+LARGEST_SIDE = 4096
+_PHOTO_SIDE, _REDUCED_SIDE = 256, 128  # a longer side above the first is brought to the second
+_PREVIEWED = 400
+
+
+@dataclass(frozen=True)
+class Form:
+    """What every sample of the data set is made into."""
+
+    shape: Shape
+    is_picture: bool  # bytes that can be resized; otherwise floats, which must fit as they are
+
+
+@dataclass(frozen=True)
+class Imported:
+    dataset: DataSet
+    skipped: list[Skipped]
+    notes: list[str]
+
+
+def choose_form(items: list[Item], options: ImportOptions) -> Form | None:
+    """The commonest size, reduced if it is a photo's. None if no item is readable."""
+    shapes = []
+    for content, *_ in items:
+        with suppress(NetbrewError):  # it is listed when its turn comes
+            shapes.append(picture_shape(content) if isinstance(content, Path) else content.shape)
+    if not shapes:
+        return None
+    first = items[0].content
+    is_file = isinstance(first, Path)
+    if not isinstance(first, Path) and not _is_picture(first):
+        if options.size or options.color is not None:
+            raise NetbrewError(
+                f"The samples are {format_shape(first.shape)} numbers, not 8-bit pictures, so "
+                "they cannot be resized or recoloured. Leave those options out."
+            )
+        return Form(first.shape, False)
+    height, width = Counter(shape[1:] for shape in shapes).most_common(1)[0][0]
+    if is_file and (longer := max(height, width)) > _PHOTO_SIDE:
+        height, width = (max(round(side * _REDUCED_SIDE / longer), 1) for side in (height, width))
+    color = any(shape[0] > 1 for shape in shapes) if options.color is None else options.color
+    return Form((3 if color else 1, *(options.size or (height, width))), True)
+
+
+def import_dataset(
+    source: Path,
+    out: Path,
+    options: ImportOptions | None = None,
+    progress: Progress = no_progress,
+) -> Imported:
+    """Writes the folder `out`. Leaves nothing behind if it fails or `progress` raises."""
+    options = options or ImportOptions()
+    check_destination(out)
+    _check(options)
+    progress("Looking at the source", 0, 0)
+    reader = open_reader(source, options)
+    form = choose_form(reader.preview(_PREVIEWED), options)
+    with writing.new_folder(out) as folder, tempfile.TemporaryFile(dir=folder) as scratch:
+        spool = _Spool(scratch, form, options)
+        for done, item in enumerate(reader.items()):
+            progress("Reading", min(done, reader.count), reader.count)
+            spool.add(item)
+        if not spool.labels:
+            causes = "; ".join(map(str, spool.skipped[:3])) or "it is empty"
+            raise NetbrewError(f"No sample could be read ({causes}).", file=source)
+        labelling = reader.labelling(spool.labels)
+        parts = _split(reader, labelling, np.array(spool.test_marks, bool), options)
+        _Writer(spool, labelling, parts, progress).write(folder, out.resolve(), reader, options)
+    notes = reader.notes + _remarks(labelling, parts)
+    return Imported(open_dataset(out), spool.skipped, notes)
+
+
+def check_destination(out: Path) -> None:
+    with suppress(OSError):  # writing will say what is wrong
+        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise NetbrewError(
+                "This exists, and an import never overwrites. Choose a new or empty folder.",
+                file=out,
+            )
+
+
+def _check(options: ImportOptions) -> None:
+    if options.size and not all(1 <= side <= LARGEST_SIDE for side in options.size):
+        raise NetbrewError(f"A height or width must be from 1 to {LARGEST_SIDE}.")
+    if options.test_share is not None and not 0 <= options.test_share < 1:
+        raise NetbrewError("The test share must be at least 0 and less than 1.")
+
+
+def _is_picture(values: Array) -> bool:
+    return values.dtype == np.uint8 and values.ndim == 3 and len(values) in (1, 3)
+
+
+@dataclass
+class _Spool:
+    """The decoded samples, one after another in a file."""
+
+    file: IO[bytes]
+    form: Form | None
+    options: ImportOptions
+    labels: list[Label] = field(default_factory=list)
+    test_marks: bytearray = field(default_factory=bytearray)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def add(self, item: Item | Skipped) -> None:
+        if isinstance(item, Skipped):
+            self.skipped.append(item)
+            return
+        try:
+            values = self._values(item)
+        except NetbrewError as error:
+            self.skipped.append(Skipped(item.where, str(error)))
+            return
+        self.file.write(values.tobytes())
+        self.labels.append(item.label)
+        self.test_marks.append(item.is_test)
+
+    def sample(self, index: int) -> Array:
+        assert self.form is not None
+        dtype = np.dtype(np.uint8 if self.form.is_picture else np.float32)
+        size = math.prod(self.form.shape) * dtype.itemsize
+        self.file.seek(index * size)
+        return np.frombuffer(self.file.read(size), dtype).reshape(self.form.shape)
+
+    def _values(self, item: Item) -> Array:
+        content = item.content
+        self.form = self.form or choose_form([item], self.options)
+        if not isinstance(item.label, str | int) and not np.all(np.abs(item.label) < 3e38):
+            raise NetbrewError("its label is not a finite number")
+        if isinstance(content, Path):
+            return fitted(content, self.form.shape if self.form else (1, 1, 1), self.options.fit)
+        assert self.form is not None
+        if self.form.is_picture and content.dtype == np.uint8 and content.ndim == 3:
+            return fitted(content, self.form.shape, self.options.fit)
+        if content.shape != self.form.shape or self.form.is_picture:
+            raise NetbrewError(f"it is {format_shape(content.shape)} numbers, unlike the others")
+        with np.errstate(over="ignore"):
+            values = content.astype(np.float32)
+        if not np.isfinite(values).all():
+            raise NetbrewError("it holds a value that is not finite")
+        return values
+
+
+def _split(
+    reader: Reader, labelling: Labelling, is_test: Array, options: ImportOptions
+) -> tuple[Indexes, Indexes]:
+    random = np.random.default_rng(options.seed)
+    if options.test_share is None and is_test.any() and not is_test.all():
+        reader.notes.append("The source's own test part was kept.")
+    else:
+        share = DEFAULT_TEST_SHARE if options.test_share is None else options.test_share
+        classes = labelling.values if labelling.class_names else np.zeros(len(is_test), np.int64)
+        is_test = choose_test(classes, share, random)
+    return shuffled_parts(is_test, random)
+
+
+def _remarks(labelling: Labelling, parts: tuple[Indexes, Indexes]) -> list[str]:
+    names = labelling.class_names or []
+    remarks = [] if len(parts[1]) else ["There are no test samples."]
+    if len(names) == 1:
+        remarks.append("There is only one class, so a classifier has nothing to learn.")
+    if names:
+        counts = np.bincount(labelling.values[parts[0]], minlength=len(names))
+        for size, words in ((0, "No training sample"), (1, "Only one training sample")):
+            if rare := [f'"{names[number]}"' for number in np.flatnonzero(counts == size)]:
+                more = f" and {len(rare) - 5:,} more" if rare[5:] else ""
+                remarks.append(f"{words} has the label {', '.join(rare[:5])}{more}.")
+    return remarks
+
+
+@dataclass
+class _Writer:
+    spool: _Spool
+    labelling: Labelling
+    parts: tuple[Indexes, Indexes]
+    progress: Progress
+    _written: int = 0
+
+    def write(self, folder: Path, final: Path, reader: Reader, options: ImportOptions) -> None:
+        assert self.spool.form is not None
+        recipe = Recipe(options.fit, columns=reader.columns, targets=self.labelling.target_names)
+        if recipe.targets and self.spool.form.is_picture:
+            recipe = replace(recipe, scale=PIXEL_SCALE)  # an HDF5Data layer cannot scale
+        if options.standardize:
+            recipe = self._with_statistics(recipe)
+        for name, indexes in zip(("train", "test"), self.parts, strict=True):
+            if not len(indexes):
+                continue
+            samples = self._samples(indexes, recipe)
+            if self.labelling.class_names is None:
+                writing.write_hdf5(folder, name, samples, final)
+                continue
+            records = ((_three_axes(values), int(label)) for values, label in samples)
+            mean = writing.write_samples(folder / f"{name}_lmdb", records)
+            if name == "train":
+                writing.write_mean(folder, mean)
+                writing.write_class_names(folder, self.labelling.class_names)
+        recipe.write(folder)
+
+    def _with_statistics(self, recipe: Recipe) -> Recipe:
+        """From the training part alone, so that nothing of the test part leaks into it."""
+        train = self.parts[0]
+        if recipe.columns:
+            mean, squares = np.zeros((2, len(recipe.columns)))
+            for count, index in enumerate(train, 1):  # Welford's method
+                self.progress("Measuring the columns", count, len(train))
+                step = (values := self.spool.sample(index)) - mean
+                mean += step / count
+                squares += step * (values - mean)
+            deviations = _usable(np.sqrt(squares / len(train)))
+            recipe = replace(recipe, column_means=tuple(mean), column_deviations=deviations)
+        if recipe.targets:
+            targets = self.labelling.values[train]
+            deviations = _usable(targets.std(axis=0))
+            recipe = replace(
+                recipe, target_means=tuple(targets.mean(axis=0)), target_deviations=deviations
+            )
+        return recipe
+
+    def _samples(self, indexes: Indexes, recipe: Recipe) -> Iterator[tuple[Array, Array]]:
+        for index in indexes:
+            self.progress("Writing", self._written, len(self.spool.labels))
+            self._written += 1
+            values, label = self.spool.sample(index), self.labelling.values[index]
+            if recipe.column_means:
+                values = (values - recipe.column_means) / recipe.column_deviations
+            if recipe.target_means:
+                label = (label - recipe.target_means) / recipe.target_deviations
+            yield (values if recipe.scale == 1 else values * recipe.scale), label
+
+
+def _usable(deviations: Array) -> tuple[float, ...]:
+    return tuple(np.where(deviations > 0, deviations, 1))
+
+
+def _three_axes(values: Array) -> Array:
+    """A Datum has exactly three: a row of a table becomes that many channels of 1×1."""
+    if values.ndim > 3:
+        return values.reshape(-1, *values.shape[-2:])
+    return values.reshape((*values.shape, 1, 1)[:3])

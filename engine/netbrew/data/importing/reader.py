@@ -1,0 +1,132 @@
+"""Reader: what the importer needs from each kind of source."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from netbrew.data.fitting import Fit
+from netbrew.data.source import Array
+
+# Takes what is being done, how much is done and out of what. It cancels by raising.
+Progress = Callable[[str, int, int], None]
+Label = str | int | float | Array
+
+
+def no_progress(_stage: str, _done: int, _total: int) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """None leaves a choice to the data."""
+
+    size: tuple[int, int] | None = None  # height and width
+    fit: Fit = "squash"
+    color: bool | None = None
+    test_share: float | None = None  # None: the source's own test part, or else a fifth
+    seed: int = 0
+    # For tables. Columns go by name, or by number from 1.
+    label_column: str | None = None
+    target_columns: tuple[str, ...] = ()
+    skip_columns: tuple[str, ...] = ()
+    decimal: Literal[".", ","] | None = None
+    standardize: bool = False
+
+
+class Item(NamedTuple):
+    content: Path | Array  # an image file, C×H×W values in BGR order, or a table's row
+    label: Label
+    where: str = ""
+    is_test: bool = False
+
+
+class Skipped(NamedTuple):
+    where: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.cause}"
+
+
+class Labelling(NamedTuple):
+    values: Array  # a class number for each sample, or a row of targets
+    class_names: list[str] | None
+    target_names: tuple[str, ...] = ()
+
+
+class Reader(ABC):
+    kind: ClassVar[str]
+    # Caffe's own formats number their classes, and nets may depend on those numbers.
+    keeps_numbers: ClassVar[bool] = True
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.count = 0  # of samples, at least roughly
+        self.has_test_part = False
+        self.class_names: list[str] | None = None  # for labels that are numbers
+        self.columns: tuple[str, ...] = ()  # the names of a table's inputs
+        self.notes: list[str] = []  # choices made for the user
+
+    @abstractmethod
+    def items(self) -> Iterator[Item | Skipped]: ...
+
+    def preview(self, most: int) -> list[Item]:
+        """Some samples, from all over the source where that is cheap."""
+        return [item for item in islice(self.items(), most) if isinstance(item, Item)]
+
+    def labelling(self, labels: Sequence[Label]) -> Labelling:
+        """Whether the labels are classes or targets, and their values."""
+        if isinstance(labels[0], str):
+            return named_classes([str(label) for label in labels])
+        values = np.array(labels, np.float64).reshape(len(labels), -1)
+        if values.shape[1] > 1 and np.isin(values, (0, 1)).all() and (values.sum(1) == 1).all():
+            self.notes.append("The labels are one-hot rows, and were taken as classes.")
+            return self.numbered_classes(values.argmax(axis=1))
+        if values.shape[1] == 1 and (self.class_names or looks_like_classes(values[:, 0])):
+            return self.numbered_classes(values[:, 0].astype(np.int64))
+        self.notes.append("The labels are not class numbers, so this is a regression.")
+        names = [f"target {n + 1}" for n in range(values.shape[1])] if values[0, 1:].size else []
+        return Labelling(values, None, tuple(names or ["target"]))
+
+    def numbered_classes(self, numbers: Array) -> Labelling:
+        distinct, places = np.unique(numbers, return_inverse=True)
+        names = self.class_names or []
+        reach = max(2 * len(distinct), 20, len(names)) if self.keeps_numbers else len(distinct)
+        if distinct[0] >= 0 and distinct[-1] < reach:
+            return Labelling(numbers, [*names, *map(str, range(len(names), distinct[-1] + 1))])
+        self.notes.append(
+            f"The labels run from {distinct[0]} to {distinct[-1]}. They were numbered again from "
+            "0, as Caffe needs; labels.txt has the originals."
+        )
+        return Labelling(places, [str(number) for number in distinct])
+
+
+def looks_like_classes(values: Array) -> bool:
+    """Whole numbers that count up with few gaps, or only a few that keep coming back."""
+    distinct = np.unique(values)
+    if np.any(distinct != np.round(distinct)) or np.abs(distinct).max() > 2**31:
+        return False
+    counts_up = distinct[0] in (0, 1) and distinct[-1] < max(2 * len(distinct), 20)
+    return bool(counts_up or len(distinct) <= min(20, len(values) / 3))
+
+
+def named_classes(labels: Sequence[str]) -> Labelling:
+    names = sorted(set(labels), key=natural_order)
+    numbers = {name: number for number, name in enumerate(names)}
+    return Labelling(np.fromiter(map(numbers.__getitem__, labels), np.int64), names)
+
+
+def natural_order(name: str) -> tuple[list[str], str]:
+    """So that "class 2" comes before "class 10"."""
+    return [part.zfill(20) if part.isdigit() else part for part in _parts(name.casefold())], name
+
+
+_parts = re.compile("([0-9]+)").split

@@ -1,0 +1,158 @@
+"""Finds the table in a CSV file: its separator, its header and its rows."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from netbrew.data import text_files
+from netbrew.data.images import IMAGE_SUFFIXES
+from netbrew.data.importing.numbers import MISSING, is_number
+from netbrew.errors import NetbrewError
+
+LABEL_NAMES = ("label", "class", "category", "species")
+TARGET_NAMES = ("target", "y", "output", "outcome")
+
+_SEPARATORS = "\t;|, "  # a comma late, as it may also be every number's decimal mark
+_HEAD_ROWS, _HEAD_CHARACTERS = 300, 200_000
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]  # without the empty ones at the end
+
+
+class Table:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.separator = self._find_separator()
+        head = list(self._parse(self._head_lines(), self.separator))
+        body = head[len(head) // 2 :]
+        self.width = _usual_width(body)
+        if self.width < 2:
+            raise NetbrewError(
+                "No table was found. It needs a row for each sample, with its values and its label "
+                "separated by commas, semicolons or tabs.",
+                file=path,
+            )
+        self._telling = [
+            column
+            for column in range(self.width)
+            if _mostly(_is_value(row.cells[column]) for row in body[:20] if row.cells[column:])
+        ]
+        start = next((n for n, row in enumerate(head) if self._is_sample(row)), len(head))
+        self.header = self._find_header(head[: start + 1])
+        header_line = self.header.line if self.header else 0
+        self.head = [row for row in head[start:] if row.line > header_line]
+        if not self.head:
+            raise NetbrewError("The table has no rows of values. Add some.", file=path)
+        self.between = [row for row in head[:start] if self.header and row.line > header_line]
+        titles = self.header.cells if self.header else []
+        self.width = max(self.width, len(titles))
+        self.titles = titles + [""] * (self.width - len(titles))
+        self.names = [title or f"column {n + 1}" for n, title in enumerate(self.titles)]
+
+    def rows(self) -> Iterator[Row]:
+        """From the first sample on, without blank rows or repeats of the header."""
+        for row in self._parse(text_files.lines(self.path), self.separator):
+            is_header = self.header is not None and row.cells == self.header.cells
+            if row.line >= self.head[0].line and not is_header:
+                yield row
+
+    def column(self, name: str) -> int:
+        """By its name, in any letter case, or by its number from 1."""
+        folded = [each.casefold() for each in self.names]
+        if folded.count(name.casefold()) == 1:
+            return folded.index(name.casefold())
+        if name.isdecimal() and 1 <= int(name) <= self.width:
+            return int(name) - 1
+        shown = ", ".join(self.names[:20]) + (", …" if self.width > 20 else "")
+        raise NetbrewError(
+            f'There is no single column "{name}". Give a number from 1, or one of: {shown}.',
+            file=self.path,
+        )
+
+    def _head_lines(self) -> list[str]:
+        found, size = [], 0
+        for line in text_files.lines(self.path):
+            found.append(line)
+            size += len(line)
+            if len(found) >= _HEAD_ROWS or (size > _HEAD_CHARACTERS and len(found) > 20):
+                break
+        return found
+
+    def _find_separator(self) -> str:
+        lines = self._head_lines()
+        if lines and (stated := re.fullmatch(r'"?sep=([^\n"])"?\s*', lines[0])):
+            return stated[1]
+        for separator in _SEPARATORS:
+            rows = list(self._parse(lines, separator))
+            if _mostly(len(row.cells) > 1 for row in rows[len(rows) // 2 :]):
+                return separator
+        return ","
+
+    def _parse(self, lines: Iterable[str], separator: str) -> Iterator[Row]:
+        if separator == " ":
+            lines = (line.strip() for line in lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        start = 1
+        try:
+            for cells in reader:
+                cells = list(map(str.strip, cells))
+                while cells and not cells[-1]:
+                    cells.pop()
+                if cells and not cells[0].startswith(("# ", "sep=")):
+                    yield Row(start, cells)
+                elif len(cells) > 1 and cells[0].startswith("# "):  # NumPy's way with a header
+                    yield Row(start, [cells[0][2:], *cells[1:]])
+                start = reader.line_num + 1
+        except csv.Error as error:
+            raise NetbrewError(
+                "A cell never ends. Look for a quotation mark that is not closed.",
+                file=self.path,
+                line=start,
+            ) from error
+
+    def _is_sample(self, row: Row) -> bool:
+        cells = row.cells
+        if sum(map(bool, cells)) < 2:
+            return False
+        present = [cells[n] for n in self._telling if cells[n:] and cells[n].lower() not in MISSING]
+        return _mostly(map(_is_value, islice(present, 50))) or not self._telling
+
+    def _find_header(self, rows: list[Row]) -> Row | None:
+        """Among the rows up to the first that looks like a sample, which pandas' headers can."""
+        for row in reversed(rows):
+            known = any(cell.lower() in (*LABEL_NAMES, *TARGET_NAMES[::2]) for cell in row.cells)
+            if known and len(row.cells) >= self.width and sum(map(bool, row.cells)) > 1:
+                return row
+        last = rows[-1]
+        numbered = [cell for cell in last.cells if cell][: self.width - 1]
+        counts_up = len(numbered) > 2 and numbered == [str(n) for n in range(len(numbered))]
+        if not self._is_sample(last) or not self._telling or (counts_up and last.line == 1):
+            return last
+        full = [row for row in rows[:-1] if sum(map(bool, row.cells)) >= max(self.width - 1, 2)]
+        return max(full, key=lambda row: (sum(map(bool, row.cells)), -row.line), default=None)
+
+
+def is_picture_name(cell: str) -> bool:
+    return cell.lower().endswith(IMAGE_SUFFIXES)
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_picture_name(cell)
+
+
+def _mostly(facts: Iterable[bool]) -> bool:
+    counts = Counter(facts)
+    return counts[True] > counts[False]
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return max(widths, key=lambda width: (widths[width], width), default=0)

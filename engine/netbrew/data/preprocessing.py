@@ -1,0 +1,170 @@
+"""Preprocessing: all that happens to a picture on its way to a net's input."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from netbrew import files
+from netbrew.blob import Floats, Shape, check_shape, format_shape
+from netbrew.data.fitting import FITS, Fit, fitted
+from netbrew.data.images import Pixels, decode_image, resize_bilinear
+from netbrew.data.records import read_record, record_text
+from netbrew.errors import NetbrewError
+
+PREPROCESSING_FILE = "preprocessing.json"
+_VERSION = 1
+
+# An import's three; "opencv" squashes as an ImageData layer does; "centre" only cuts out.
+Resize = Fit | Literal["opencv", "centre"]
+
+
+@dataclass(frozen=True, eq=False)
+class Preprocessing:
+    """In order: resize to `shape`, order the channels, take off the mean, crop, and scale."""
+
+    shape: Shape  # C×H×W before the crop; anything else for inputs that are not pictures
+    resize: Resize = "squash"
+    channel_order: Literal["BGR", "RGB"] = "BGR"
+    mean_values: tuple[float, ...] = ()  # none, one, or one for each channel in that order
+    mean_image: Floats | None = field(default=None, repr=False)  # of `shape`
+    crop_size: int = 0
+    scale: float = 1.0
+    # For tables: the input is (value - mean_image) / deviation, before `scale`.
+    deviation: Floats | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        check_shape(self.shape)
+        if self.resize not in (*FITS, "opencv", "centre") or self.channel_order not in (
+            "BGR",
+            "RGB",
+        ):
+            raise ValueError("unknown resize or channel order")
+        if len(self.mean_values) not in (0, 1, *self.shape[:1]):
+            raise NetbrewError(
+                f"There are {len(self.mean_values)} mean values for an input of "
+                f"{format_shape(self.shape)}. Give one, or one for each channel."
+            )
+        if self.mean_image is not None and self.mean_image.shape != self.shape:
+            raise NetbrewError(
+                f"The mean image is {format_shape(self.mean_image.shape)}, but the input is "
+                f"{format_shape(self.shape)}. Use the mean of this net's data, or mean values."
+            )
+        if not all(map(math.isfinite, (self.scale, *self.mean_values))):
+            raise NetbrewError("The scale and the mean values must be finite numbers.")
+        if not 0 <= self.crop_size <= min(self.shape[1:], default=0):
+            raise NetbrewError(f"A crop of {self.crop_size} does not fit the picture. Reduce it.")
+
+    @property
+    def takes_pictures(self) -> bool:
+        return len(self.shape) == 3 and self.shape[0] in (1, 3) and self.shape[1:] != (1, 1)
+
+    @property
+    def input_shape(self) -> Shape:
+        return (self.shape[0], self.crop_size, self.crop_size) if self.crop_size else self.shape
+
+    def pixels(self, picture: Path | bytes) -> Pixels:
+        """An image file, or its content, as a data layer would find it stored (in BGR order)."""
+        if not self.takes_pictures:
+            raise NetbrewError(
+                f"The net takes samples of {format_shape(self.shape)}, which are not grey or "
+                "colour pictures. Give it data from a script instead."
+            )
+        channels, height, width = self.shape
+        try:
+            if self.resize != "opencv" and self.resize != "centre":
+                return fitted(picture, self.shape, self.resize)
+            pixels = decode_image(picture, channels == 3)
+        except NetbrewError as error:
+            raise NetbrewError(
+                f"The image cannot be read: {error}. Give a PNG, JPEG or similar file.",
+                file=picture if isinstance(picture, Path) else None,
+            ) from error
+        if self.resize == "centre" and pixels.shape[1] >= height and pixels.shape[2] >= width:
+            return _middle(pixels, height, width)
+        return resize_bilinear(pixels, height, width)
+
+    def values(self, pixels: Pixels) -> Floats:
+        """What the net receives for these pixels, to the same bits as from a data layer."""
+        values = (pixels[::-1] if self.channel_order == "RGB" else pixels).astype(np.float32)
+        if self.mean_image is not None:
+            values -= self.mean_image
+        if self.deviation is not None:
+            values /= self.deviation
+        if self.mean_values:
+            values -= np.array(self.mean_values, np.float32).reshape(-1, 1, 1)
+        with np.errstate(over="ignore"):
+            return self.cropped(values) * np.float32(self.scale)
+
+    def cropped(self, image: Any) -> Any:
+        return _middle(image, self.crop_size, self.crop_size) if self.crop_size else image
+
+    def summary(self) -> str:
+        steps = [format_shape(self.shape)]
+        if self.takes_pictures:
+            colour = "grey" if self.shape[0] == 1 else self.channel_order
+            steps = [f"{format_shape(self.shape[1:])} {colour}"]
+        if self.mean_image is not None:
+            steps.append("minus the mean image" if self.deviation is None else "standardised")
+        if self.mean_values:
+            steps.append("minus " + "/".join(f"{value:g}" for value in self.mean_values))
+        if self.crop_size:
+            steps.append(f"cropped to {self.crop_size}×{self.crop_size}")
+        if self.scale != 1:
+            steps.append(f"times {self.scale:g}")
+        return ", ".join(steps)
+
+    def to_json(self) -> str:
+        fields = {
+            "shape": self.shape,
+            "resize": self.resize,
+            "channel_order": self.channel_order,
+            "mean_values": self.mean_values,
+            "crop_size": self.crop_size,
+            "scale": self.scale,
+            "mean_image": _listed(self.mean_image),
+            "deviation": _listed(self.deviation),
+        }
+        return record_text("preprocessing", _VERSION, fields)
+
+    def save(self, path: Path) -> None:
+        files.write_bytes(path, self.to_json().encode())
+
+    @classmethod
+    def read(cls, path: Path) -> Preprocessing:
+        try:
+            return read_record(path, "preprocessing", _VERSION, cls._from_fields)
+        except NetbrewError as error:
+            raise NetbrewError(error.problems, file=path) from error
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> Preprocessing:
+        shape = tuple(map(int, fields["shape"]))
+        mean, deviation = (
+            None if fields.get(key) is None else np.array(fields[key], np.float32).reshape(shape)
+            for key in ("mean_image", "deviation")
+        )
+        return cls(
+            shape,
+            fields["resize"],
+            fields["channel_order"],
+            tuple(map(float, fields["mean_values"])),
+            mean,
+            int(fields["crop_size"]),
+            float(fields["scale"]),
+            deviation,
+        )
+
+
+def _middle(image: Any, height: int, width: int) -> Any:
+    row, column = (image.shape[1] - height) // 2, (image.shape[2] - width) // 2
+    return image[:, row : row + height, column : column + width]
+
+
+def _listed(values: Floats | None) -> list[float] | None:
+    """In the fewest digits that give each float32 back."""
+    return None if values is None else [float(str(value)) for value in values.ravel()]

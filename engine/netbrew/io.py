@@ -1,0 +1,190 @@
+"""pycaffe's `caffe.io`: images as H×W×C floats from 0 to 1 in RGB order, and proto converters."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netbrew.blob import Floats, format_shape
+from netbrew.blob_proto import from_array, to_array
+from netbrew.data.datum import datum_values, make_datum
+from netbrew.data.images import GREY_MODES, opened_image
+from netbrew.data.source import Array
+from netbrew.errors import NetbrewError
+from netbrew.files import StrPath
+from netbrew.proto import caffe_pb2
+
+__all__ = [
+    "Transformer", "array_to_blobproto", "array_to_datum", "arraylist_to_blobprotovector_str",
+    "blobproto_to_array", "blobprotovector_str_to_arraylist", "caffe_pb2", "datum_to_array",
+    "load_image", "oversample", "resize_image",
+]  # fmt: skip
+
+
+class BadValueError(NetbrewError, ValueError):
+    """pycaffe raises ValueError for these, and scripts catch that."""
+
+
+def blobproto_to_array(blob: caffe_pb2.BlobProto, return_diff: bool = False) -> Array:
+    return to_array(blob, return_diff).astype(np.float64)
+
+
+def array_to_blobproto(arr: ArrayLike, diff: ArrayLike | None = None) -> caffe_pb2.BlobProto:
+    return from_array(arr, diff)
+
+
+def arraylist_to_blobprotovector_str(arraylist: Iterable[ArrayLike]) -> bytes:
+    return caffe_pb2.BlobProtoVector(blobs=map(from_array, arraylist)).SerializeToString()
+
+
+def blobprotovector_str_to_arraylist(content: bytes) -> list[Array]:
+    return list(map(blobproto_to_array, caffe_pb2.BlobProtoVector.FromString(content).blobs))
+
+
+def array_to_datum(arr: Array, label: int | None = None) -> caffe_pb2.Datum:
+    if arr.ndim != 3:
+        raise BadValueError(f"A Datum is C×H×W, and this array is {format_shape(arr.shape)}.")
+    return make_datum(arr, None if label is None else int(label))
+
+
+def datum_to_array(datum: caffe_pb2.Datum) -> Array:
+    """C×H×W. Unlike pycaffe's, it also decodes a datum that holds an image file."""
+    try:
+        values = datum_values(datum)
+    except NetbrewError as error:
+        raise BadValueError(f"The datum cannot be read: {error}.") from error
+    return values.astype(np.uint8 if values.dtype == np.uint8 else np.float64)
+
+
+def load_image(filename: StrPath, color: bool = True) -> Floats:
+    """H×W×3 in RGB order, or H×W×1 if not `color`, from 0 to 1."""
+    try:
+        with opened_image(Path(os.fsdecode(filename))) as image:
+            if image.mode.startswith("I") or image.mode == "F":
+                values = np.asarray(image) / (1 if image.mode == "F" else 65535)
+            else:
+                plain = "RGBA" if image.has_transparency_data else "RGB"
+                values = np.asarray(image.convert("L" if image.mode in GREY_MODES else plain)) / 255
+    except NetbrewError as error:
+        raise NetbrewError(f"The image cannot be read: {error}.", file=Path(filename)) from error
+    if values.ndim == 2:
+        return np.repeat(values[..., None], 3 if color else 1, axis=2).astype(np.float32)
+    rgb = values[..., :3]
+    return (rgb if color else rgb @ [[0.2125], [0.7154], [0.0721]]).astype(np.float32)
+
+
+def resize_image(im: ArrayLike, new_dims: Sequence[int], interp_order: int = 1) -> Floats:
+    """H×W×K to the new height and width. Order 0 takes the nearest pixel, and 1 interpolates."""
+    if interp_order not in (0, 1):
+        raise BadValueError(f"interp_order is {interp_order}. Use 0 (nearest) or 1 (bilinear).")
+    values = np.asarray(im, np.float32)
+    for axis, new in enumerate(map(int, new_dims[:2])):
+        old = values.shape[axis]
+        if old != new:
+            places = ((np.arange(new) + 0.5) * old / new - 0.5).clip(0, old - 1)
+            places = places if interp_order else np.floor(places + 0.5)
+            before = places.astype(np.intp)
+            share = (places - before).reshape(-1, *[1] * (values.ndim - axis - 1))
+            low, high = values.take(before, axis), values.take(before + 1, axis, mode="clip")
+            values = (low + (high - low) * share).astype(np.float32)
+    return values.copy()
+
+
+def oversample(images: Iterable[Array], crop_dims: Sequence[int]) -> Floats:
+    """Ten crops of each H×W×K image: its four corners and its centre, then those mirrored."""
+    height, width = map(int, crop_dims)
+    crops: list[Array] = []
+    for image in images:
+        rows, columns = image.shape[0] - height, image.shape[1] - width
+        if rows < 0 or columns < 0:
+            raise BadValueError(f"A crop of {height}×{width} is larger than the image.")
+        corners = [(0, 0), (0, columns), (rows, 0), (rows, columns), (rows // 2, columns // 2)]
+        five = [image[row : row + height, column : column + width] for row, column in corners]
+        crops += five + [crop[:, ::-1] for crop in five]
+    return np.array(crops, np.float32)
+
+
+class Transformer:
+    """Prepares H×W×K images for a net's inputs, given as {name: blob shape}."""
+
+    def __init__(self, inputs: Mapping[str, Sequence[int]]) -> None:
+        self.inputs = inputs
+        self.transpose: dict[str, Sequence[int]] = {}
+        self.channel_swap: dict[str, Sequence[int]] = {}
+        self.raw_scale: dict[str, float] = {}
+        self.mean: dict[str, Array] = {}
+        self.input_scale: dict[str, float] = {}
+
+    def preprocess(self, in_: str, data: ArrayLike) -> Floats:
+        """Resizes, transposes, swaps channels, applies raw_scale, the mean and input_scale."""
+        size = tuple(self._shape(in_))[2:]
+        values = np.array(data, np.float32)
+        if values.shape[:2] != size:
+            values = resize_image(values, size)
+        if in_ in self.transpose:
+            values = values.transpose(self.transpose[in_])
+        if in_ in self.channel_swap:
+            values = values[list(self.channel_swap[in_])]
+        values *= self.raw_scale.get(in_, 1)
+        values -= self.mean.get(in_, 0)
+        values *= self.input_scale.get(in_, 1)
+        return values
+
+    def deprocess(self, in_: str, data: ArrayLike) -> Floats:
+        """Undoes `preprocess`, but for the resizing."""
+        self._shape(in_)
+        values = np.array(data, np.float32)
+        values = values[0] if values.ndim == 4 and len(values) == 1 else values
+        values /= self.input_scale.get(in_, 1)
+        values += self.mean.get(in_, 0)
+        values /= self.raw_scale.get(in_, 1)
+        if in_ in self.channel_swap:
+            values = values[np.argsort(self.channel_swap[in_])]
+        if in_ in self.transpose:
+            values = values.transpose(np.argsort(self.transpose[in_]).tolist())
+        return values
+
+    def set_transpose(self, in_: str, order: Sequence[int]) -> None:
+        if len(order) != (axes := len(self._shape(in_)) - 1):
+            raise BadValueError(f'A sample of "{in_}" has {axes} axes. Give a place for each.')
+        self.transpose[in_] = order
+
+    def set_channel_swap(self, in_: str, order: Sequence[int]) -> None:
+        if len(order) != (channels := self._shape(in_)[1]):
+            raise BadValueError(f'"{in_}" has {channels} channels. Give a place for each.')
+        self.channel_swap[in_] = order
+
+    def set_raw_scale(self, in_: str, scale: float) -> None:
+        """Applies before the mean is taken off: 255 for nets that were trained on bytes."""
+        self._shape(in_)
+        self.raw_scale[in_] = scale
+
+    def set_mean(self, in_: str, mean: ArrayLike) -> None:
+        """A value for each channel, or an image, which is resized if the input has another size."""
+        sample, values = tuple(self._shape(in_))[1:], np.asarray(mean)
+        if values.ndim == 1:
+            values = values[:, None, None]
+        elif values.ndim == 2:
+            values = values[None]
+        if values.ndim != 3 or len(values) != sample[0]:
+            raise BadValueError(
+                f'The mean is {format_shape(np.shape(mean))}, but a sample of "{in_}" is '
+                f"{format_shape(sample)}. Give a value or an image for each channel."
+            )
+        if values.shape[1:] not in ((1, 1), sample[1:]):
+            values = resize_image(values.transpose(1, 2, 0), sample[1:]).transpose(2, 0, 1)
+        self.mean[in_] = values
+
+    def set_input_scale(self, in_: str, scale: float) -> None:
+        """Applies after the mean is taken off."""
+        self._shape(in_)
+        self.input_scale[in_] = scale
+
+    def _shape(self, name: str) -> Sequence[int]:
+        if name not in self.inputs:
+            raise BadValueError(f'"{name}" is not an input. Use one of: {", ".join(self.inputs)}.')
+        return self.inputs[name]
