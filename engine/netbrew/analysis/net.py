@@ -6,10 +6,9 @@ from dataclasses import replace
 
 from netbrew.analysis.labels import check_labels
 from netbrew.analysis.mistakes import find_mistakes
-from netbrew.analysis.phases import is_included
 from netbrew.analysis.report import LayerReport, NetAnalysis, place
 from netbrew.analysis.sharing import SharedParameters
-from netbrew.analysis.wiring import Wiring, check_counts, closest
+from netbrew.analysis.wiring import Wiring, check_counts
 from netbrew.blob import Shape, check_shape
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
 from netbrew.layers.base import Layer, LayerContext, ShapeUnknownError, Window
@@ -17,6 +16,8 @@ from netbrew.layers.fillers import check_filler
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST, NetState
 from netbrew.prototxt.definition import NetDefinition
+from netbrew.prototxt.phases import is_included
+from netbrew.prototxt.values import closest
 
 
 def analyse(

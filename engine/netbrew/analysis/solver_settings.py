@@ -4,10 +4,10 @@ import math
 from collections.abc import Collection
 
 from netbrew.analysis.schedule import POLICIES, learning_rate
-from netbrew.analysis.wiring import closest
 from netbrew.errors import FieldChange, Fix, Problem, Severity, errors_among
 from netbrew.proto.caffe_pb2 import SolverParameter
 from netbrew.prototxt.definition import SolverDefinition
+from netbrew.prototxt.values import closest
 
 SOLVER_TYPES = ("SGD", "Nesterov", "AdaGrad", "RMSProp", "AdaDelta", "Adam")
 _LEAST = {

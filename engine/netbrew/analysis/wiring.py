@@ -1,12 +1,11 @@
 """Finds where each bottom comes from, and what is wrong with a layer's connections."""
 
-import difflib
-from collections.abc import Collection
-
 from netbrew.analysis.report import LayerReport, Source
 from netbrew.errors import FieldChange, Fix
 from netbrew.layers.base import Layer, Ports
+from netbrew.layers.registry import layer_types
 from netbrew.prototxt.definition import NetDefinition
+from netbrew.prototxt.values import closest
 
 _MOST_SUGGESTIONS = 20  # each searches the whole net, and a broken file may want thousands
 
@@ -38,6 +37,11 @@ class Wiring:
 
     def _explain_missing(self, report: LayerReport, index: int) -> None:
         name, field, fix = report.param.bottom[index], f"bottom[{index}]", None
+        if not name:  # how the editor holds the place of a bottom that has later ones
+            kind = layer_types().get(report.param.type)
+            role = (kind and kind.bottom_ports.role(index)) or f"bottom {index}"
+            report.complain("error", f"Its {role} is not connected. Connect it to a top.", field)
+            return
         cure = "Connect it to the top of an earlier layer."
         self._suggestions += 1
         if self._suggestions <= _MOST_SUGGESTIONS:
@@ -57,13 +61,6 @@ class Wiring:
                 cure = f'Did you mean "{close}"?'
                 fix = Fix(f'Use "{close}"', (FieldChange(None, field, close),))
         report.complain("error", f'No earlier layer makes the bottom "{name}". {cure}', field, fix)
-
-
-def closest(word: str, choices: Collection[str]) -> str | None:
-    """The choice that `word` is most likely a slip for."""
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    matches = difflib.get_close_matches(word[:200].lower(), by_lower_case, n=1, cutoff=0.75)
-    return by_lower_case[matches[0]] if matches else None
 
 
 def check_counts(report: LayerReport, kind: type[Layer]) -> bool:

@@ -1,0 +1,1 @@
+"""The Help menu: the manual, the shortcuts, and what happens after a fault of ours."""

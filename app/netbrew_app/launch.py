@@ -1,0 +1,36 @@
+"""Opens the window."""
+
+import signal
+import sys
+from importlib import resources
+from pathlib import Path
+
+from netbrew import __version__
+from netbrew_app.system_check import require_desktop
+
+
+def launch(file: Path | None = None) -> int:
+    require_desktop()  # before Qt is imported, which fails without its libraries
+
+    from PySide6.QtGui import QIcon
+    from PySide6.QtWidgets import QApplication
+
+    from netbrew_app.assemble import Workbench
+    from netbrew_app.help.faults import FaultReporter
+
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Netbrew")
+    application.setApplicationVersion(__version__)
+    application.setDesktopFileName("netbrew")
+    application.setWindowIcon(QIcon(str(resources.files("netbrew_resources") / "netbrew.svg")))
+
+    window = Workbench()
+    FaultReporter(window, window.project.autosave).take_over()
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    if file is None:
+        window.project.new("lenet")
+    else:
+        window.project.open(file)
+    window.show()
+    window.project.offer_recovery()
+    return application.exec()

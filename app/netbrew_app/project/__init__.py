@@ -1,0 +1,1 @@
+"""The files behind the window: templates, opening, saving, and never losing work."""

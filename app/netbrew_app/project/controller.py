@@ -1,0 +1,235 @@
+"""Puts projects in the window, and guards unsaved work against closing, crashes and the disk."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog
+
+from netbrew.errors import NetbrewError
+from netbrew.prototxt.document import Document
+from netbrew_app import settings
+from netbrew_app.project.contents import Project
+from netbrew_app.project.inline_net import has_inline_net, move_net_out
+from netbrew_app.project.opening import open_project
+from netbrew_app.project.recovery import Orphan, RecoveryFile, latest_orphan
+from netbrew_app.project.saving import Saver, last_folder
+from netbrew_app.project.templates import empty_project, from_template
+from netbrew_app.widgets.dialogs import ask
+from netbrew_app.window import MainWindow
+
+TEXT_SUFFIXES = (".prototxt", ".pbtxt", ".pt", ".proto")
+_FILTERS = (
+    "Nets, solvers, weights and runs (*.prototxt *.pbtxt *.pt *.caffemodel *.h5 run.json);;"
+    "All files (*)"
+)
+_MOST_RECENT = 10
+_AUTOSAVE_DELAY_MS = 500
+_QUICK_TO_OPEN = 300_000  # bytes; a larger file is read in the background
+
+
+class ProjectController(QObject):
+    run_opened = Signal(Path)
+    weights_opened = Signal(Path)
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self.saver = Saver(window)
+        self._window, self._workspace = window, window.workspace
+        self._recovery = RecoveryFile()
+        self._has_warned_of_autosave = False
+        self._autosave_timer = QTimer(self, singleShot=True, interval=_AUTOSAVE_DELAY_MS)
+        self._autosave_timer.timeout.connect(self.autosave)
+        self._workspace.loaded.connect(self._on_loaded)
+        self._workspace.changed.connect(self._on_change)
+        self._workspace.analysed.connect(self._on_change)
+        self.saver.saved.connect(self._on_saved)
+        self.saver.watcher.changed.connect(self._on_disk_change)
+        self.saver.watcher.removed.connect(self._on_disk_removal)
+        window.add_close_guard(self.may_discard)
+        window.add_drop_handler(self._take_drop)
+        window.closing.connect(self._close)
+
+    def new(self, template: str | None = None) -> None:
+        self._replace(empty_project if template is None else partial(from_template, template))
+
+    def choose_and_open(self) -> None:
+        chosen, _ = QFileDialog.getOpenFileName(self._window, "Open", str(last_folder()), _FILTERS)
+        if chosen:
+            self.open(Path(chosen))
+
+    def open(self, path: Path) -> None:
+        """A net, a solver, a caffemodel or a run folder."""
+        path = path.absolute()
+        if path.is_dir() or path.name == "run.json":
+            self.run_opened.emit(path if path.is_dir() else path.parent)
+        elif ".caffemodel" in path.suffixes:
+            self.weights_opened.emit(path)
+        elif path.is_file() and path.stat().st_size > _QUICK_TO_OPEN:
+            self._window.run_task(
+                f"Opening {path.name}",
+                lambda _: open_project(path),
+                lambda project: self._replace(lambda: project, path),
+            )
+        else:
+            self._replace(partial(open_project, path), path)
+
+    def may_discard(self) -> bool:
+        """Asks about unsaved work, if there is any."""
+        if not self.saver.is_modified:
+            return True
+        question = f'Save the changes to "{self._name()}"?'
+        answer = ask(self._window, "Unsaved Changes", question, ["Save", "Discard"])
+        return self.saver.save() if answer == "Save" else answer == "Discard"
+
+    @staticmethod
+    def recent() -> list[Path]:
+        return [Path(each) for each in settings.get("project/recent", []) if isinstance(each, str)]
+
+    def autosave(self) -> None:
+        self._autosave_timer.stop()
+        if not self.saver.is_modified:
+            self._recovery.discard()
+            return
+        try:
+            self._recovery.write(self.saver.project)
+        except NetbrewError as error:
+            if not self._has_warned_of_autosave:
+                self._window.notify(f"Autosave is not working, so save often. {error}", "warning")
+            self._has_warned_of_autosave = True
+
+    def offer_recovery(self) -> bool:
+        """Whether there was any work to offer."""
+        orphan = latest_orphan()
+        if orphan is not None:
+            name = _name_of(orphan.project, orphan.project.net.definition().header.name)
+            self._window.notify(
+                f'Netbrew ended on {orphan.when:%d %B at %H:%M} with unsaved changes to "{name}".',
+                "warning",
+                {"Recover": partial(self._recover, orphan), "Discard": orphan.discard},
+            )
+        return orphan is not None
+
+    def _recover(self, orphan: Orphan) -> None:
+        if self._replace(lambda: orphan.project):
+            self.saver.mark_unsaved()
+            self.saver.watcher.forget_all()
+            for document in (orphan.project.net, orphan.project.solver):
+                self.saver.watcher.accept(document.path, unless_after=orphan.when)
+            self._on_change()
+            self.autosave()
+            if self._recovery.path.exists():
+                orphan.discard()
+
+    def _replace(self, make: Callable[[], Project], path: Path | None = None) -> bool:
+        if not self.may_discard():
+            return False
+        try:
+            project = make()
+        except NetbrewError as error:
+            self._window.notify(error)
+            return False
+        self._window.banner.dismiss()
+        self._workspace.load(project.net, project.solver, project.positions)
+        if project.sample_shape is not None:
+            self._workspace.sample_shape = project.sample_shape
+            self.saver.mark_saved()
+            self._on_change()
+        if path is not None:
+            self._remember(path)
+        if project.warnings:
+            self._window.notify("\n".join(project.warnings), "warning")
+        elif project.is_only_solver:
+            self._explain_lone_solver()
+        return True
+
+    def _explain_lone_solver(self) -> None:
+        self._window.show_panel("solver")
+        if has_inline_net(self._workspace.solver):
+            self._window.notify(
+                "The net is written inside this solver. It trains as it is; to see and edit it as "
+                "a graph, give it a file of its own.",
+                offers={"Move the Net Out": self._move_net_out},
+            )
+        else:
+            self._window.show_panel("problems")
+
+    def _move_net_out(self) -> None:
+        with self._workspace.attempt("Move the Net Out"):
+            move_net_out(self._workspace.solver, self._workspace.net)
+
+    def _take_drop(self, paths: list[Path]) -> bool:
+        path = paths[0]
+        is_run = (path / "run.json").is_file() or path.name == "run.json"
+        taken = is_run or path.suffix.lower() in TEXT_SUFFIXES or ".caffemodel" in path.suffixes
+        if taken:
+            self.open(path)
+        return taken
+
+    def _on_loaded(self) -> None:
+        self.saver.mark_saved()
+
+    def _on_saved(self) -> None:
+        if (path := self.saver.project.path) is not None:
+            self._remember(path)
+        self._on_change()
+        self.autosave()
+
+    def _on_change(self) -> None:
+        name, path = self._name(), self.saver.project.path
+        shown = f"{name} ({path.name})" if path and path.name != name else name
+        self._window.setWindowTitle(f"{shown.replace('[*]', '[*][*]')}[*] — Netbrew")
+        self._window.setWindowModified(self.saver.is_modified)
+        if not self._autosave_timer.isActive():  # not restarted, so steady typing is saved too
+            self._autosave_timer.start()
+
+    def _on_disk_change(self, path: Path) -> None:
+        space = self._workspace
+        document = space.net if path == space.net.path else space.solver
+        if self.saver.has_edits(document):
+            self._window.notify(
+                f'"{path.name}" was changed by another program, and you have changed it here too.',
+                "warning",
+                {"Reload": partial(self._reload, document, path), "Keep Mine": lambda: None},
+            )
+        else:
+            self._reload(document, path)
+
+    def _reload(self, document: Document, path: Path) -> None:
+        try:
+            fresh = Document.open(path)
+        except NetbrewError as error:
+            self._window.notify(error)
+            return
+        with self._workspace.edit(f"Reload {path.name}"):
+            document.text, document.encoding = fresh.text, fresh.encoding
+        self.saver.mark_reloaded(document)
+        self._on_change()
+        self._window.notify(f'"{path.name}" changed on disk and was reloaded. Undo takes it back.')
+
+    def _on_disk_removal(self, path: Path) -> None:
+        self.saver.mark_unsaved()
+        self._on_change()
+        message = f'"{path.name}" is no longer on disk. Its text is still here.'
+        self._window.notify(message, "warning", {"Save": self.saver.save})
+
+    def _remember(self, path: Path) -> None:
+        paths = list(dict.fromkeys([path, *self.recent()]))[:_MOST_RECENT]
+        settings.put("project/recent", [str(each) for each in paths])
+        settings.put("project/folder", str(path.parent))
+
+    def _name(self) -> str:
+        return _name_of(self.saver.project, self._workspace.definition.header.name)
+
+    def _close(self) -> None:
+        self._autosave_timer.stop()
+        self.saver.watcher.forget_all()
+        self._recovery.discard()
+
+
+def _name_of(project: Project, net_name: str) -> str:
+    name = net_name or (project.path.name if project.path else "Untitled")
+    return " ".join(name.split())[:80]
