@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from netbrew.blob import Floats, Shape, format_shape
+from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError, Problem
+from netbrew.kernels.products import convolution
+from netbrew.kernels.products.matrices import add_channel_sums
 from netbrew.layers.base import Blobs, Category, Layer, Learnable, Ports, Shapes, Window
 from netbrew.layers.rules import plural, positive, require_same_shapes
 from netbrew.layers.sliding import Sliding, sliding_caption
@@ -24,6 +24,7 @@ class _Filters(Layer):
         for name in ("num_output", "kernel_size", "stride", "pad", "weight_filler", "bias_term")
     )
     backward_reads_bottom = True
+    replayable = True
     transposed = False  # whether the image is the top, and the grid the bottom
 
     def sliding(self, bottom: Shape) -> Sliding:
@@ -89,6 +90,20 @@ class _Filters(Layer):
         super().reshape(bottom, top)
         self._sliding = self.sliding(bottom[0].shape)
         self._shapes = bottom[0].shape, top[0].shape
+        self._geometry = self._geometry_of(*self._shapes[:: -1 if self.transposed else 1])
+
+    def _geometry_of(self, image: Shape, grid: Shape) -> convolution.Geometry:
+        sliding, channels = self._sliding, self._sliding.axis
+        sizes = image[channels + 1 :], grid[channels + 1 :]
+        settings = sliding.kernel, sliding.stride, sliding.pad, sliding.dilation
+        return convolution.Geometry(
+            batch=math.prod(image[:channels]),
+            inputs=image[channels],
+            outputs=grid[channels],
+            groups=self.layer_param.convolution_param.group,
+            # With no spatial axes, a sample is one cell.
+            axes=tuple(map(convolution.Axis, *sizes, *settings)) or (convolution.Axis(1, 1, 1),),
+        )
 
     def internals(self) -> dict[str, object]:
         axis, groups = self._sliding.axis, self.layer_param.convolution_param.group
@@ -104,45 +119,28 @@ class _Filters(Layer):
         }
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
+        weights, bias = self.blobs[0].data, self.blobs[1].data if len(self.blobs) > 1 else None
         for source, target in zip(bottom, top, strict=True):
-            inputs, outputs = map(self._sliding.as_images, (source.data, target.data))
-            (self._to_image if self.transposed else self._to_grid)(inputs, outputs)
-            if len(self.blobs) > 1:
-                outputs += self.blobs[1].data.reshape(-1, *[1] * (outputs.ndim - 2))
+            convolution.forward(
+                self._geometry, source.data, weights, bias, target.data, reverse=self.transposed
+            )
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
-        as_images = self._sliding.as_images
+        weights = self.blobs[0]
         for target, wanted, source in zip(top, propagate_down, bottom, strict=True):
-            inputs, gradient = as_images(source.data), as_images(target.diff)
-            if self.param_propagate_down[0]:
-                image, grid = (gradient, inputs) if self.transposed else (inputs, gradient)
-                products = self._grouped(grid) @ self._columns(image, grid).swapaxes(2, 3)
-                self.blobs[0].diff += products.sum(axis=0).reshape(self.blobs[0].shape)
             if len(self.blobs) > 1 and self.param_propagate_down[1]:
-                self.blobs[1].diff += gradient.sum(axis=(0, *range(2, gradient.ndim)))
-            if wanted:
-                back = self._to_grid if self.transposed else self._to_image
-                back(gradient, as_images(source.diff))
-
-    def _matrices(self) -> Floats:
-        groups, weights = self.layer_param.convolution_param.group, self.blobs[0].data
-        return weights.reshape(groups, len(weights) // groups, -1)
-
-    def _grouped(self, grid: Floats) -> Floats:
-        return grid.reshape(len(grid), *self._matrices().shape[:2], math.prod(grid.shape[2:]))
-
-    def _columns(self, image: Floats, grid: Floats) -> Floats:
-        groups, _, rows = self._matrices().shape
-        columns = self._sliding.gather(image, grid.shape[2:])
-        return columns.reshape(len(image), groups, rows, math.prod(grid.shape[2:]))
-
-    def _to_grid(self, image: Floats, grid: Floats) -> None:
-        np.matmul(self._matrices(), self._columns(image, grid), out=self._grouped(grid))
-
-    def _to_image(self, grid: Floats, image: Floats) -> None:
-        columns = self._matrices().swapaxes(1, 2) @ self._grouped(grid)
-        shape = (*image.shape[:2], math.prod(self._sliding.kernel), *grid.shape[2:])
-        image[...] = self._sliding.scatter(columns.reshape(shape), image.shape[2:])
+                bias = self.blobs[1]
+                cells = math.prod(target.shape[self._sliding.axis + 1 :])
+                add_channel_sums(target.diff.reshape(-1, bias.count, cells), bias.diff)
+            convolution.backward(
+                self._geometry,
+                source.data,
+                weights.data,
+                target.diff,
+                source.diff if wanted else None,
+                weights.diff if self.param_propagate_down[0] else None,
+                reverse=self.transposed,
+            )
 
 
 class Convolution(_Filters):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netbrew.blob import Floats, Shape, format_shape
+from netbrew.blob import Shape, format_shape
+from netbrew.kernels.products.matrices import add_channel_sums, matmul
 from netbrew.layers.base import Blobs, Category, Layer, Learnable, Shapes
 from netbrew.layers.rules import axis_index, plural, positive
 
@@ -22,6 +23,7 @@ class InnerProduct(Layer):
     starter = 'inner_product_param { num_output: 10 weight_filler { type: "xavier" } }'
     name_stem = "fc"
     backward_reads_bottom = True
+    replayable = True
 
     def axis(self, bottom: Shape) -> int:
         """The first of the axes that are flattened into one row of inputs."""
@@ -77,23 +79,24 @@ class InnerProduct(Layer):
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         rows, inputs, outputs = self._sizes
-        result = top[0].data.reshape(rows, outputs)
-        weights = self._by_output(self.blobs[0].data)
-        np.matmul(bottom[0].data.reshape(rows, inputs), weights.T, out=result)
-        if len(self.blobs) > 1:
-            result += self.blobs[1].data
+        matmul(
+            bottom[0].data.reshape(rows, inputs),
+            self.blobs[0].data,
+            top[0].data.reshape(rows, outputs),
+            transpose_right=not self.layer_param.inner_product_param.transpose,
+            bias=self.blobs[1].data if len(self.blobs) > 1 else None,
+        )
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         rows, inputs, outputs = self._sizes
+        transposed, weights = self.layer_param.inner_product_param.transpose, self.blobs[0]
         gradient = top[0].diff.reshape(rows, outputs)
-        if self.param_propagate_down[0]:
-            total = self._by_output(self.blobs[0].diff)
-            total += gradient.T @ bottom[0].data.reshape(rows, inputs)
-        if len(self.blobs) > 1 and self.param_propagate_down[1]:
-            self.blobs[1].diff += gradient.sum(axis=0)
         if propagate_down[0]:
-            weights = self._by_output(self.blobs[0].data)
-            np.matmul(gradient, weights, out=bottom[0].diff.reshape(rows, inputs))
-
-    def _by_output(self, weights: Floats) -> Floats:
-        return weights.T if self.layer_param.inner_product_param.transpose else weights
+            result = bottom[0].diff.reshape(rows, inputs)
+            matmul(gradient, weights.data, result, transpose_right=transposed)
+        if self.param_propagate_down[0]:
+            values = bottom[0].data.reshape(rows, inputs)
+            left, right = (values, gradient) if transposed else (gradient, values)
+            matmul(left, right, weights.diff, transpose_left=True, accumulate=True)
+        if len(self.blobs) > 1 and self.param_propagate_down[1]:
+            add_channel_sums(gradient.reshape(rows, outputs, 1), self.blobs[1].diff)

@@ -44,7 +44,7 @@ def matmul(
     check_sizes(columns, bias)
     if out.size:
         options = transpose_left, transpose_right, bias is not None, accumulate
-        plan = _plan(_Product(rows, columns, depth, *options), thread_count())
+        plan = plan_for(Product(rows, columns, depth, *options), thread_count())
         machine.run(plan, left, right, bias, out)
 
 
@@ -55,18 +55,18 @@ def add_channel_sums(values: Floats, sums: Floats) -> None:
         machine.run(_plan_sums(*values.shape, thread_count()), values, target=sums)
 
 
-class _Product(NamedTuple):
+class Product(NamedTuple):
     rows: int
     columns: int
     depth: int
-    transpose_left: bool
-    transpose_right: bool
-    bias: bool
-    accumulate: bool
+    transpose_left: bool = False
+    transpose_right: bool = False
+    bias: bool = False
+    accumulate: bool = False
 
 
 @lru_cache(_PLANS_KEPT)
-def _plan(product: _Product, threads: int) -> Program:
+def plan_for(product: Product, threads: int) -> Program:
     if product.rows <= _FEW_ROWS and product.transpose_right and not product.transpose_left:
         return _plan_dots(product, threads)
     return _plan_blocks(product, threads)
@@ -77,7 +77,7 @@ def _pieces(count: int, size: int) -> list[tuple[int, int]]:
     return [(start, min(size, count - start)) for start in range(0, count, size)]
 
 
-def _plan_blocks(product: _Product, threads: int) -> Program:
+def _plan_blocks(product: Product, threads: int) -> Program:
     """Each block of the result belongs to one thread, so no sum depends on their number."""
     assembler = Assembler(threads)
     height, width = _block_shape(product, threads)
@@ -111,7 +111,7 @@ def _slice_depth(depth: int, width: int) -> int:
     return ceil_div(depth, ceil_div(depth, most)) if depth else 1
 
 
-def _block_shape(product: _Product, threads: int) -> tuple[int, int]:
+def _block_shape(product: Product, threads: int) -> tuple[int, int]:
     """The shape with the least estimated cycles on the busiest thread."""
     rows, columns, depth = product[:3]
 
@@ -134,7 +134,7 @@ def _block_shape(product: _Product, threads: int) -> tuple[int, int]:
 
 
 def _block_steps(
-    product: _Product, rows: int, columns: int, depth: int, first: bool, last: bool
+    product: Product, rows: int, columns: int, depth: int, first: bool, last: bool
 ) -> Iterator[Step]:
     """One slice of the sums for one block. Copies take rows that are far apart into the cache."""
     width = staggered(columns)
@@ -174,7 +174,7 @@ def _block_steps(
         yield steps.copy(out, result, columns, add=product.accumulate)
 
 
-def _plan_dots(product: _Product, threads: int) -> Program:
+def _plan_dots(product: Product, threads: int) -> Program:
     """For a batch of one: the weights are read once, where they lie."""
     rows, columns, depth = product[:3]
     assembler = Assembler(min(threads, ceil_div(columns * max(depth, 1), _LEAST_WORK)))

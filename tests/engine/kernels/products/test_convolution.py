@@ -14,12 +14,6 @@ from tests.engine.kernels.products.reference import (
 )
 
 
-@pytest.fixture(autouse=True)
-def _restore_threads():
-    yield
-    set_threads(None)
-
-
 def any_geometry(rng):
     rank = rng.choice([1, 2, 2, 2, 3])
     groups = int(rng.choice([1, 1, 2, 3]))

@@ -6,12 +6,6 @@ from netbrew.kernels.runtime import set_threads
 from tests.engine.kernels.products.reference import assert_matches, fenced
 
 
-@pytest.fixture(autouse=True)
-def _restore_threads():
-    yield
-    set_threads(None)
-
-
 def any_size(rng):
     return int(rng.integers(1, rng.choice([2, 4, 20, 100, 700])))
 
