@@ -97,9 +97,9 @@ class Emitter:
         address = self.builder.bitcast(self.at(pointer, offset), vector.type.as_pointer())
         self.builder.store(vector, address, align=4)
 
-    def broadcast(self, pointer: Value, offset: Value = 0) -> Value:
+    def broadcast(self, pointer: Value, offset: Value = 0, lanes: int = LANES) -> Value:
         scalar = self.load(pointer, offset, lanes=1)
-        return self.shuffle(scalar, scalar, [0] * LANES)
+        return self.shuffle(scalar, scalar, [0] * lanes)
 
     def stack(self, vectors: int) -> Value:
         """Room on the stack for so many vectors."""

@@ -21,6 +21,7 @@ Floats: TypeAlias = NDArray[np.float32]
 _WRITERS: dict[str, Callable[..., None]] = {
     "product": tile.product,
     "row_sums": tile.row_sums,
+    "add_scaled_rows": tile.add_scaled_rows,
     "copy": moves.copy,
     "transpose": moves.transpose,
     "transform": winograd.transform,

@@ -7,17 +7,30 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from netbrew.kernels.products import machine, steps
 from netbrew.kernels.products.machine import Floats, check_sizes
 from netbrew.kernels.products.program import Assembler, Program, share_out
 from netbrew.kernels.products.registers import ceil_div, panels_of, round_up, rows_computed
-from netbrew.kernels.products.steps import ZEROS, Operand, Place, Step, scratch, spaced, staggered
+from netbrew.kernels.products.steps import (
+    ORIGIN,
+    ZEROS,
+    Operand,
+    Place,
+    Rows,
+    Step,
+    scratch,
+    spaced,
+    staggered,
+)
 from netbrew.kernels.runtime import LANES, thread_count
 
 _PLANS_KEPT = 512
 _BLOCK = 32 * 1024  # floats of each matrix in hand at once: all three stay in the L2 cache
 _DEPTH = 256  # terms summed in one go: a panel of so many stays in the L1 cache
-_FEW_ROWS = 3  # up to here, dot products beat transposing the right-hand matrix
+_FEW = 3  # rows or terms: up to here, packing a matrix costs more than the tile saves
+_MOVE, _RUN = 0.3, 40  # cycles to copy a float, and to start at a new place in memory
 _LEAST_WORK = 20_000  # values that are worth waking another thread for
 
 _LEFT, _RIGHT, _OUT = Operand.SOURCE, Operand.WEIGHTS, Operand.TARGET
@@ -67,8 +80,10 @@ class Product(NamedTuple):
 
 @lru_cache(_PLANS_KEPT)
 def plan_for(product: Product, threads: int) -> Program:
-    if product.rows <= _FEW_ROWS and product.transpose_right and not product.transpose_left:
+    if product.rows <= _FEW and product.transpose_right and not product.transpose_left:
         return _plan_dots(product, threads)
+    if min(product.rows, product.depth) <= _FEW and not product.transpose_right:
+        return _plan_scaled_rows(product, threads)
     return _plan_blocks(product, threads)
 
 
@@ -81,8 +96,8 @@ def _plan_blocks(product: Product, threads: int) -> Program:
     """Each block of the result belongs to one thread, so no sum depends on their number."""
     assembler = Assembler(threads)
     height, width = _block_shape(product, threads)
-    blocks = list(itertools.product(_pieces(product.rows, height), _pieces(product.columns, width)))
-    parts = share_out((rows[1] * columns[1] for rows, columns in blocks), threads)
+    blocks = list(itertools.product(_pieces(product.columns, width), _pieces(product.rows, height)))
+    parts = share_out((columns[1] * rows[1] for columns, rows in blocks), threads)
     slices = _pieces(product.depth, _slice_depth(product.depth, width)) or [(0, 0)]
     left_row, left_term = (1, product.rows) if product.transpose_left else (product.depth, 1)
     right_column, right_term = (
@@ -93,7 +108,14 @@ def _plan_blocks(product: Product, threads: int) -> Program:
     def routine(rows: int, columns: int, depth: int, first: bool, last: bool) -> range:
         return assembler.routine(_block_steps(product, rows, columns, depth, first, last))
 
-    for part, ((row, rows), (column, columns)) in zip(parts, blocks, strict=True):
+    @cache
+    def packing(columns: int, depth: int) -> range:
+        right = _right_panels(columns, depth)
+        copies = _in_panels(_RIGHT, product.columns, right, depth, columns)
+        return assembler.routine(itertools.starmap(steps.copy, copies))
+
+    packed = None
+    for part, ((column, columns), (row, rows)) in zip(parts, blocks, strict=True):
         for term, depth in slices:
             shifts = {
                 _LEFT: row * left_row + term * left_term,
@@ -101,6 +123,9 @@ def _plan_blocks(product: Product, threads: int) -> Program:
                 _OUT: row * product.columns + column,
                 Operand.BIAS: column,
             }
+            if not product.transpose_right and packed != (part, column, term):
+                packed = part, column, term
+                assembler.call(part, packing(columns, depth), shifts)
             ends = term == 0, term + depth == product.depth
             assembler.call(part, routine(rows, columns, depth, *ends), shifts)
     return assembler.finish()
@@ -122,12 +147,15 @@ def _block_shape(product: Product, threads: int) -> tuple[int, int]:
     def cycles(shape: tuple[int, int]) -> float:
         height, width = shape
         slices = ceil_div(depth, _slice_depth(depth, width))
-        multiplications = rows_computed(height, 2) * ceil_div(width, LANES) * depth
-        moved = (height + width * (1 + product.transpose_right)) * depth + height * width
-        runs = height + (depth if product.transpose_left else height * slices)
-        runs += width * slices if product.transpose_right else depth
-        jobs = ceil_div(ceil_div(rows, height) * ceil_div(columns, width), threads)
-        return jobs * (0.5 * multiplications + 0.2 * moved + 40 * runs)
+        work = 0.5 * rows_computed(height, 2) * ceil_div(width, LANES) * depth
+        work += _MOVE * height * (depth + width)
+        work += _RUN * (height + (depth if product.transpose_left else height * slices))
+        packing = _MOVE * width * depth
+        packing += _RUN * (width * slices if product.transpose_right else depth)
+        down = ceil_div(rows, height)
+        jobs = ceil_div(down * ceil_div(columns, width), threads)
+        kept = slices == 1 and not product.transpose_right  # for the blocks below
+        return jobs * work + packing * (ceil_div(jobs, down) if kept else jobs)
 
     shapes = itertools.product(sizes(rows, 6, _BLOCK // 128), sizes(columns, 2 * LANES, 2048))
     return min(sorted(shape for shape in shapes if shape[0] * shape[1] <= _BLOCK), key=cycles)
@@ -136,60 +164,104 @@ def _block_shape(product: Product, threads: int) -> tuple[int, int]:
 def _block_steps(
     product: Product, rows: int, columns: int, depth: int, first: bool, last: bool
 ) -> Iterator[Step]:
-    """One slice of the sums for one block. Copies take rows that are far apart into the cache."""
-    width = staggered(columns)
-    right = scratch("right", depth * width), spaced(depth, width)
-    out = scratch("out", rows * width), spaced(rows, width)
+    """One slice of the sums for one block. Copies bring rows that are far apart together."""
+    width = round_up(columns, LANES)
+    right, out = _right_panels(columns, depth), scratch("out", rows * width)
     bias = scratch("bias", width)
     if first and product.bias:
-        yield steps.copy((Place(Operand.BIAS), steps.ORIGIN), (bias, steps.ORIGIN), columns)
+        yield steps.copy((Place(Operand.BIAS), ORIGIN), (bias, ORIGIN), columns)
     elif first:
         yield steps.clear_zeros()
 
-    count, length, stride = (
-        (depth, rows, product.rows) if product.transpose_left else (rows, depth, product.depth)
-    )
-    left = scratch("left", count * staggered(length)), spaced(count, staggered(length))
-    yield steps.copy((Place(_LEFT), spaced(count, stride)), left, length)
-    tables = (spaced(rows), left[1]) if product.transpose_left else (left[1], spaced(depth))
-    if not product.transpose_right:
-        yield steps.copy((Place(_RIGHT), spaced(depth, product.columns)), right, columns)
+    if product.transpose_left:
+        count, length, stride = depth, rows, product.rows
+    else:
+        count, length, stride = rows, depth, product.depth
+    left, lines = scratch("left", count * staggered(length)), spaced(count, staggered(length))
+    yield steps.copy((Place(_LEFT), spaced(count, stride)), (left, lines), length)
+    tables = (spaced(rows), lines) if product.transpose_left else (lines, spaced(depth))
 
     for panel in panels_of(columns):
-        factors = right[0] + panel.first, right[1]
-        if product.transpose_right:
-            factors = scratch("right", depth * panel.width), spaced(depth, panel.width)
+        factors = right + panel.first * depth, spaced(depth, panel.width)
+        if product.transpose_right:  # a panel at a time, straight into the L1 cache
+            factors = right, factors[1]
             lanes = steps.whole_squares((spaced(panel.size) + panel.first) * product.depth)
             yield steps.transpose((Place(_RIGHT), lanes), factors)
         start = bias + panel.first if product.bias else ZEROS
         yield steps.product(
-            (left[0], *tables),
+            (left, *tables),
             factors,
-            (out[0] + panel.first, out[1]),
+            (out + panel.first * rows, spaced(rows, panel.width)),
             width=panel.width,
             start=start if first else None,
         )
     if last:
-        result = Place(_OUT), spaced(rows, product.columns)
-        yield steps.copy(out, result, columns, add=product.accumulate)
+        for plain, packed, size in _in_panels(_OUT, product.columns, out, rows, columns):
+            yield steps.copy(packed, plain, size, add=product.accumulate)
+
+
+def _right_panels(columns: int, depth: int) -> Place:
+    return scratch("right", depth * round_up(columns, LANES))
+
+
+def _in_panels(
+    matrix: Operand, stride: int, packed: Place, rows: int, columns: int
+) -> Iterator[tuple[Rows, Rows, int]]:
+    """The ends and length of copies between a block and its panels, in the matrix's own order."""
+    for (size, width), alike in itertools.groupby(panels_of(columns), lambda p: (p.size, p.width)):
+        firsts = np.array([panel.first for panel in alike])
+        starts, lines = spaced(rows, stride), spaced(rows, width)
+        if len(firsts) > 2:
+            yield (Place(matrix, starts), firsts), (packed + lines, firsts * rows), size
+        else:
+            yield (Place(matrix, firsts), starts), (packed + firsts * rows, lines), size
+
+
+def _plan_scaled_rows(product: Product, threads: int) -> Program:
+    """For the gradients of a batch of one: every matrix is used where it lies."""
+    rows, columns, depth = product[:3]
+    assembler = Assembler(_parts_for(max(rows, depth) * columns, threads))
+    left_row, left_term = (1, rows) if product.transpose_left else (depth, 1)
+    # Threads split whichever leaves them the longer runs of memory.
+    height = rows if rows <= _FEW else ceil_div(rows, assembler.parts)
+    width = columns if rows > _FEW else round_up(ceil_div(columns, assembler.parts), 16)
+    blocks = itertools.product(_pieces(rows, height), _pieces(columns, width))
+    for part, ((row, count), (column, length)) in enumerate(blocks):
+        out = Place(_OUT, row * columns + column), spaced(count, columns)
+        routine = list(_start_in_place(product, out, Place(Operand.BIAS, column), length))
+        # A few rows of the right-hand matrix at a time, as the processor fetches ahead for few.
+        for terms, firsts in (4, spaced(depth // 4, 4)), (depth % 4, ORIGIN + depth // 4 * 4):
+            if terms:
+                left = Place(_LEFT, row * left_row + firsts * left_term)
+                right = Place(_RIGHT, firsts * columns + column), spaced(terms, columns)
+                tables = spaced(count, left_row), spaced(terms, left_term)
+                routine.append(steps.add_scaled_rows((left, *tables), right, out, length))
+        assembler.call(part, assembler.routine(routine))
+    return assembler.finish()
+
+
+def _start_in_place(product: Product, out: Rows, bias: Place, length: int) -> Iterator[Step]:
+    if not product.accumulate:
+        yield steps.clear(out[0], length, out[1])
+    if product.bias:
+        yield steps.copy((bias, spaced(len(out[1]), 0)), out, length, add=True)
+
+
+def _parts_for(values: int, threads: int) -> int:
+    return min(threads, values // _LEAST_WORK + 1)
 
 
 def _plan_dots(product: Product, threads: int) -> Program:
     """For a batch of one: the weights are read once, where they lie."""
     rows, columns, depth = product[:3]
-    assembler = Assembler(min(threads, ceil_div(columns * max(depth, 1), _LEAST_WORK)))
+    assembler = Assembler(_parts_for(columns * depth, threads))
 
     @cache
     def routine(count: int) -> range:
-        out, parts = Place(_OUT, spaced(rows, columns)), []
-        if not product.accumulate:
-            parts.append(steps.clear(out, count))
-        if product.bias:
-            bias = Place(Operand.BIAS), steps.ORIGIN
-            parts.append(steps.copy(bias, (out, steps.ORIGIN), count, add=True))
+        out = Place(_OUT), spaced(rows, columns)
         weights, left = (Place(_RIGHT), spaced(count, depth)), Place(_LEFT, spaced(rows, depth))
-        parts.append(steps.row_sums(weights, (out, spaced(count)), depth, left))
-        return assembler.routine(parts)
+        dots = steps.row_sums(weights, (out[0] + out[1], spaced(count)), depth, left)
+        return assembler.routine([*_start_in_place(product, out, Place(Operand.BIAS), count), dots])
 
     # Few enough at a time that the other rows find them in the cache.
     size = min(ceil_div(columns, assembler.parts), round_up(_BLOCK // max(depth, 1) + 1, 4))
@@ -203,7 +275,7 @@ def _plan_dots(product: Product, threads: int) -> Program:
 
 @lru_cache(_PLANS_KEPT)
 def _plan_sums(batch: int, channels: int, cells: int, threads: int) -> Program:
-    assembler = Assembler(min(threads, ceil_div(batch * channels * cells, _LEAST_WORK)))
+    assembler = Assembler(_parts_for(batch * channels * cells, threads))
     samples = spaced(batch, channels * cells)
     for part, (first, count) in enumerate(_pieces(channels, ceil_div(channels, assembler.parts))):
         values, sums = Place(Operand.SOURCE, first * cells), Place(_OUT, first)

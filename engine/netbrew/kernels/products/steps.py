@@ -21,6 +21,7 @@ PRIMITIVES: tuple[Primitive, ...] = (
     *(("product", vectors, False) for vectors in range(1, MOST_VECTORS + 1)),
     *(("product", vectors, True) for vectors in range(1, LANEWISE_VECTORS + 1)),
     *(("row_sums", weighted) for weighted in (False, True)),
+    ("add_scaled_rows",),
     *(("copy", mode) for mode in ("set", "add", "clear")),
     *(("transpose", along_source) for along_source in (False, True)),
     *(("transform", kernel, kind) for kernel in TILES for kind in get_args(Transform)),
@@ -54,6 +55,9 @@ class Place:
 
     def __add__(self, offset: int | Offsets) -> Place:
         return Place(self.memory, self.offset + offset)
+
+
+Rows: TypeAlias = tuple[Place, Offsets]  # where each row starts
 
 
 class Step(NamedTuple):
@@ -100,8 +104,8 @@ ZEROS = scratch("zeros", _ZERO_COUNT)
 
 def product(
     left: tuple[Place, Offsets, Offsets],
-    right: tuple[Place, Offsets],
-    out: tuple[Place, Offsets],
+    right: Rows,
+    out: Rows,
     *,
     width: int,
     start: Place | None,
@@ -118,9 +122,7 @@ def product(
     )
 
 
-def row_sums(
-    source: tuple[Place, Offsets], out: tuple[Place, Offsets], length: int, weights: Place | None
-) -> Step:
+def row_sums(source: Rows, out: Rows, length: int, weights: Place | None) -> Step:
     """Adds to each cell of `out` the sum of a row, or its dot product with `weights`."""
     padded = len(source[1]) + MOST_ROWS
     return Step(
@@ -131,9 +133,19 @@ def row_sums(
     )
 
 
-def copy(
-    source: tuple[Place, Offsets], out: tuple[Place, Offsets], length: int, *, add: bool = False
+def add_scaled_rows(
+    left: tuple[Place, Offsets, Offsets], right: Rows, out: Rows, length: int
 ) -> Step:
+    """Like `product`, but adds to rows of any length, one at a time."""
+    return Step(
+        ("add_scaled_rows",),
+        (left[0], right[0], out[0], ZEROS),
+        (left[1], left[2], right[1], out[1]),
+        (len(left[1]), len(left[2]), length),
+    )
+
+
+def copy(source: Rows, out: Rows, length: int, *, add: bool = False) -> Step:
     return _move(("copy", "add" if add else "set"), source, out, length)
 
 
@@ -146,7 +158,7 @@ def clear_zeros() -> Step:
     return clear(ZEROS, _ZERO_COUNT)
 
 
-def transpose(source: tuple[Place, Offsets], out: tuple[Place, Offsets]) -> Step:
+def transpose(source: Rows, out: tuple[Place, Offsets]) -> Step:
     along_source = isinstance(source[0].memory, Operand)
     return _move(("transpose", along_source), source, out, len(out[1]))
 
@@ -169,9 +181,7 @@ def transform(
     )
 
 
-def _move(
-    primitive: Primitive, source: tuple[Place, Offsets], out: tuple[Place, Offsets], length: int
-) -> Step:
+def _move(primitive: Primitive, source: Rows, out: Rows, length: int) -> Step:
     return Step(
         primitive,
         (source[0], ZEROS, out[0], ZEROS),

@@ -1,4 +1,4 @@
-"""The register tile, which does nearly all the multiplying, and its relative for one vector."""
+"""The register tile, which does nearly all the multiplying, and its relatives for a single row."""
 
 from __future__ import annotations
 
@@ -55,6 +55,33 @@ def _tile(code: Emitter, first: Value, height: int, vectors: int, lanewise: bool
     for target, totals in zip(code.rows(out, out_rows, first, height), sums, strict=True):
         for column, total in zip(columns, totals, strict=True):
             code.store(code.get(total), target, column)
+
+
+def add_scaled_rows(code: Emitter) -> None:
+    """out[out_rows[r] + i] += Σₜ left[rows[r] + taps[t]] · right[lines[t] + i]"""
+    left, right, out, _ = code.arrays
+    rows, taps, lines, out_rows = code.tables
+    count, depth, length = code.numbers
+    with code.loop(0, count) as r:
+        factors, target = code.row(left, rows, r), code.row(out, out_rows, r)
+        done = 0
+        for vectors, lanes in (8, LANES), (1, LANES), (1, 1):
+            columns, stop = (
+                range(0, vectors * lanes, lanes),
+                code.round_down(length, vectors * lanes),
+            )
+            with code.loop(done, stop, vectors * lanes) as i:
+                here = code.at(target, i)
+                sums = [code.variable(code.load(here, column, lanes)) for column in columns]
+                with code.loop(0, depth) as t:
+                    factor = code.broadcast(factors, code.entry(taps, t), lanes)
+                    line = code.row(code.at(right, i), lines, t)
+                    for column, total in zip(columns, sums, strict=True):
+                        value = code.load(line, column, lanes)
+                        code.set(total, code.multiply_add(factor, value, code.get(total)))
+                for column, total in zip(columns, sums, strict=True):
+                    code.store(code.get(total), here, column)
+            done = stop
 
 
 def row_sums(code: Emitter, weighted: bool) -> None:
