@@ -74,7 +74,7 @@ def load_image(filename: StrPath, color: bool = True) -> Floats:
     if values.ndim == 2:
         return np.repeat(values[..., None], 3 if color else 1, axis=2).astype(np.float32)
     rgb = values[..., :3]
-    return (rgb if color else rgb @ [[0.2125], [0.7154], [0.0721]]).astype(np.float32)
+    return np.asarray(rgb if color else rgb @ [[0.2125], [0.7154], [0.0721]], np.float32)
 
 
 def resize_image(im: ArrayLike, new_dims: Sequence[int], interp_order: int = 1) -> Floats:

@@ -17,7 +17,7 @@ from netbrew.data.fitting import FITS, Fit
 from netbrew.data.hdf5_source import Hdf5Source, dataset_names, is_hdf5, listed_files, open_hdf5
 from netbrew.data.lmdb_source import is_leveldb, open_lmdb
 from netbrew.data.records import read_record, record_text
-from netbrew.data.source import Source
+from netbrew.data.source import Array, Source
 from netbrew.data.text_files import class_names_beside, lines
 from netbrew.data.writing import MEAN_FILE, TRAIN_LMDB
 from netbrew.errors import NetbrewError
@@ -43,6 +43,12 @@ class Recipe:
     target_means: tuple[float, ...] = ()
     target_deviations: tuple[float, ...] = ()
 
+    def in_own_units(self, targets: Array) -> Array:
+        """Rows of targets or predictions as the table had them."""
+        if not self.target_means:
+            return targets
+        return np.asarray(targets * self.target_deviations + self.target_means)
+
     def write(self, folder: Path) -> None:
         (folder / RECIPE_FILE).write_bytes(record_text("dataset", _VERSION, asdict(self)).encode())
 
@@ -57,13 +63,15 @@ class Recipe:
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Recipe:
-        names = [tuple(map(str, fields[key])) for key in ("columns", "targets")]
+        columns, targets = (tuple(map(str, fields[key])) for key in ("columns", "targets"))
         numbers = [
             tuple(map(float, fields[f"{part}_{statistic}"]))
             for part in ("column", "target")
             for statistic in ("means", "deviations")
         ]
-        return cls(FITS[FITS.index(fields["fit"])], float(fields["scale"]), *names, *numbers)
+        return cls(
+            FITS[FITS.index(fields["fit"])], float(fields["scale"]), columns, targets, *numbers
+        )
 
 
 @dataclass(frozen=True, eq=False)

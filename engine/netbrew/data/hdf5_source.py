@@ -47,7 +47,7 @@ def listed_files(path: Path, net_folder: Path | None = None) -> tuple[Path, ...]
     if is_hdf5(path):
         return (path,)
     finder = Finder(path, net_folder)
-    files = []
+    files: list[Path] = []
     for number, line in enumerate(text_files.lines(path), 1):
         text = line.strip().strip("\"'")
         if not text or text.startswith("#"):

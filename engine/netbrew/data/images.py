@@ -33,14 +33,14 @@ _WEIGHT_ONE = 2048  # OpenCV interpolates bytes with 11-bit weights
 @contextmanager
 def opened_image(source: Path | bytes) -> Iterator[Image]:
     """Any failure, in the block too, becomes an error whose text follows "cannot be read: "."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     Image.init()
     formats = [name for name in _FORMATS if name in Image.OPEN]
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
             yield Image.open(file, formats=formats)
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise NetbrewError("it is not an image of a known kind") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning, MemoryError) as error:
         raise NetbrewError("the image has too many pixels") from error
@@ -85,7 +85,7 @@ def decode_image(source: Path | bytes, color: bool | None) -> Pixels:
         grey = (red * 9797 + green * 19234 + blue * 3737) >> 15
     else:
         grey = (red * 4899 + green * 9617 + blue * 1868 + 8192) >> 14
-    return grey.astype(np.uint8)[None]
+    return np.asarray(grey[None], np.uint8)
 
 
 def _planes(image: Image) -> Pixels:

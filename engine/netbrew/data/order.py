@@ -15,7 +15,7 @@ def random_numbers(seed: int, draws: Indexes, purpose: int) -> Indexes:
     state = draws.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + key
     state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ state >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return ((state ^ state >> np.uint64(31)) >> np.uint64(2)).astype(np.int64)
+    return np.asarray((state ^ state >> np.uint64(31)) >> np.uint64(2), np.int64)
 
 
 class Order:

@@ -14,6 +14,7 @@ from netbrew.blob import Floats, Shape, check_shape, format_shape
 from netbrew.data.fitting import FITS, Fit, fitted
 from netbrew.data.images import Pixels, decode_image, resize_bilinear
 from netbrew.data.records import read_record, record_text
+from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
 
 PREPROCESSING_FILE = "preprocessing.json"
@@ -100,7 +101,7 @@ class Preprocessing:
         with np.errstate(over="ignore"):
             return self.cropped(values) * np.float32(self.scale)
 
-    def cropped(self, image: Any) -> Any:
+    def cropped(self, image: Array) -> Array:
         return _middle(image, self.crop_size, self.crop_size) if self.crop_size else image
 
     def summary(self) -> str:
@@ -160,7 +161,7 @@ class Preprocessing:
         )
 
 
-def _middle(image: Any, height: int, width: int) -> Any:
+def _middle(image: Array, height: int, width: int) -> Array:
     row, column = (image.shape[1] - height) // 2, (image.shape[2] - width) // 2
     return image[:, row : row + height, column : column + width]
 
