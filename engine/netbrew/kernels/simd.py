@@ -9,7 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from netbrew.kernels.runtime import LANES, intrinsic
+from netbrew.kernels.runtime import LANES, helper, intrinsic, share
 from netbrew.kernels.runtime.emit import (
     FLOAT,
     INT,
@@ -97,6 +97,34 @@ def store_some(builder: Builder, pointer: Value, offset: Value, value: Value, co
 
 
 @intrinsic
+def gather(builder: Builder, pointer: Value, offsets: Value, mask: Value) -> Value:
+    """The floats at a vector of offsets. Lanes outside the mask are zero, and read nothing."""
+    places = ir.VectorType(pointer.type, LANES)
+    wide = ir.VectorType(INT, LANES)
+    start = convert(builder, builder.ptrtoint(pointer, INT), wide)
+    addresses = builder.add(start, builder.mul(convert(builder, offsets, wide), wide([4] * LANES)))
+    name = f"llvm.masked.gather.{suffix(VECTOR)}.v{LANES}p0"
+    pointers = builder.inttoptr(addresses, places)
+    return call(builder, name, VECTOR, pointers, INT32(4), mask, VECTOR(None))
+
+
+@intrinsic
+def given(builder: Builder, pointer: Value) -> Value:
+    """False for a pointer that was passed as None."""
+    return builder.icmp_unsigned("!=", builder.ptrtoint(pointer, INT), INT(0))
+
+
+@intrinsic
+def bits_of(builder: Builder, value: Value) -> Value:
+    return builder.bitcast(value, INT_VECTOR)
+
+
+@intrinsic
+def from_bits(builder: Builder, value: Value) -> Value:
+    return builder.bitcast(value, VECTOR)
+
+
+@intrinsic
 def select(builder: Builder, mask: Value, chosen: Value, otherwise: Value) -> Value:
     return builder.select(mask, *_alike(builder, chosen, otherwise))
 
@@ -128,6 +156,14 @@ def total(builder: Builder, vector: Value) -> Value:
 
 
 @intrinsic
+def largest(builder: Builder, vector: Value) -> Value:
+    while (half := vector.type.count // 2) >= 1:
+        low, high = (shuffle(builder, vector, vector, range(at, at + half)) for at in (0, half))
+        vector = builder.select(builder.fcmp_ordered(">", low, high), low, high)
+    return builder.extract_element(vector, INT32(0))
+
+
+@intrinsic
 def deinterleave(builder: Builder, first: Value, second: Value) -> tuple[Value, ...]:
     """The even and the odd lanes of two vectors laid end to end."""
     return tuple(shuffle(builder, first, second, range(at, 2 * LANES, 2)) for at in (0, 1))
@@ -137,3 +173,10 @@ def deinterleave(builder: Builder, first: Value, second: Value) -> tuple[Value, 
 def interleave(builder: Builder, evens: Value, odds: Value) -> tuple[Value, ...]:
     order = [lane // 2 + lane % 2 * LANES for lane in range(2 * LANES)]
     return tuple(shuffle(builder, evens, odds, order[at : at + LANES]) for at in (0, LANES))
+
+
+@helper
+def share_vectors(count: int, part: int, parts: int) -> tuple[int, int]:
+    """Like `share`, in whole cache lines, so that no two threads write to one."""
+    start, end = share((count + 15) >> 4, part, parts)
+    return start << 4, end << 4 if end << 4 < count else count

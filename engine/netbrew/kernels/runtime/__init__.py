@@ -10,7 +10,7 @@ from netbrew.kernels.runtime.language import (
     intrinsic,
     share,
 )
-from netbrew.kernels.runtime.launch import Kernel, Scratch, Shared, Tape, kernel
+from netbrew.kernels.runtime.launch import Kernel, Scratch, Shared, Tape, afterwards, kernel
 from netbrew.kernels.runtime.target import LANES, REGISTERS
 from netbrew.kernels.runtime.threads import parts_for, set_threads, thread_count, usable_cores
 
@@ -26,6 +26,7 @@ __all__ = [
     "Scratch",
     "Shared",
     "Tape",
+    "afterwards",
     "helper",
     "intrinsic",
     "kernel",

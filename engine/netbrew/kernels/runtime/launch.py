@@ -49,6 +49,7 @@ class Tape:
 
     def __init__(self) -> None:
         self.launches: list[tuple[Kernel, int]] = []  # each with its count of parts
+        self.checks: list[Callable[[], None]] = []
         self._words = array("q")
         self._arrays: list[object] = []  # kept alive
         self._bytes = {frame.SCRATCH: 0, frame.SHARED: 0}
@@ -67,6 +68,16 @@ class Tape:
         if self._words:
             scratch, shared = self._bytes.values()
             pool.play(*self._words.buffer_info(), scratch, shared, self._parallel)
+        for check in self.checks:
+            check()
+
+    def extend(self, other: Tape) -> None:
+        self.launches += other.launches
+        self.checks += other.checks
+        self._words += other._words
+        self._arrays += other._arrays
+        self._bytes = {base: max(size, other._bytes[base]) for base, size in self._bytes.items()}
+        self._parallel |= other._parallel
 
     def add(self, kernel: Kernel, parts: int, arguments: Sequence[Any]) -> None:
         if len(arguments) != len(kernel.parameters):
@@ -140,3 +151,11 @@ def kernel(function: Callable[..., None]) -> Kernel:
     These are pointers (given an array, Scratch, Shared or None), int, bool and float (32 bits).
     """
     return Kernel(function)
+
+
+def afterwards(check: Callable[[], None]) -> None:
+    """Calls `check` once the launches so far have run. It raises what a kernel could only note."""
+    if _recording.tape is None:
+        check()
+    else:
+        _recording.tape.checks.append(check)
