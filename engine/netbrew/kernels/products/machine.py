@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
-from netbrew.kernels.products import moves, program, tile, winograd
+from netbrew.kernels.products import moves, program, tile, transforms
 from netbrew.kernels.products.emitter import Emitter
 from netbrew.kernels.products.program import Program
 from netbrew.kernels.products.steps import PRIMITIVES, Primitive
@@ -24,7 +24,7 @@ _WRITERS: dict[str, Callable[..., None]] = {
     "add_scaled_rows": tile.add_scaled_rows,
     "copy": moves.copy,
     "transpose": moves.transpose,
-    "transform": winograd.transform,
+    "transform": transforms.transform,
 }
 
 

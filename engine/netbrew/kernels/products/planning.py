@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from netbrew.kernels.products import steps
-from netbrew.kernels.products.methods import Method
+from netbrew.kernels.products.method import Method
 from netbrew.kernels.products.packing import Block, strides_of
 from netbrew.kernels.products.program import Assembler, Program, share_out
 from netbrew.kernels.products.registers import round_up

@@ -8,27 +8,30 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from netbrew.kernels.products.methods import Direct, Method, Winograd
+from netbrew.kernels.products.direct import Direct, Trimmed
+from netbrew.kernels.products.method import Method
 from netbrew.kernels.products.packing import Block, source_width
 from netbrew.kernels.products.registers import ceil_div, panels_of, round_up, rows_computed
 from netbrew.kernels.products.steps import LANEWISE_VECTORS
-from netbrew.kernels.products.sweep import Sweep
-from netbrew.kernels.products.winograd import TILES
+from netbrew.kernels.products.sweep import Axis, Sweep
+from netbrew.kernels.products.transforms import TILES
+from netbrew.kernels.products.winograd import Winograd
 from netbrew.kernels.runtime import LANES
 
-# In floats
-_CACHE = 96 * 1024  # what stays in a core's L2 cache
-_MOST_WEIGHTS = 1024 * 1024  # packed at once, unless one panel has more
-_MOST_CELLS = 4096
+_MOST_CELLS = 4096  # in a box
+_MOST_WEIGHTS = 1024 * 1024  # floats packed at once, unless one panel has more
+_CACHE = 96 * 1024  # floats that stay in a core's L2 cache
 
 # In cycles
 _MOVE = 0.3  # to pack or unpack a float
 _SPILL = 0.15  # to fetch a float that did not stay in the cache
 _RUN = 40  # to start reading or writing at a new place in memory
 _TRANSFORM = 2.5  # for each vector at each of Winograd's points
-_TILE_START = 5  # to start and store a vector of sums, in multiplications
+_TILE_START = 5  # to start and store a vector of sums, counted in multiplications
+_STEP = 40
 _JOB = 400
 
 
@@ -47,15 +50,25 @@ def choose(sweep: Sweep, threads: int) -> tuple[Schedule, float]:
 
 def candidates(sweep: Sweep) -> Iterator[Schedule]:
     geometry = sweep.geometry
-    methods: list[type[Method]] = [Direct, Winograd] if _suits_winograd(sweep) else [Direct]
+    methods: list[type[Method]] = [Direct]
+    if _suits_trimming(sweep):
+        methods.append(Trimmed)
+    if _suits_winograd(sweep):
+        methods.append(Winograd)
     for method in methods:
         for box in _boxes(sweep, method.unit(sweep)):
             for targets in _block_sizes(sweep):
                 yield Schedule(method, False, Block(1, targets), box)
-            if method is Direct and geometry.groups > 1 and sweep.targets < 2 * LANES:
+            if method is not Winograd and geometry.groups > 1 and sweep.targets < 2 * LANES:
                 for vectors in range(1, LANEWISE_VECTORS + 1):
                     block = Block(min(vectors * LANES, geometry.groups), sweep.targets)
                     yield Schedule(method, True, block, box)
+
+
+def _suits_trimming(sweep: Sweep) -> bool:
+    """Each phase needs tables of its own, which for a huge kernel would fill the memory."""
+    phases = math.prod(_trimming(sweep, axis)[0] for axis in sweep.geometry.axes)
+    return _useful_share(sweep) < 0.9 and phases * sweep.sources * sweep.taps < _MOST_WEIGHTS
 
 
 def _suits_winograd(sweep: Sweep) -> bool:
@@ -96,61 +109,109 @@ def _boxes(sweep: Sweep, unit: int) -> list[tuple[int, ...]]:
     return list(dict.fromkeys(boxes))
 
 
+class _Products(NamedTuple):
+    """The matrix products that a method makes of one box, for each vector of columns."""
+
+    batches: int
+    rows: int
+    depth: int
+    window: int  # source cells that are packed
+    source: int  # and those that the products read
+    weights: int  # lines of packed weights
+    points: int = 0  # transformed cells
+
+
+def _products(sweep: Sweep, method: type[Method], box: tuple[int, ...]) -> _Products:
+    unit, (samples, *extents) = method.unit(sweep), box
+    axes, extents = sweep.geometry.axes, [round_up(size, unit) for size in extents]
+    cells, lines = samples * math.prod(extents), sweep.sources * sweep.taps
+    windows = [sweep.window(axis, size)[1] for axis, size in zip(axes, extents, strict=True)]
+    if method is Trimmed:
+        windows = list(map(min, windows, sweep.source_shape))
+    window = samples * math.prod(windows)
+    if method is Winograd:
+        points, tiles = (unit + axes[0].kernel - 1) ** 2, cells // unit**2
+        spectra = points * tiles
+        return _Products(
+            points, tiles, sweep.sources, window, spectra, points * sweep.sources, spectra
+        )
+    phases = math.prod(map(min, map(sweep.period, axes), extents))
+    depth = lines / phases
+    if method is Trimmed:
+        depth *= _useful_share(sweep)
+        phases = math.prod(
+            min(_trimming(sweep, axis)[0], size) for axis, size in zip(axes, extents, strict=True)
+        )
+    return _Products(phases, ceil_div(cells, phases), math.ceil(depth), window, window, lines)
+
+
+@lru_cache(64)
+def _trimming(sweep: Sweep, axis: Axis) -> tuple[int, float]:
+    """Along a whole axis: the phases once trimmed, and the share of the work that remains."""
+    cells = min(axis.inputs if sweep.reverse else axis.outputs, _MOST_CELLS)
+    trimmed = sweep.trimmed_phases(axis, sweep.span(axis, 0, cells, 1)[0])
+    useful, whole = (
+        sum(len(phase.cells) * len(phase.taps) for phase in phases)
+        for phases in (trimmed, sweep.phases(axis, cells))
+    )
+    return len(trimmed), useful / whole if whole else 1
+
+
+def _useful_share(sweep: Sweep) -> float:
+    return math.prod(_trimming(sweep, axis)[1] for axis in sweep.geometry.axes)
+
+
 def cycles(sweep: Sweep, schedule: Schedule, threads: int) -> float:
     """How long the busiest thread takes."""
-    method, lanewise, block, box = schedule
-    geometry, uses = sweep.geometry, sweep.values + sweep.gradient
-    unit = method.unit(sweep)
-    samples, *extents = box
-    spans = list(zip(geometry.axes, extents, strict=True))
-    cells = samples * math.prod(round_up(size, unit) for size in extents)
-    window = samples * math.prod(sweep.window(a, round_up(n, unit))[1] for a, n in spans)
-    if lanewise:
-        widths = [round_up(block.groups, LANES)] * sweep.targets
-        channels = widths[0] * sweep.sources
-    else:
-        widths = [panel.width for panel in panels_of(block.targets)]
-        channels = round_up(sweep.sources, source_width(sweep.sources))
-    columns, vectors = sum(widths), widths[0] // LANES
-
-    load = window * channels * _MOVE
-    work = _JOB + uses * cells * columns * _MOVE
-    if math.prod(extents) < math.prod(sweep.target_shape):
-        load += _RUN * sweep.sources * block.groups
-        work += _RUN * uses * block.targets * block.groups
-    weights = sweep.sources * sweep.taps * columns
-    start = uses * weights * _MOVE * 2
-    if method is Winograd:
-        batches = (unit + geometry.axes[0].kernel - 1) ** 2
-        rows, depth = cells // unit**2, sweep.sources
-        source, results = batches * rows * channels, (batches * rows + cells) * widths[0]
-        weights = batches * depth * columns
-        start += uses * weights / LANES * _TRANSFORM
-        load += source / LANES * _TRANSFORM
-        work += uses * batches * rows * columns / LANES * _TRANSFORM * 0.8
-    else:
-        batches = math.prod(min(sweep.period(axis), size) for axis, size in spans)
-        rows, depth = ceil_div(cells, batches), ceil_div(sweep.sources * sweep.taps, batches)
-        source, results = window * channels, cells * widths[0]
-    if weights > _MOST_WEIGHTS and len(widths) > 1 and not lanewise:
-        return math.inf
-
-    multiplications = sweep.values * rows_computed(rows, vectors) * (depth + _TILE_START)
-    multiplications += sweep.gradient * rows_computed(depth, vectors) * (rows + _TILE_START)
-    rate = 0.8 if lanewise else 0.6 if vectors == 1 else 0.5  # loads limit the first two
-    work += batches * multiplications * columns / LANES * rate
-    traffic = (uses + sweep.gradient) * weights  # sums are both read and written
-    work += _SPILL * _share_lost(source + results + uses * weights) * traffic
-    traffic = source * (1 + uses * len(widths)) + 2 * uses * results * len(widths)
-    work += _SPILL * _share_lost(source + results) * traffic
-    work += 0.005 * traffic * math.log2(source + results)  # even in the cache, smaller is faster
-
-    shape = (geometry.batch, *sweep.target_shape)
-    boxes = math.prod(map(ceil_div, shape, box))
+    start, load, work = _routine_cycles(sweep, schedule)
+    geometry, block = sweep.geometry, schedule.block
+    boxes = math.prod(map(ceil_div, (geometry.batch, *sweep.target_shape), schedule.box))
     blocks_in_group = ceil_div(sweep.targets, block.targets)
     jobs = ceil_div(boxes * blocks_in_group * ceil_div(geometry.groups, block.groups), threads)
     loads = jobs if boxes > 1 else ceil_div(jobs, blocks_in_group)
     return jobs * work + loads * load + ceil_div(jobs, boxes) * start
+
+
+def _routine_cycles(sweep: Sweep, schedule: Schedule) -> tuple[float, float, float]:
+    """To start and finish a block, to load a box, and to compute it."""
+    method, lanewise, block, box = schedule
+    products, cells = _products(sweep, method, box), math.prod(box)
+    if lanewise:
+        width, panels = round_up(block.groups, LANES), sweep.targets
+        columns, channels = width * panels, width * sweep.sources
+    else:
+        width, panels = panels_of(block.targets)[0].width, len(panels_of(block.targets))
+        columns = round_up(block.targets, LANES)
+        channels = round_up(sweep.sources, source_width(sweep.sources))
+    uses, vectors = sweep.values + sweep.gradient, width // LANES
+    weights, source = products.weights * columns, products.source * channels
+    results = (cells + products.points) * width
+    if weights > _MOST_WEIGHTS and panels > 1 and not lanewise:
+        return math.inf, math.inf, math.inf
+
+    start = uses * sweep.sources * sweep.taps * columns * 2 * _MOVE
+    load = products.window * channels * _MOVE
+    work = _JOB + uses * (cells * columns * _MOVE + products.batches * panels * _STEP)
+    if box[1:] != sweep.target_shape:
+        load += _RUN * sweep.sources * block.groups
+        work += _RUN * uses * block.targets * block.groups
+    if products.points:
+        start += uses * weights / LANES * _TRANSFORM
+        load += source / LANES * _TRANSFORM
+        work += uses * products.points * columns / LANES * _TRANSFORM * 0.8
+
+    rows, depth = products.rows, products.depth
+    multiplications = sweep.values * rows_computed(rows, vectors) * (depth + _TILE_START)
+    multiplications += sweep.gradient * rows_computed(depth, vectors) * (rows + _TILE_START)
+    rate = 0.8 if lanewise else 0.6 if vectors == 1 else 0.5  # loads limit the first two
+    work += products.batches * multiplications * columns / LANES * rate
+
+    traffic = (uses + sweep.gradient) * weights  # sums are both read and written
+    work += _SPILL * _share_lost(source + results + uses * weights) * traffic
+    traffic = source * (1 + uses * panels) + 2 * uses * results * panels
+    work += _SPILL * _share_lost(source + results) * traffic
+    work += 0.005 * traffic * math.log2(source + results)  # even in the cache, smaller is faster
+    return start, load, work
 
 
 def _share_lost(floats: int) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.kernels.products.registers import MOST_ROWS, MOST_VECTORS, SQUARE, round_up
-from netbrew.kernels.products.winograd import TILES, Transform
+from netbrew.kernels.products.transforms import TILES, Transform
 from netbrew.kernels.runtime import LANES
 
 Offsets: TypeAlias = NDArray[np.int64]  # counted in floats

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -132,4 +133,18 @@ class Sweep:
             reaches, misses = np.divmod(cell + axis.pad - taps * axis.dilation, axis.stride)
             own, hits = np.arange(cell, cells, axis.stride), misses == 0
             phases.append(Phase(own, spaced(len(own)), taps[hits], reaches[hits] - first))
+        return phases
+
+    def trimmed_phases(self, axis: Axis, span: Span) -> list[Phase]:
+        """Split further, so that no tap falls on padding. The window then starts without it."""
+        phases = []
+        for cells, corners, taps, reaches in self.phases(axis, span.cells):
+            places = np.add.outer(corners, reaches - span.before)
+            used = (places >= 0) & (places < span.inside)
+            changes = np.flatnonzero((used[1:] != used[:-1]).any(axis=1)) + 1
+            for start, stop in itertools.pairwise([0, *changes, len(cells)]):
+                run, hits = slice(start, stop), used[start]
+                phases.append(
+                    Phase(cells[run], corners[run], taps[hits], reaches[hits] - span.before)
+                )
         return phases

@@ -1,127 +1,137 @@
-"""Winograd's minimal filtering: a square of outputs from a third to a sixth of the products.
-
-    outputs = Aᵀ [(G kernel Gᵀ) ⊙ (Bᵀ patch B)] A
-
-The kernel's gradient goes back through the same matrices: Gᵀ [(A gradient Aᵀ) ⊙ (Bᵀ patch B)] G.
-"""
+"""Convolution by Winograd's method, a small square of outputs at a time."""
 
 from __future__ import annotations
 
-from functools import cache
-from itertools import combinations
-from typing import Literal
+import math
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.polynomial import polynomial
-from numpy.typing import NDArray
 
-from netbrew.kernels.products.emitter import Emitter
+from netbrew.kernels.products import steps
+from netbrew.kernels.products.method import Box, Method
+from netbrew.kernels.products.packing import Block, TargetPanel, strides_of
+from netbrew.kernels.products.registers import ceil_div, round_up
+from netbrew.kernels.products.steps import (
+    ZEROS,
+    Offsets,
+    Place,
+    Step,
+    grid,
+    scratch,
+    spaced,
+    staggered,
+)
+from netbrew.kernels.products.sweep import Sweep
+from netbrew.kernels.products.transforms import TILES, UNIT_POINT
 from netbrew.kernels.runtime import LANES
-from netbrew.kernels.runtime.emit import Value
-
-Matrix = NDArray[np.float64]
-
-# Where the polynomials are evaluated, besides infinity. Points near 1 in size round least, and
-# opposite points share their arithmetic.
-_POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
-TILES = {3: 4, 5: 4, 7: 2}  # the side of the square of outputs, for each side of kernel
-UNIT_POINT = 1  # what is added at this point on both axes reaches every output unchanged
 
 
-Transform = Literal["patch", "kernel", "output", "output gradient", "kernel gradient"]
+class Winograd(Method):
+    """Square 3×3, 5×5 and 7×7 kernels of stride one: a small matrix product at each point."""
 
+    def __init__(self, sweep: Sweep, block: Block, lanewise: bool) -> None:
+        self.kernel = sweep.geometry.axes[0].kernel
+        self.tile = self.unit(sweep)
+        self.side = self.tile + self.kernel - 1
+        self.points = self.side**2
+        super().__init__(sweep, block, lanewise)
 
-@cache
-def matrices(kernel: int) -> dict[Transform, Matrix]:
-    points = np.array(_POINTS[: TILES[kernel] + kernel - 2], float)
-    others = [np.delete(points, i) for i in range(len(points))]
+    @staticmethod
+    def unit(sweep: Sweep) -> int:
+        return TILES[sweep.geometry.axes[0].kernel]
 
-    def evaluation(terms: int) -> Matrix:
-        return np.vstack([np.vander(points, terms, increasing=True), np.eye(terms)[-1]])
+    def packed_size(self, panel: TargetPanel) -> int:
+        return self.points * staggered(self.sweep.sources * panel.width)
 
-    lagrange = [np.append(polynomial.polyfromroots(roots), 0) for roots in others]
-    scales = [np.prod(point - roots) for point, roots in zip(points, others, strict=True)]
-    g = evaluation(kernel) / np.array([*scales, 1])[:, None]
-    return {
-        "patch": np.vstack([*lagrange, polynomial.polyfromroots(points)]),
-        "kernel": g,
-        "output": evaluation(TILES[kernel]).T,
-        "output gradient": evaluation(TILES[kernel]),
-        "kernel gradient": g.T,
-    }
+    def pack_weights(self, panel: TargetPanel, packed: Place) -> Iterator[Step]:
+        plain, kernels = self._kernels(panel)
+        yield from super().pack_weights(panel, plain)
+        spectra = self._spectra(packed, self.sweep.sources, panel.width)
+        yield steps.transform(self.kernel, "kernel", kernels, spectra, width=panel.width)
 
+    def unpack_gradient(
+        self, panel: TargetPanel, packed: Place, out: Place, source_stride: int
+    ) -> Iterator[Step]:
+        plain, kernels = self._kernels(panel)
+        spectra = self._spectra(packed, self.sweep.sources, panel.width)
+        yield steps.transform(self.kernel, "kernel gradient", spectra, kernels, width=panel.width)
+        yield from super().unpack_gradient(panel, plain, out, source_stride)
 
-def transform(code: Emitter, kernel: int, kind: Transform) -> None:
-    """Writes M X Mᵀ at out + out_rows[r], for the square X of vectors at source + rows[r].
+    def load(self, box: Box) -> Iterator[Step]:
+        width, shape = self.packing.source_width, [span.window for span in box]
+        window = scratch("window", math.prod(shape) * width)
+        squares = self._squares(window, box, shape, width)
+        patches, tiles, stride = self._patches(box)
+        yield from self.packing.clear_padding(window, box)
+        for index, channels in enumerate(self.packing.source_panels):
+            yield from self.packing.gather_source(channels, window, box)
+            out = patches + index * tiles * width, spaced(tiles, width), self.side * stride, stride
+            used = round_up(len(channels), LANES)
+            yield steps.transform(self.kernel, "patch", squares, out, width=used)
 
-    `strides` holds the steps down and across X, then those of the result. Each of `vectors`
-    neighbouring vectors is transformed by itself.
-    """
-    source, _, out, _ = code.arrays
-    rows, strides, _, out_rows = code.tables
-    count, vectors, _ = code.numbers
-    down, across, out_down, out_across = (code.entry(strides, k) for k in range(4))
-    matrix = matrices(kernel)[kind]
-    size_out, size_in = matrix.shape
-    halfway, line = code.stack(size_out * size_in), size_in * LANES
+    def compute(self, box: Box) -> Iterator[Step]:
+        patches, tiles, stride = self._patches(box)
+        patches += spaced(self.points, stride)
+        corners = spaced(tiles, self.packing.source_width)
+        channels = self.packing.source_offsets(tiles * self.packing.source_width)
+        shape = [box[0].cells, *(round_up(span.cells, self.tile) for span in box[1:])]
+        for index, panel in enumerate(self.panels):
+            width = panel.width
+            packed = scratch("cells", math.prod(shape) * width)
+            axes = list(map(spaced, (span.cells for span in box), strides_of(shape, width)))
+            squares = self._squares(packed, box, shape, width)
+            products = scratch("products", self.points * staggered(tiles * width))
+            spectra = self._spectra(products, tiles, width)
+            at_points = products + spaced(self.points, spectra[3]), spectra[1]
+            points = spaced(self.points, self.packed_size(panel) // self.points)
+            lines = spaced(self.sweep.sources, width)
+            if self.sweep.values:
+                weights = self.weights[index] + points, lines
+                left = patches, corners, channels
+                yield steps.product(left, weights, at_points, width=width, start=ZEROS)
+                if self.sweep.bias:
+                    unit = products + UNIT_POINT * (spectra[2] + spectra[3]), spectra[1]
+                    yield steps.copy((self.bias[index], spaced(tiles, 0)), unit, width, add=True)
+                yield steps.transform(self.kernel, "output", spectra, squares, width=width)
+                yield self.packing.scatter_target(panel, packed, axes)
+            if self.sweep.gradient:
+                overhang = np.setdiff1d(spaced(math.prod(shape), width), grid(*axes), True)
+                yield steps.clear(packed, width, overhang)
+                yield self.packing.gather_target_diff(panel, packed, axes)
+                yield steps.transform(self.kernel, "output gradient", squares, spectra, width=width)
+                sums = self.sums[index] + points, lines
+                yield steps.product(
+                    (patches, channels, corners), at_points, sums, width=width, start=None
+                )
 
-    with code.loop(0, count) as r, code.loop(0, code.times(vectors, LANES), LANES) as v:
-        origin = code.at(code.row(source, rows, r), v)
-        target = code.at(code.row(out, out_rows, r), v)
-        with code.loop(0, size_in) as x:
-            column = code.at(origin, code.times(x, across))
-            values = [code.load(column, code.times(y, down)) for y in range(size_in)]
-            place = code.at(halfway, code.times(x, LANES))
-            for y, value in enumerate(_apply(code, matrix, values)):
-                code.store(value, place, y * line)
-        with code.loop(0, size_out) as y:
-            place = code.at(halfway, code.times(y, line))
-            values = [code.load(place, x * LANES) for x in range(size_in)]
-            row = code.at(target, code.times(y, out_down))
-            for x, value in enumerate(_apply(code, matrix, values)):
-                code.store(value, row, code.times(x, out_across))
+    def _patches(self, box: Box) -> tuple[Place, int, int]:
+        """The transformed source, its number of tiles, and the stride from point to point."""
+        tiles = box[0].cells * math.prod(ceil_div(span.cells, self.tile) for span in box[1:])
+        stride = staggered(tiles * self.packing.source_width * len(self.packing.source_panels))
+        return scratch("patches", self.points * stride), tiles, stride
 
+    # The two sides of transforms
 
-def _apply(code: Emitter, matrix: Matrix, values: list[Value]) -> list[Value]:
-    """matrix @ values, with the work for each pair of opposite points done once."""
-    matrix, values = matrix.copy(), list(values)
-    if matrix.shape[0] < matrix.shape[1]:  # the points are columns
-        for i, j, same in _opposites(matrix.T):
-            values[i], values[j] = (
-                code.add(values[i], values[j]),
-                code.subtract(values[i], values[j]),
-            )
-            matrix[:, i], matrix[:, j] = matrix[:, i] * same, matrix[:, i] * ~same
-        return [_combine(code, row, values) for row in matrix]
-    results = {}
-    for i, j, same in _opposites(matrix):
-        shared = _combine(code, matrix[i] * same, values)
-        flipped = matrix[i] * ~same
-        scale = flipped[np.flatnonzero(flipped)[0]]
-        rest = _combine(code, flipped / scale, values)
-        results[i] = _combine(code, np.array([1, scale]), [shared, rest])
-        results[j] = _combine(code, np.array([1, -scale]), [shared, rest])
-    return [results.get(i) or _combine(code, row, values) for i, row in enumerate(matrix)]
+    def _kernels(self, panel: TargetPanel) -> tuple[Place, tuple[Place, Offsets, int, int]]:
+        """Room for a panel's kernels, and how to read them: in reverse, from the far corner."""
+        size, across = self.sweep.taps * panel.width, panel.width
+        plain = scratch("kernels", self.sweep.sources * size)
+        corners = spaced(self.sweep.sources, size)
+        if self.sweep.reverse:
+            corners, across = corners + size - across, -across
+        return plain, (plain, corners, self.kernel * across, across)
 
+    def _spectra(self, place: Place, count: int, width: int) -> tuple[Place, Offsets, int, int]:
+        stride = staggered(count * width)
+        return place, spaced(count, width), self.side * stride, stride
 
-def _opposites(matrix: Matrix) -> list[tuple[int, int, NDArray[np.bool_]]]:
-    """Pairs of rows that differ only in signs, and where they agree."""
-    return [
-        (i, j, np.isclose(matrix[i], matrix[j]))
-        for i, j in combinations(range(len(matrix)), 2)
-        if np.allclose(abs(matrix[i]), abs(matrix[j]))
-    ]
-
-
-def _combine(code: Emitter, weights: Matrix, values: list[Value]) -> Value:
-    # A term of weight one goes first, as it needs no multiplication.
-    first, *others = sorted(np.flatnonzero(abs(weights) > 1e-12), key=lambda i: weights[i] != 1)
-    total = values[first]
-    if weights[first] != 1:
-        total = code.multiply(code.constant(weights[first]), total)
-    for i in others:
-        if abs(weights[i]) == 1:
-            total = (code.add if weights[i] > 0 else code.subtract)(total, values[i])
-        else:
-            total = code.multiply_add(code.constant(weights[i]), values[i], total)
-    return total
+    def _squares(
+        self, place: Place, box: Box, shape: list[int], width: int
+    ) -> tuple[Place, Offsets, int, int]:
+        sample, down, across = strides_of(shape, width)
+        corners = grid(
+            spaced(box[0].cells, sample),
+            spaced(ceil_div(box[1].cells, self.tile), self.tile * down),
+            spaced(ceil_div(box[2].cells, self.tile), self.tile * across),
+        )
+        return place, corners, down, across

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from netbrew.kernels.products import convolution, machine, planning, schedule
-from netbrew.kernels.products.methods import Direct, Winograd
+from netbrew.kernels.products.direct import Direct, Trimmed
 from netbrew.kernels.products.sweep import Sweep
+from netbrew.kernels.products.winograd import Winograd
 from netbrew.kernels.runtime import set_threads
 from tests.engine.kernels.products.reference import (
     assert_matches,
@@ -87,6 +88,8 @@ def test_all_passes_match_numpy(seed, draw, reverse):
     ("draw", "method", "lanewise"),
     [
         (any_geometry, Direct, False),
+        (any_geometry, Trimmed, False),
+        (narrow_groups_geometry, Trimmed, True),
         (winograd_geometry, Winograd, False),
         (narrow_groups_geometry, Direct, True),
     ],
@@ -96,13 +99,13 @@ def test_any_schedule_matches_numpy(seed, draw, method, lanewise):
     rng = np.random.default_rng([seed, 7])
     geometry = draw(rng)
     sweep = Sweep(geometry, reverse=bool(seed % 2), gradient=True, bias=bool(seed % 3))
-    options = [each for each in schedule.candidates(sweep) if each[:2] == (method, lanewise)]
+    options = [each for each in schedule.candidates(sweep) if each.lanewise == lanewise]
     units = (1, *(method.unit(sweep) * sweep.period(axis) for axis in geometry.axes))
     box = tuple(
         min(int(rng.integers(size // unit // 3 + 1, size // unit + 2)) * unit, size)
         for size, unit in zip((geometry.batch, *sweep.target_shape), units, strict=True)
     )
-    chosen = options[rng.integers(len(options))]._replace(box=box)
+    chosen = options[rng.integers(len(options))]._replace(method=method, box=box)
     plan = planning.plan(sweep, chosen, int(rng.choice([1, 2, 3, 7, 16])))
 
     source, weights, target_diff = random_arrays(rng, *shapes_of(geometry))

@@ -9,16 +9,18 @@ import numpy as np
 import pytest
 
 from netbrew.kernels.products import convolution, matrices, planning, program, schedule
-from netbrew.kernels.products.methods import Direct, Winograd
+from netbrew.kernels.products.direct import Direct, Trimmed
 from netbrew.kernels.products.steps import PRIMITIVES
 from netbrew.kernels.products.sweep import Sweep
+from netbrew.kernels.products.winograd import Winograd
 from netbrew.kernels.runtime import Tape, set_threads
 from tests.engine.kernels.products.reference import geometry_of, shapes_of
 
 METHODS = {
-    "direct": geometry_of(5, 3, 20, (9, 9), 5, stride=2, pad=2),
+    "direct": geometry_of(5, 3, 20, (13, 13), 5, stride=2),
+    "trimmed": geometry_of(12, 30, 30, (2, 2), 3, pad=1),
     "winograd": geometry_of(9, 44, 44, (15, 15), 3, pad=1),
-    "depthwise": geometry_of(5, 20, 20, (9, 9), 3, pad=1, groups=20),
+    "depthwise": geometry_of(5, 20, 20, (19, 19), 3, pad=1, groups=20),
 }
 
 
@@ -94,6 +96,7 @@ def test_each_method_is_chosen_where_it_should_be():
     chosen = {name: schedule.choose(Sweep(each), 2)[0][:2] for name, each in METHODS.items()}
     assert chosen == {
         "direct": (Direct, False),
+        "trimmed": (Trimmed, False),
         "winograd": (Winograd, False),
         "depthwise": (Direct, True),
     }

@@ -1,0 +1,126 @@
+"""Convolution by its definition. Tables point each cell at its taps, so no patch is copied."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from netbrew.kernels.products import steps
+from netbrew.kernels.products.method import Box, Method
+from netbrew.kernels.products.packing import strides_of
+from netbrew.kernels.products.registers import ceil_div
+from netbrew.kernels.products.steps import (
+    ZEROS,
+    Offsets,
+    Place,
+    Step,
+    grid,
+    scratch,
+    spaced,
+    staggered,
+)
+from netbrew.kernels.products.sweep import Axis, Phase, Span
+
+_SLICE = 6 * 1024  # floats
+
+
+class Direct(Method):
+    """Serves any convolution."""
+
+    def load(self, box: Box) -> Iterator[Step]:
+        window, size = self._window(box)
+        panels, stored = self.packing.source_panels, self._stored(box)
+        yield from self.packing.clear_padding(window + spaced(len(panels), size), stored)
+        for index, channels in enumerate(panels):
+            yield from self.packing.gather_source(channels, window + index * size, stored)
+
+    def compute(self, box: Box) -> Iterator[Step]:
+        shape = [span.cells for span in box]
+        phases = list(self._phases(box))
+        window, _ = self._window(box)
+        for index, panel in enumerate(self.panels):
+            width = panel.width
+            packed = scratch("cells", math.prod(shape) * width)
+            axes = list(map(spaced, shape, strides_of(shape, width)))
+            if self.sweep.values:
+                for cells, corners, lines, reaches in phases:
+                    start: Place | None = self.bias[index] if self.sweep.bias else ZEROS
+                    for piece in self._slices(len(lines), width):
+                        yield steps.product(
+                            (window, corners, reaches[piece]),
+                            (self.weights[index], lines[piece] * width),
+                            (packed, cells * width),
+                            width=width,
+                            start=start,
+                            lanewise=self.lanewise,
+                        )
+                        start = None
+                yield self.packing.scatter_target(panel, packed, axes)
+            if self.sweep.gradient:
+                yield self.packing.gather_target_diff(panel, packed, axes)
+                for cells, corners, lines, reaches in phases:
+                    order = np.argsort(reaches)  # so that a tile's rows share cache lines
+                    for piece in self._slices(len(cells), width) if len(lines) else ():
+                        yield steps.product(
+                            (window, reaches[order], corners[piece]),
+                            (packed, cells[piece] * width),
+                            (self.sums[index], lines[order] * width),
+                            width=width,
+                            start=None,
+                            lanewise=self.lanewise,
+                        )
+
+    def _stored(self, box: Box) -> Box:
+        """The part of the window that is packed."""
+        return box
+
+    def _along(self, axis: Axis, span: Span) -> list[Phase]:
+        return self.sweep.phases(axis, span.cells)
+
+    def _window(self, box: Box) -> tuple[Place, int]:
+        """The packed source, and the size of each of its panels."""
+        size = staggered(
+            math.prod(span.window for span in self._stored(box)) * self.packing.source_width
+        )
+        return scratch("window", size * len(self.packing.source_panels)), size
+
+    def _phases(self, box: Box) -> Iterator[tuple[Offsets, Offsets, Offsets, Offsets]]:
+        """Cells and their corners in the window; lines of weights and their reach from a corner."""
+        sweep, axes = self.sweep, self.sweep.geometry.axes
+        samples, *spans = box
+        sample, *cell = strides_of([span.cells for span in box])
+        sample_window, *window = strides_of(
+            [span.window for span in self._stored(box)], self.packing.source_width
+        )
+        tap = strides_of([axis.kernel for axis in axes])
+        channels = self.packing.source_offsets(self._window(box)[1])
+        along = map(self._along, axes, spans)
+        for phases in itertools.product(*along):
+            cells, corners, taps, reaches = zip(*phases, strict=True)
+            yield (
+                grid(spaced(samples.cells, sample), *map(np.multiply, cells, cell)),
+                grid(spaced(samples.cells, sample_window), *map(np.multiply, corners, window)),
+                grid(spaced(sweep.sources, sweep.taps), *map(np.multiply, taps, tap)),
+                grid(channels, *map(np.multiply, reaches, window)),
+            )
+
+    def _slices(self, depth: int, width: int) -> list[slice]:
+        """Pieces of a long sum, such that the factors which all rows share stay in the L1 cache."""
+        count = max(ceil_div(depth * width, _SLICE), 1)
+        return [slice(depth * i // count, depth * (i + 1) // count) for i in range(count)]
+
+
+class Trimmed(Direct):
+    """Leaves out the taps that fall on padding, which on small planes are a large share.
+
+    Cells near an edge use fewer taps, so they form phases of their own, and tiles are less full.
+    """
+
+    def _stored(self, box: Box) -> Box:
+        return [Span(span.cells, span.inside, 0, span.inside) for span in box]
+
+    def _along(self, axis: Axis, span: Span) -> list[Phase]:
+        return self.sweep.trimmed_phases(axis, span)
