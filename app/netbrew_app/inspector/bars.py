@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
 from netbrew.inspection.summary import Array, Index, format_number
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.colour_scale import NON_FINITE, to_image
 from netbrew_app.inspector.picture import Spot
 from netbrew_app.inspector.value_view import ValueView
+from netbrew_app.theme import theme
 
 _ROW = (15, 28)  # least and greatest height
 _AXIS = 16
@@ -80,7 +81,7 @@ class BarsView(ValueView):
             return NON_FINITE
         if self.scale.low < 0:
             return self.scale.colour(np.sign(value) * self.scale.high * 0.62)
-        return self.palette().color(QPalette.ColorRole.Highlight)
+        return theme.series(0)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._values.size:
@@ -90,7 +91,7 @@ class BarsView(ValueView):
             chosen = None if self.chosen is None else self.picture.spot_of(self.chosen)
             for spot, opacity in ((chosen, 0.16), (self._pointed, 0.09)):
                 if spot is not None:
-                    painter.fillRect(self._rect(spot[2], rows), painting.text_colour(self, opacity))
+                    painter.fillRect(self._rect(spot[2], rows), painting.text_colour(opacity))
             if rows is None:
                 self._draw_columns(painter)
             else:
@@ -110,12 +111,12 @@ class BarsView(ValueView):
             end = left + span * float(self._share(np.array(value)))
             bar = QRectF(min(zero, end), top + height * 0.2, max(abs(end - zero), 1), height * 0.6)
             painter.fillRect(bar, self._colour(value))
-            painter.setPen(painting.text_colour(self))
+            painter.setPen(painting.text_colour())
             name = metrics.elidedText(name, Qt.TextElideMode.ElideRight, int(left) - 10)
             painter.drawText(QRectF(0, top, left - 8, height), _RIGHT, name)
             painter.drawText(QRectF(0, top, self.width() - 4, height), _RIGHT, format_number(value))
         if len(rows) < self._values.size:
-            painter.setPen(painting.text_colour(self, 0.6))
+            painter.setPen(painting.text_colour(0.6))
             note = f"the largest {len(rows)} of {self._values.size:,}"
             painter.drawText(QRectF(left, len(rows) * height, span, height), _LEFT, note)
 
@@ -135,8 +136,8 @@ class BarsView(ValueView):
         if width >= 4 * values.size:
             pixels[:, np.flatnonzero(np.diff(starts))] = 0
         painter.drawImage(0, 0, to_image(pixels))
-        painter.fillRect(QRectF(0, height - zero, width, 1), painting.text_colour(self, 0.4))
-        painter.setPen(painting.text_colour(self, 0.6))
+        painter.fillRect(QRectF(0, height - zero, width, 1), painting.text_colour(0.4))
+        painter.setPen(painting.text_colour(0.6))
         painter.setFont(painting.sized(self.font(), 11))
         axis = QRectF(0, height, width, _AXIS)
         painter.drawText(axis, _LEFT, "0")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PySide6.QtGui import QColor, QImage
 
 from netbrew.inspection.summary import Array
+from netbrew_app.theme import theme
 
 Pixels = NDArray[np.uint32]
 
@@ -22,6 +23,7 @@ class Ramp(enum.Enum):
     """Evenly spaced stops, from the lowest value to the highest."""
 
     GREY = ("#000000", "#ffffff")
+    SLATE = ("#39414e", "#c9d0da")
     VIRIDIS = ("#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725")
     SIGNED_LIGHT = ("#16508f", "#5ba0d0", "#f1f1f1", "#ee8a5a", "#a8250f")
     SIGNED_DARK = ("#9fd4ff", "#2f78c0", "#17191d", "#c95f22", "#ffd08a")
@@ -48,24 +50,22 @@ class ColourScale:
 
     @classmethod
     def spanning(
-        cls, low: float, high: float, *, dark: bool, signed: bool = False, photo: bool = False
+        cls, low: float, high: float, *, signed: bool = False, photo: bool = False
     ) -> ColourScale:
         """Centred on zero if any value is negative, or `signed` says that one could be."""
         if photo:
             return cls(low, high if high > low else low + max(abs(low), 1), Ramp.GREY)
         if signed or low < 0:
             reach = max(-low, high) or 1.0
-            return cls(-reach, reach, Ramp.SIGNED_DARK if dark else Ramp.SIGNED_LIGHT)
+            return cls(-reach, reach, Ramp.SIGNED_DARK if theme.is_dark else Ramp.SIGNED_LIGHT)
         return cls(0.0, high or 1.0)
 
     @classmethod
-    def fitting(
-        cls, *arrays: Array, dark: bool, signed: bool = False, photo: bool = False
-    ) -> ColourScale:
+    def fitting(cls, *arrays: Array, signed: bool = False, photo: bool = False) -> ColourScale:
         """One scale for several small arrays."""
         values = np.concatenate([array[np.isfinite(array)] for array in arrays])
         low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
-        return cls.spanning(low, high, dark=dark, signed=signed, photo=photo)
+        return cls.spanning(low, high, signed=signed, photo=photo)
 
     def pixels(self, values: Array) -> Pixels:
         return _table(self.ramp).take(self._levels(values))

@@ -35,7 +35,7 @@ class ColourBar(QWidget):
             painter.drawImage(QRectF(0, top, self.width(), _BAR), to_image(ramp))
             if self.summary is not None and self.summary.histogram.any():
                 self._draw_histogram(painter, self.summary)
-            painter.setPen(painting.text_colour(self, 0.65))
+            painter.setPen(painting.text_colour(0.65))
             painter.setFont(painting.sized(self.font(), 11))
             labels = QRectF(0, top + _BAR + 1, self.width(), _LABELS)
             painter.drawText(labels, Qt.AlignmentFlag.AlignLeft, format_number(low, 3))
@@ -48,7 +48,7 @@ class ColourBar(QWidget):
         xs = (edges - self.scale.low) / (self.scale.high - self.scale.low) * self.width()
         floor = self._histogram_height - 1
         heights = np.sqrt(summary.histogram / summary.histogram.max()) * floor
-        colour = painting.text_colour(self, 0.4)
+        colour = painting.text_colour(0.4)
         for left, right, height in zip(xs.tolist(), xs[1:].tolist(), heights, strict=False):
             if height:
                 width, tall = max(right - left - 1, 2), max(float(height), 1)

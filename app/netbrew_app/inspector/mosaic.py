@@ -196,7 +196,7 @@ class MosaicView(ValueView):
     def _draw_padding(self, painter: QPainter, tiling: Tiling) -> None:
         (rows, columns), (above, left) = self.picture.plane, self.padding
         padded = Box(range(-above, rows + above), range(-left, columns + left))
-        painting.draw_padding(painter, tiling.rect(0, padded), self)
+        painting.draw_padding(painter, tiling.rect(0, padded))
 
     def _draw_cells(self, tiling: Tiling, ratio: float) -> QImage:
         cell = tiling.down.cell

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPalette, QPen
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPen
 
 from netbrew.inspection.summary import format_number
 from netbrew_app.inspector.colour_scale import ink_on
+from netbrew_app.theme import theme
 
 NUMBERS_FROM = 24  # pixels: the smallest cell that holds a readable number
 WINDOW = QColor("#ffb000")
 CHOSEN = QColor("#ffffff")
 
 
-def is_dark(widget: QWidget) -> bool:
-    return widget.palette().color(QPalette.ColorRole.Window).lightness() < 128
-
-
-def text_colour(widget: QWidget, opacity: float = 1.0) -> QColor:
-    colour = widget.palette().color(QPalette.ColorRole.WindowText)
+def text_colour(opacity: float = 1.0) -> QColor:
+    colour = theme.color("text")
     colour.setAlphaF(opacity)
     return colour
 
@@ -66,8 +62,8 @@ def draw_winner(painter: QPainter, rect: QRectF, background: QColor) -> None:
         painter.drawEllipse(rect.center(), radius, radius)
 
 
-def draw_padding(painter: QPainter, rect: QRectF, widget: QWidget) -> None:
-    painter.fillRect(rect, QBrush(text_colour(widget, 0.35), Qt.BrushStyle.BDiagPattern))
+def draw_padding(painter: QPainter, rect: QRectF) -> None:
+    painter.fillRect(rect, QBrush(text_colour(0.35), Qt.BrushStyle.BDiagPattern))
 
 
 def draw_outline(painter: QPainter, rect: QRectF, colour: QColor, *, dashed: bool = False) -> None:

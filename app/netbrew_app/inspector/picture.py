@@ -57,11 +57,8 @@ class Picture:
 
     @cached_property
     def shown(self) -> Array:
-        return self.part_of(self.values)
-
-    def part_of(self, like_values: Array) -> Array:
         key = tuple(slice(None) if place is None else place for place in self.fixed)
-        return np.asarray(like_values[key], order="C")
+        return np.asarray(self.values[key], order="C")
 
     @property
     def depth(self) -> int:

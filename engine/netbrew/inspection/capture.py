@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from netbrew.inspection.wiring import LayerKey, NodeInfo, Wiring
 from netbrew.nodes import Node
 from netbrew.proto.caffe_pb2 import LayerParameter
 from netbrew.solver import Stage, Step
+
+Side = Literal["bottom", "top", "param"]
 
 THUMBNAIL_SIDE = 32
 THUMBNAIL_CHANNELS = 3
@@ -50,11 +53,23 @@ class LayerCapture:
     params: tuple[BlobCopy, ...]
     mask: Array | None = None
 
+    def side(self, side: Side) -> tuple[BlobCopy, ...]:
+        return {"bottom": self.bottoms, "top": self.tops, "param": self.params}[side]
+
     @property
     def pooling(self) -> PoolGeometry | None:
         if self.info.type != "Pooling" or not self.info.windows:
             return None
         return PoolGeometry.of(self.info.windows, self.bottoms[0].shape, self.tops[0].shape)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is on screen."""
+
+    layer: LayerKey | None = None
+    sample: int = 0  # for the thumbnails
+    beside: LayerKey | None = None  # a second layer, whose view is pinned
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +78,14 @@ class Capture:
 
     moment: Moment
     wiring: Wiring
-    layer: LayerCapture | None
+    request: Request
+    layers: Mapping[LayerKey, LayerCapture]  # those of the request that the net has
     thumbnails: Mapping[LayerKey, Array] = field(default_factory=dict)
     goal: Unit | None = None  # what the diffs are gradients of, in a net with no loss
+
+    @property
+    def layer(self) -> LayerCapture | None:
+        return None if self.request.layer is None else self.layers.get(self.request.layer)
 
 
 class LayerRecorder:
@@ -145,7 +165,7 @@ def thumbnail(blob: Blob, sample: int) -> Array | None:
     """A few small planes, or one row, of one sample. None where there is nothing to see."""
     if len(blob.shape) < 2 or not blob.count or math.prod(blob.shape[1:]) == 1:
         return None
-    values = blob.data[min(sample, blob.shape[0] - 1)]
+    values: Array = blob.data[min(sample, blob.shape[0] - 1)]
     if values.ndim < 2 or math.prod(values.shape[-2:]) == 1:
         return values.reshape(-1)[: 2 * THUMBNAIL_SIDE].copy()
     while values.ndim > 3:

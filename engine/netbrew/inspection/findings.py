@@ -13,6 +13,7 @@ import numpy as np
 from netbrew.inspection.health import Reading
 from netbrew.inspection.summary import format_number
 from netbrew.inspection.wiring import LayerKey
+from netbrew.training.events import Ended, Event, Iterated, Outcome, Tested
 
 _MOST_POINTS = 400
 _RECENT = 5  # readings that a lasting fault must show in
@@ -42,7 +43,7 @@ class HealthRecord:
         self.tests: list[tuple[int, float, float]] = []  # iteration, test loss, training loss
         self._first_loss = 0.0
         self._losses: list[float] = []
-        self._iteration = 0
+        self._ending = ""  # why the run was stopped, if it diverged
 
     def add_reading(self, reading: Reading) -> None:
         self.readings.append(reading)
@@ -57,13 +58,21 @@ class HealthRecord:
             ]
             del self.readings[1 + gaps.index(min(gaps))]
 
-    def add_loss(self, iteration: int, loss: float) -> None:
-        self._iteration = iteration
+    def add_event(self, event: Event) -> None:
+        if isinstance(event, Iterated):
+            self._add_loss(event.loss)
+        elif isinstance(event, Tested) and event.net_index == 0:
+            losses = [each.value * each.loss_weight for each in event.outputs if each.loss_weight]
+            self._add_test_loss(event.iteration, sum(losses) if losses else math.nan)
+        elif isinstance(event, Ended) and event.outcome is Outcome.DIVERGED:
+            self._ending = event.problems[0].message
+
+    def _add_loss(self, loss: float) -> None:
         if not self._losses:
             self._first_loss = loss
         self._losses = [*self._losses[1 - _RECENT_LOSSES :], loss]
 
-    def add_test_loss(self, iteration: int, loss: float) -> None:
+    def _add_test_loss(self, iteration: int, loss: float) -> None:
         if self._losses and math.isfinite(loss):
             self.tests.append((iteration, loss, fmean(self._losses)))
             if len(self.tests) > _MOST_POINTS:
@@ -74,16 +83,13 @@ class HealthRecord:
         return list(self._divergence()) or [*self._dead(), *self._vanishing(), *self._overfitting()]
 
     def _divergence(self) -> Iterator[Finding]:
-        if not self._losses:
+        first, recent = self._first_loss, median(self._losses[-_RECENT:] or [0])
+        if self._ending:
+            yield Finding(Fault.DIVERGENCE, self._ending, "")
             return
-        first, last = self._first_loss, self._losses[-1]
-        recent = median(self._losses[-_RECENT:])
-        if not math.isfinite(last):
-            evidence = f"The loss was {_number(last)} at iteration {self._iteration:,}."
-        elif first > 0 and recent > 10 * first:
-            evidence = f"The loss rose from {_number(first)} to {_number(recent)}."
-        else:
+        if not recent > 10 * first > 0:
             return
+        evidence = f"The loss rose from {_number(first)} to {_number(recent)}."
         layer = None
         if self.readings:
             start, end = self.readings[0].layers, self.readings[-1].layers

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import enum
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from netbrew.blob import Blob
 from netbrew.errors import NetbrewError
-from netbrew.inspection.capture import Capture
+from netbrew.inspection.capture import Capture, LayerCapture, Side
 from netbrew.inspection.losses import loss_terms
 from netbrew.inspection.moment import Unit
 from netbrew.inspection.replay import Replayer
 from netbrew.inspection.summary import Index
 from netbrew.nodes import Node
-
-Side = Literal["bottom", "top", "param"]
 
 TOLERANCE = 0.01
 _STEPS = (1e-2, 1e-3, 1e-1, 1e-4)  # as shares of the blob's typical value, in the order tried
@@ -77,12 +74,10 @@ def judge(checks: list[GradientCheck]) -> tuple[GradientCheck, Verdict]:
 
 
 def check_gradient(
-    replayer: Replayer, capture: Capture, side: Side, number: int, index: Index
+    replayer: Replayer, capture: Capture, layer: LayerCapture, side: Side, number: int, index: Index
 ) -> tuple[GradientCheck, Verdict]:
-    """For a diff of the capture's layer. Tries several steps, as kinks and rounding spoil some."""
-    layer = capture.layer
-    assert layer is not None
-    copy = {"bottom": layer.bottoms, "top": layer.tops, "param": layer.params}[side][number]
+    """Tries several steps, as kinks and rounding spoil some."""
+    copy = layer.side(side)[number]
     assert copy.data is not None and copy.diff is not None
     if side == "param" and capture.moment.passes > 1:
         raise NetbrewError(
@@ -92,7 +87,7 @@ def check_gradient(
     value = float(copy.data[index])
     typical = float(np.abs(copy.data.reshape(-1)[:100_000]).mean(dtype=np.float64))
     scale = max(abs(value), typical) or 1.0
-    probe = _Probe(replayer, capture, side, number, index)
+    probe = _Probe(replayer, capture, layer.index, side, number, index)
     middle, noise = probe.objective(value)
     if not np.isfinite([middle, scale, copy.diff[index]]).all():
         raise NetbrewError("This pass holds non-finite values, so it has no slope to measure.")
@@ -113,15 +108,15 @@ def check_gradient(
 class _Probe:
     replayer: Replayer
     capture: Capture
+    node: int
     side: Side
     number: int
     index: Index
 
     def objective(self, value: float) -> tuple[float, float]:
         """The loss or goal with that value in place, and the size of its rounding errors."""
-        assert self.capture.layer is not None
         replica = self.replayer.replica(self.capture.moment)
-        at, goal = self.capture.layer.index, self.capture.goal
+        at, goal = self.node, self.capture.goal
         nodes, goal_at = replica.net.nodes, None if goal is None else replica.node_of(goal)
         nudged: list[Blob] = []  # the blob and its views, while they still hold the value
         original = 0.0

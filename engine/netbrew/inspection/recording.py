@@ -6,20 +6,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from netbrew.inspection.capture import Capture, LayerRecorder, thumbnail
+from netbrew.inspection.capture import Capture, LayerRecorder, Request, thumbnail
 from netbrew.inspection.moment import Blueprint, ByLayer, Moment
 from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey, Wiring, find, wiring_of
 from netbrew.net import Net
 from netbrew.solver import Solver, Stage, Step
-
-
-@dataclass(frozen=True)
-class Request:
-    """What is on screen."""
-
-    layer: LayerKey | None = None
-    sample: int = 0  # for the thumbnails
 
 
 class Pace:
@@ -44,26 +36,27 @@ class PassRecorder:
     """The requested layer and the thumbnails of one pass."""
 
     def __init__(self, net: Net, wiring: Wiring, request: Request) -> None:
-        self._net, self._wiring, self._sample = net, wiring, request.sample
-        index = None if request.layer is None else find(wiring, request.layer)
-        self._layer = None
-        if index is not None:
-            self._layer = LayerRecorder(net.nodes[index], index, wiring[index])
+        self._net, self._wiring, self._request = net, wiring, request
+        self._layers = [
+            LayerRecorder(net.nodes[index], index, info)
+            for index, info in enumerate(wiring)
+            if info.key in (request.layer, request.beside)
+        ]
         self._thumbnails: dict[LayerKey, Array] = {}
 
     def on_step(self, step: Step) -> None:
-        if self._layer is not None:
-            self._layer.on_step(step)
+        for recorder in self._layers:
+            recorder.on_step(step)
         if step.stage is Stage.FORWARD and step.done and step.index is not None:
             info, tops = self._wiring[step.index], self._net.nodes[step.index].top
             if tops and not info.inserted:
-                small = thumbnail(tops[0], self._sample)
+                small = thumbnail(tops[0], self._request.sample)
                 if small is not None:
                     self._thumbnails[info.key] = small
 
     def capture(self, moment: Moment) -> Capture:
-        layer = None if self._layer is None else self._layer.finished(moment)
-        return Capture(moment, self._wiring, layer, dict(self._thumbnails))
+        layers = {each.layer.info.key: each.finished(moment) for each in self._layers}
+        return Capture(moment, self._wiring, self._request, layers, dict(self._thumbnails))
 
 
 def blueprint_of(net: Net) -> Blueprint:
@@ -101,7 +94,7 @@ class CaptureWatcher:
         self.pace = Pace(interval, share=0.03)
         self._deliver = deliver
         self._net: Net | None = None
-        self._wiring: Wiring = ()
+        self.wiring: Wiring = ()
         self._pass: tuple[PassRecorder, Moment] | None = None
         self._inputs: dict[str, Array] = {}
         self._last: Step | None = None
@@ -120,13 +113,13 @@ class CaptureWatcher:
         recorder.on_step(step)
         if step.stage is Stage.FORWARD and step.done and step.index is not None:
             node = net.nodes[step.index]
-            if self._wiring[step.index].is_source:
+            if self.wiring[step.index].is_source:
                 for name, blob in zip(node.top_names, node.top, strict=True):
                     self._inputs[name] = blob.data.copy()
         elif step.stage is Stage.UPDATE and step.done:
-            moment = replace(moment, updates=_parameters(net, self._wiring, "diff"))
+            moment = replace(moment, updates=_parameters(net, self.wiring, "diff"))
         elif step.stage is Stage.UPDATE and self._gradients_are_sums(solver):
-            moment = replace(moment, gradients=_parameters(net, self._wiring, "diff"))
+            moment = replace(moment, gradients=_parameters(net, self.wiring, "diff"))
         self._pass = recorder, moment
         self._last = step if step.done else self._last
         self._seconds += time.perf_counter() - began
@@ -145,10 +138,10 @@ class CaptureWatcher:
     def _begin(self, solver: Solver) -> None:
         net = solver.net
         if net is not self._net:
-            self._net, self._wiring = net, wiring_of(net)
-        moment = moment_of(net, self._wiring, f"Iteration {solver.iter:,}")
+            self._net, self.wiring = net, wiring_of(net)
+        moment = moment_of(net, self.wiring, f"Iteration {solver.iter:,}")
         self._inputs, self._last, self._seconds = dict(moment.inputs), None, 0.0
-        recorder = PassRecorder(net, self._wiring, self.request)
+        recorder = PassRecorder(net, self.wiring, self.request)
         self._pass = recorder, replace(moment, iteration=solver.iter, passes=solver.param.iter_size)
 
     @staticmethod

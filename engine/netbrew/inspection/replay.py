@@ -11,9 +11,9 @@ import numpy as np
 from netbrew.analysis.phases import is_included
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError
-from netbrew.inspection.capture import Capture
+from netbrew.inspection.capture import Capture, Request
 from netbrew.inspection.moment import Blueprint, Moment, Unit
-from netbrew.inspection.recording import PassRecorder, Request, moment_of
+from netbrew.inspection.recording import PassRecorder, moment_of
 from netbrew.inspection.summary import Array, index_at
 from netbrew.inspection.wiring import Wiring, find, wiring_of
 from netbrew.net import Net
@@ -153,6 +153,14 @@ class Replayer:
             if step == moment.progress:
                 break
         return replace(recorder.capture(moment), goal=goal)
+
+    def played(self, moment: Moment) -> Net:
+        """After a whole pass that computed only the gradients that the net's file asks for."""
+        plain = replace(moment, blueprint=replace(moment.blueprint, force_backward=False))
+        replica = self.replica(plain)
+        for _ in replica.steps(None):
+            self.checkpoint()
+        return replica.net
 
     def on_sample(self, moment: Moment, inputs: Mapping[str, Array]) -> Moment:
         """The moment's weights on a batch of one, or of copies where the net needs a full batch."""

@@ -74,7 +74,7 @@ def _log(q: Question) -> Explanation:
 
 def _threshold(q: Question) -> Explanation:
     limit = q.layer.param.threshold_param.threshold
-    return _one("1 if x > threshold, else 0", q.x > limit, "is {} > {}?", q.x, limit)
+    return _one("1 if x > threshold, else 0", float(q.x > limit), "is {} > {}?", q.x, limit)
 
 
 def _clip(q: Question) -> Explanation:
@@ -154,7 +154,7 @@ def _eltwise(q: Question) -> Explanation:
 
 def _softmax(q: Question) -> Explanation:
     axis = q.layer.param.softmax_param.axis % len(q.index)
-    scores = q.bottom()[(*q.index[:axis], slice(None), *q.index[axis + 1 :])].astype(np.float64)
+    scores = q.line(axis)
     most = scores.max()
     total = np.exp(scores - most).sum()
     note = "Taking away the largest score changes nothing, but keeps exp from overflowing."

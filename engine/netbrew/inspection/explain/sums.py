@@ -27,7 +27,8 @@ def _gather(planes: Array, places: Sequence[Array]) -> tuple[Array, Array]:
     sizes = planes.shape[-len(places) :]
     grid = np.meshgrid(*places, indexing="ij")
     outside = np.logical_or.reduce([(g < 0) | (g >= n) for g, n in zip(grid, sizes, strict=True)])
-    cells = planes[(..., *(g.clip(0, n - 1) for g, n in zip(grid, sizes, strict=True)))]
+    offsets = np.ravel_multi_index(grid, sizes, mode="clip")
+    cells = planes.reshape(*planes.shape[: -len(places)], -1).take(offsets, axis=-1)
     return np.where(outside, 0, cells).astype(np.float64), outside
 
 
@@ -165,7 +166,7 @@ def _lrn(q: Question) -> Explanation:
     settings, image = q.layer.param.lrn_param, q.bottom()
     reach = np.arange(settings.local_size) - settings.local_size // 2
     if settings.norm_region == settings.ACROSS_CHANNELS:
-        column = image[(q.index[0], slice(None), *q.index[2:])]
+        column = q.line(1)
         near, shift = _gather(column, [q.index[1] + reach])[0], settings.k
     else:
         near, shift = _gather(image[q.index[:2]], [at + reach for at in q.index[2:]])[0], 1.0

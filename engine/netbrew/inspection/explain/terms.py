@@ -55,6 +55,11 @@ class Question:
     def param(self, number: int) -> Array:
         return _data(self.layer.params[number])
 
+    def line(self, axis: int) -> Array:
+        """The bottom's values along one axis, through the same place."""
+        others = self.index[:axis] + self.index[axis + 1 :]
+        return np.asarray(np.moveaxis(self.bottom(), axis, -1)[others], np.float64)
+
     @property
     def bottoms(self) -> list[Array]:
         return [_data(copy) for copy in self.layer.bottoms]

@@ -1,0 +1,86 @@
+"""Keeps the graph's thumbnails, tints, breakpoints and current layer up to date."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QImage
+
+from netbrew.inspection.capture import Capture
+from netbrew.inspection.wiring import LayerKey
+from netbrew_app.editor.canvas.controller import CanvasController
+from netbrew_app.inspector.debugger import Debugger
+from netbrew_app.inspector.health_monitor import HealthMonitor
+from netbrew_app.inspector.naming import layer_indexes, layer_keys
+from netbrew_app.inspector.session import Session
+from netbrew_app.inspector.thumbnails import thumbnail_images
+from netbrew_app.inspector.worker import Worker
+from netbrew_app.theme import theme
+
+Mark = TypeVar("Mark")
+
+
+class GraphMarks(QObject):
+    def __init__(
+        self, canvas: CanvasController, session: Session, debugger: Debugger, health: HealthMonitor
+    ) -> None:
+        super().__init__(session)
+        self._canvas, self._session, self._debugger, self._health = (
+            canvas,
+            session,
+            debugger,
+            health,
+        )
+        self._workspace = session.workspace
+        self.worker = Worker(self)
+        self._drawn: Capture | None = None
+        self._tinted = False
+        canvas.add_context_action(debugger.break_action)
+        session.changed.connect(self._follow_capture)
+        theme.changed.connect(self._draw_thumbnails)
+        debugger.moved.connect(self._mark_current)
+        debugger.breakpoints_changed.connect(self._mark_breakpoints)
+        self._workspace.analysed.connect(self._mark_breakpoints)
+        health.changed.connect(self._tint)
+
+    def _by_index(self, marks: Mapping[LayerKey, Mark]) -> dict[int, Mark]:
+        keys = layer_keys(self._workspace).items()
+        return {index: marks[key] for index, key in keys if index is not None and key in marks}
+
+    def _follow_capture(self) -> None:
+        if self._session.capture is not self._drawn:
+            self._draw_thumbnails()
+
+    def _draw_thumbnails(self) -> None:
+        self._drawn = capture = self._session.capture
+        if capture is None:
+            self.worker.cancel()
+            self._canvas.set_thumbnails({})
+        else:
+            self.worker.submit("images", partial(thumbnail_images, capture), self._set_thumbnails)
+
+    def _set_thumbnails(self, images: Mapping[LayerKey, QImage]) -> None:
+        self._canvas.set_thumbnails(self._by_index(images))
+
+    def _mark_current(self) -> None:
+        layer = self._debugger.layer
+        index = None if layer is None else layer_indexes(self._workspace).get(layer)
+        self._canvas.set_current(index, backward=self._debugger.backward)
+        if index is not None:
+            self._canvas.show_layer(index)
+
+    def _mark_breakpoints(self) -> None:
+        names, layers = self._debugger.breakpoints, self._workspace.definition.layers
+        marked = (layer.index for layer in layers if layer.param.name in names)
+        self._canvas.set_breakpoints({index for index in marked if index is not None})
+
+    def _tint(self) -> None:
+        tints, ends = self._health.tints()
+        measure = self._health.colouring
+        if tints or self._tinted:
+            legend = (measure.title, ends) if measure and tints else None
+            self._canvas.set_tints(self._by_index(tints), legend=legend)
+        self._tinted = bool(tints)

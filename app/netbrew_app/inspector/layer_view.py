@@ -1,0 +1,182 @@
+"""One layer of a capture: the choice of what to show of it, and the pictures of that."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QStackedLayout, QVBoxLayout, QWidget
+
+from netbrew.inspection.capture import Capture, LayerCapture, Side
+from netbrew.inspection.summary import Index
+from netbrew_app.inspector.array_pane import ArrayPane, Shown
+from netbrew_app.inspector.pooling_view import PoolingView
+from netbrew_app.inspector.subjects import (
+    DATA,
+    DIFF,
+    UPDATE,
+    Pick,
+    Place,
+    Subject,
+    places_of,
+    shown_at,
+    subjects_of,
+)
+from netbrew_app.widgets.buttons import Segmented
+
+
+class LayerView(QWidget):
+    read = Signal(str)
+    picked = Signal(object)  # a Pick
+    turned = Signal()  # the user chose to see something else
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.subject, self.part = Subject("top"), DATA
+        self.whole_batch, self.colour = False, True
+        self.layer: LayerCapture | None = None
+        self._capture: Capture | None = None
+        self._sample = 0
+        self._subjects: dict[Subject, str] = {}
+        self._wanted: Subject | None = None
+        self.chooser = QComboBox(accessibleName="What to show")
+        self.chooser.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.chooser.setMaximumWidth(300)
+        self.channel = QSpinBox(prefix="ch ", toolTip="Channel", wrapping=True)
+        self.switches = {
+            "blob": Segmented(["Data", "Diff"]),
+            "param": Segmented(["Value", "Gradient", "Update"]),
+            "pooling": Segmented(["Forward", "Backward"]),
+        }
+        self.panes = ArrayPane(), ArrayPane()
+        self.pooling = PoolingView()
+        self._lay_out()
+        self.chooser.activated.connect(self._choose_subject)
+        self.channel.valueChanged.connect(self._turn)
+        for switch in self.switches.values():
+            switch.chosen.connect(self._choose_part)
+        for number, pane in enumerate(self.panes):
+            pane.read.connect(self.read)
+            pane.picked.connect(partial(self._pick_in_pane, number))
+            pane.mosaic.zoomed.connect(self.panes[1 - number].mosaic.set_zoom)
+        self.pooling.read.connect(self.read)
+        self.pooling.picked.connect(self._pick_in_pooling)
+
+    def _lay_out(self) -> None:
+        controls = QHBoxLayout()
+        controls.addWidget(self.chooser, 10)
+        controls.addWidget(self.channel)
+        controls.addStretch()
+        for switch in self.switches.values():
+            controls.addWidget(switch)
+        self._arrays = QWidget()
+        row = QHBoxLayout(self._arrays)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(12)
+        for pane in self.panes:
+            row.addWidget(pane, 1)
+        self._stack = QStackedLayout()
+        self._stack.addWidget(self._arrays)
+        self._stack.addWidget(self.pooling)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(controls)
+        layout.addLayout(self._stack, 1)
+
+    def prefer(self, subject: Subject | None, part: int | None = None) -> None:
+        """For the next layer shown. With no subject, that layer's first."""
+        self._wanted, self._subjects = subject, {}
+        self.part = self.part if part is None else part
+
+    def show_layer(self, capture: Capture, layer: LayerCapture, sample: int) -> None:
+        self._capture, self.layer, self._sample = capture, layer, sample
+        subjects = subjects_of(layer)
+        if subjects != self._subjects:
+            wanted = self.subject if self._subjects else self._wanted
+            self.subject = wanted if wanted in subjects else next(iter(subjects), Subject("top"))
+            self._subjects = subjects
+            self.chooser.clear()
+            self.chooser.addItems(list(subjects.values()))
+            self.chooser.setCurrentText(subjects.get(self.subject, ""))
+        self.redraw()
+
+    @property
+    def places(self) -> list[Place]:
+        return places_of(self.subject, self.part) if self._subjects else []
+
+    @property
+    def pictures(self) -> QWidget:
+        return self._stack.currentWidget()
+
+    @property
+    def shown(self) -> Shown | None:
+        """The array on screen; where there are two, the output."""
+        if self._capture is None or self.layer is None or not self.places:
+            return None
+        return shown_at(self._capture, self.layer, self.places[-1], self._sample)
+
+    def redraw(self) -> None:
+        capture, layer = self._capture, self.layer
+        if capture is None or layer is None:
+            return
+        kind = self.subject.kind
+        self.part = DIFF if self.part == UPDATE and kind != "param" else self.part
+        switch = self.switches.get(kind, self.switches["blob"])
+        switch.set_current(list(switch.buttons)[self.part])
+        for other in self.switches.values():
+            other.setVisible(other is switch)
+        self.channel.setVisible(kind == "pooling")
+        arrays = [shown_at(capture, layer, place, self._sample) for place in self.places]
+        missing = [shown for shown in arrays if shown.values is None or not shown.values.size]
+        if kind == "pooling" and not missing:
+            samples, channels = layer.tops[0].shape[:2]
+            with QSignalBlocker(self.channel):
+                self.channel.setMaximum(channels - 1)
+            sample = min(self._sample, samples - 1)
+            self.pooling.show_layer(layer, sample, self.channel.value(), self.part == DIFF)
+            self._stack.setCurrentWidget(self.pooling)
+            return
+        if kind == "pooling" or len(missing) == len(arrays):
+            arrays = missing[:1] or [Shown("", None, "This layer has no blobs.")]
+        self.panes[1].setVisible(len(arrays) > 1)
+        titles = ("Before", "After") if self.part == DATA else ("Input diff", "Output diff")
+        for pane, shown, title in zip(self.panes, arrays, titles, strict=False):
+            sample_shown = None if self.whole_batch else shown.sample
+            colour, title = shown.colour and self.colour, title if len(arrays) > 1 else ""
+            pane.show_array(replace(shown, title=title, sample=sample_shown, colour=colour))
+        self._stack.setCurrentWidget(self._arrays)
+
+    def forget_pick(self) -> None:
+        self.pooling.choose("top", None)
+        for pane in self.panes:
+            pane.choose(None)
+
+    def _turn(self) -> None:
+        self.turned.emit()
+        self.redraw()
+
+    def _choose_subject(self, row: int) -> None:
+        self.subject = list(self._subjects)[row]
+        self._turn()
+
+    def _choose_part(self, label: str) -> None:
+        labels = next(
+            list(each.buttons) for each in self.switches.values() if label in each.buttons
+        )
+        self.part = labels.index(label)
+        self._turn()
+
+    def _pick_in_pane(self, number: int, index: Index) -> None:
+        self.forget_pick()
+        self.panes[number].choose(index)
+        self._pick(self.places[number], index)
+
+    def _pick_in_pooling(self, side: Side, index: Index) -> None:
+        self._pick(Place(side, 0, self.part), index)
+
+    def _pick(self, place: Place, index: Index) -> None:
+        assert self._capture is not None and self.layer is not None
+        self.picked.emit(Pick(self._capture, self.layer, place, index))

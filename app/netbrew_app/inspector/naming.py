@@ -1,0 +1,26 @@
+"""Between the editor's layers, known by their place in the file, and those of a running net."""
+
+from __future__ import annotations
+
+from netbrew.inspection.wiring import LayerKey, keys_of
+from netbrew.proto.caffe_pb2 import TEST, TRAIN
+from netbrew_app.workspace import Workspace
+
+
+def layer_keys(workspace: Workspace) -> dict[int | None, LayerKey]:
+    """None stands for the net's `input:` fields. A TRAIN and a TEST layer may share a key."""
+    found: dict[int | None, LayerKey] = {}
+    for phase in (TEST, TRAIN):
+        layers = [report.definition for report in workspace.analysis_of(phase).layers]
+        keys = keys_of([layer.param.name for layer in layers])
+        found.update(zip((layer.index for layer in layers), keys, strict=True))
+    return found
+
+
+def layer_indexes(workspace: Workspace) -> dict[LayerKey, int]:
+    """Of two layers with one key, that of the phase on screen."""
+    found: dict[LayerKey, int] = {}
+    for index, key in layer_keys(workspace).items():
+        if index is not None and (key not in found or workspace.analysis.report_at(index)):
+            found[key] = index
+    return found

@@ -1,0 +1,229 @@
+"""The inspector's panel: the sample, the selected layer, and beside it an answer or a pinned view."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
+
+from netbrew.errors import NetbrewError
+from netbrew.inspection.capture import Capture
+from netbrew.proto.caffe_pb2 import TEST
+from netbrew_app.inspector.answer_card import AnswerCard
+from netbrew_app.inspector.answers import Answer, answer, objective_name
+from netbrew_app.inspector.layer_view import LayerView
+from netbrew_app.inspector.sample_strip import SampleStrip
+from netbrew_app.inspector.session import Given, Session
+from netbrew_app.inspector.subjects import DIFF, Pick
+from netbrew_app.widgets.buttons import icon_button
+from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, set_role
+
+_ABREAST_FROM = 700  # pixels of width
+_TIP = "Scroll or double-click to zoom. Click a value to have it explained."
+
+
+def direction_for(panel: QWidget) -> QBoxLayout.Direction:
+    """Side by side where there is room, and otherwise one above the other."""
+    abreast = panel.width() >= _ABREAST_FROM
+    return QBoxLayout.Direction.LeftToRight if abreast else QBoxLayout.Direction.TopToBottom
+
+
+class InspectorPanel(QWidget):
+    def __init__(self, session: Session, debugger_bar: QWidget) -> None:
+        super().__init__()
+        self.session = session
+        self.strip = SampleStrip()
+        self.view, self.pinned_view = LayerView(), LayerView()
+        self.card = AnswerCard()
+        self.hint = EmptyHint("", slot=self._take_offer)
+        self.read_out = ElidedLabel(_TIP, "muted")
+        self.pinned_title = ElidedLabel(role="heading")
+        self.unpin_button = icon_button("close", "Close the pinned view", self.unpin_view)
+        self._offer: Callable[[], object] = session.reload
+        self._lay_out(debugger_bar)
+        for source in (self.strip, self.view, self.pinned_view, self.card):
+            source.read.connect(self._read)
+        for view in (self.view, self.pinned_view):
+            view.picked.connect(self._ask)
+            view.turned.connect(self.close_card)
+        self.card.dismissed.connect(self.dismiss)
+        escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self, self.dismiss)
+        escape.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        self.strip.number.valueChanged.connect(self._choose_sample)
+        self.strip.pin.clicked.connect(self.toggle_sample_pin)
+        session.changed.connect(self.redraw)
+        self.redraw()
+
+    def _lay_out(self, debugger_bar: QWidget) -> None:
+        self._pinned = QWidget()
+        title = QHBoxLayout()
+        title.addWidget(self.pinned_title, 1)
+        title.addWidget(self.unpin_button)
+        column = QVBoxLayout(self._pinned)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addLayout(title)
+        column.addWidget(self.pinned_view, 1)
+        self._pages = QStackedLayout()
+        self._pages.addWidget(self.hint)
+        self._pages.addWidget(self.view)
+        self._body = QBoxLayout(QBoxLayout.Direction.TopToBottom)
+        self._body.setSpacing(10)
+        self._body.addLayout(self._pages, 5)
+        self._body.addWidget(self._pinned, 5)
+        self._body.addWidget(self.card, 4)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(10, 8, 10, 4)
+        layout.addWidget(self.strip)
+        layout.addLayout(self._body, 1)
+        layout.addWidget(self.read_out)
+        layout.addWidget(debugger_bar)
+        self._pinned.hide()
+        self.card.hide()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._body.setDirection(direction_for(self))
+
+    # Showing
+
+    @property
+    def sample(self) -> int:
+        capture = self.session.capture
+        return min(self.session.request.sample, capture.moment.batch_size - 1) if capture else 0
+
+    def redraw(self) -> None:
+        session = self.session
+        capture, request = session.capture, session.request
+        self.strip.setVisible(capture is not None)
+        layer = capture and capture.layer
+        if capture is not None:
+            self.strip.show_sample(capture.moment, self.sample, session.given is not None)
+            self.strip.heading.setText("" if layer is None else layer.info.key.name)
+            self.strip.caption.setText(self._caption(capture))
+        if capture is not None and layer is not None:
+            self.view.show_layer(capture, layer, self.sample)
+            self._pages.setCurrentWidget(self.view)
+        else:
+            self._show_hint()
+        self.read_out.setVisible(layer is not None)
+        beside = capture and request.beside and capture.layers.get(request.beside)
+        self._pinned.setVisible(bool(beside) and self.card.isHidden())
+        if capture and beside:
+            self.pinned_title.setText(f"Pinned: {beside.info.key.name}")
+            self.pinned_view.show_layer(capture, beside, self.sample)
+
+    def _caption(self, capture: Capture) -> str:
+        session, moment = self.session, capture.moment
+        parts = [moment.title]
+        if session.given is not None:
+            parts = [session.given.title, moment.title.removesuffix(", made-up input")]
+        if moment.blueprint.phase == TEST and moment.iteration is not None:
+            parts.append("TEST phase")
+        if capture.goal is not None and self.view.part == DIFF:
+            parts.append(f"gradients of {objective_name(capture)}")
+        if session.is_live:
+            parts.append("live")
+        elif session.training.active and not self.card.isHidden():
+            parts.append("held")
+        return " · ".join(parts)
+
+    def _show_hint(self) -> None:
+        session, button = self.session, ""
+        capture, wanted = session.capture, session.request.layer
+        if session.trouble is not None:
+            text = f"This net cannot run yet.\n\n{session.trouble.problems[0]}"
+            if not session.training.python_allowed(session.definition, False):
+                text, button = (
+                    "This net has Python layers, which run only with your leave.",
+                    "Allow…",
+                )
+                self._offer = self._ask_leave
+            elif session.given is not None:
+                button, self._offer = "Use the Net's Own Input", partial(session.give, None)
+        elif not session.definition.layers:
+            text = "Add some layers, and click one to look inside it."
+        elif wanted is None:
+            text = "Click a layer or a wire in the graph to look inside it."
+        elif capture is None or capture.request != session.request:
+            text = "Running the net…"
+        elif session.shows_edited or session.given is not None:
+            text = f'This pass does not go through "{wanted.name}".'
+        else:
+            text = f'The trained net has no layer "{wanted.name}".'
+            button, self._offer = "Show the Edited Net", partial(session.prefer_edited, True)
+        self.hint.set_text(text)
+        self.hint.button.setText(button)
+        self.hint.button.setVisible(bool(button))
+        self._pages.setCurrentWidget(self.hint)
+
+    def _take_offer(self) -> None:
+        self._offer()
+
+    def _ask_leave(self) -> None:
+        if self.session.training.python_allowed(self.session.definition, True):
+            self.session.reload()
+
+    def _read(self, text: str) -> None:
+        self.read_out.setText(text or _TIP)
+        set_role(self.read_out, "" if text else "muted")
+
+    # Samples and pinned views
+
+    def _choose_sample(self, sample: int) -> None:
+        self.close_card()
+        self.session.set_request(replace(self.session.request, sample=sample))
+        self.redraw()
+
+    def toggle_sample_pin(self) -> None:
+        session = self.session
+        capture, sample = session.capture, self.sample
+        self.close_card()
+        if session.given is not None:
+            session.give(None)
+        elif capture is not None:
+            session.give(Given(capture.moment.sample(sample), "Pinned sample"))
+
+    def pin_view(self) -> None:
+        self.close_card()
+        self.pinned_view.prefer(self.view.subject, self.view.part)
+        self.session.set_request(replace(self.session.request, beside=self.session.request.layer))
+
+    def unpin_view(self) -> None:
+        self.session.set_request(replace(self.session.request, beside=None))
+        self.redraw()
+
+    # Answers
+
+    def _ask(self, pick: Pick) -> None:
+        session = self.session
+        self.card.ask(pick)
+        self.card.show()
+        session.set_held(True)
+        session.worker.cancel("saliency")
+        work = partial(answer, session.replayer, pick)
+        session.worker.submit("answer", work, partial(self._answered, pick), self._refused)
+
+    def _answered(self, pick: Pick, found: Answer) -> None:
+        in_close_up = self.view.subject.kind == "pooling" and pick.place.side == "top"
+        self.card.show_answer(replace(found, grids=()) if in_close_up else found)
+        if found.unit is not None and self.card.wants_saliency:
+            work = partial(self.session.replayer.saliency, pick.capture.moment, found.unit)
+            self.session.worker.submit("saliency", work, self.card.show_saliency, self._refused)
+
+    def _refused(self, error: NetbrewError) -> None:
+        self.card.show_answer(Answer(note=str(error), tone="warning"))
+
+    def close_card(self) -> None:
+        self.card.hide()
+        for pane in (*self.view.panes, *self.pinned_view.panes):
+            pane.choose(None)
+        self.session.worker.cancel("answer", "saliency")
+        self.session.set_held(False)
+
+    def dismiss(self) -> None:
+        self.close_card()
+        self.view.forget_pick()
+        self.pinned_view.forget_pick()

@@ -1,0 +1,69 @@
+"""The sample that is being looked at: its image, its label, and the pass that it is from."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QGridLayout, QSpinBox, QWidget
+
+from netbrew.inspection.moment import Moment
+from netbrew.inspection.summary import Index, format_number, thinned
+from netbrew_app.inspector.array_pane import read_out
+from netbrew_app.inspector.colour_scale import ColourScale
+from netbrew_app.inspector.mosaic import MosaicView
+from netbrew_app.inspector.picture import Picture
+from netbrew_app.widgets.buttons import icon_button
+from netbrew_app.widgets.labels import ElidedLabel
+
+
+def show_input(view: MosaicView, moment: Moment, sample: int) -> bool:
+    """Whether the moment has an input that makes a picture."""
+    values = None if moment.image_name is None else moment.inputs[moment.image_name]
+    if values is None or values.ndim < 3 or not values.size:
+        return False
+    picture = Picture.of(values, sample, colour=True)
+    view.show_picture(picture, ColourScale.fitting(thinned(picture.shown, 20_000), photo=True))
+    return not picture.is_vector
+
+
+class SampleStrip(QWidget):
+    read = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.image = MosaicView()
+        self.image.setFixedSize(60, 60)
+        self.image.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.image.hovered.connect(self._read)
+        self.number = QSpinBox(prefix="sample ", wrapping=True, toolTip="Sample of the batch")
+        self.pin = icon_button(
+            "pin-outline", "Pin this sample, to watch it while the net learns", checkable=True
+        )
+        self.heading, self.caption = ElidedLabel(role="heading"), ElidedLabel(role="muted")
+        self.label = ElidedLabel()
+        self.more = icon_button("dots-horizontal", "More")
+        layout = QGridLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setHorizontalSpacing(8)
+        layout.setVerticalSpacing(0)
+        layout.addWidget(self.image, 0, 0, 3, 1)
+        layout.addWidget(self.heading, 0, 1)
+        layout.addWidget(self.label, 1, 1)
+        layout.addWidget(self.caption, 2, 1, 1, 4)
+        for column, widget in enumerate((self.number, self.pin, self.more), 2):
+            layout.addWidget(widget, 0, column, 2, 1)
+        layout.setColumnStretch(1, 1)
+
+    def show_sample(self, moment: Moment, sample: int, pinned: bool) -> None:
+        self.image.setVisible(show_input(self.image, moment, sample))
+        label = moment.label(sample)
+        name = "" if label is None else moment.class_name(label)
+        number = "" if label is None else f"label {format_number(label)}"
+        self.label.setText(f"{name}, {number}" if name else number)
+        self.pin.setChecked(pinned)
+        self.number.setVisible(moment.batch_size > 1)
+        if moment.batch_size > 1 and self.number.maximum() != moment.batch_size - 1:
+            with QSignalBlocker(self.number):
+                self.number.setMaximum(moment.batch_size - 1)
+
+    def _read(self, index: Index | None) -> None:
+        self.read.emit("" if index is None else read_out("input", self.image.picture.values, index))

@@ -1,0 +1,256 @@
+"""Decides which pass of which net the inspector shows, and fetches captures of it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from netbrew.errors import NetbrewError
+from netbrew.inspection.capture import Capture, Request
+from netbrew.inspection.moment import Moment
+from netbrew.inspection.recording import CaptureWatcher, Pace
+from netbrew.inspection.replay import Replayer, first_moment
+from netbrew.inspection.summary import Array
+from netbrew.inspection.wiring import find
+from netbrew.proto.caffe_pb2 import TEST
+from netbrew.prototxt.definition import NetDefinition
+from netbrew.solver import Step
+from netbrew_app.inspector.worker import Worker
+from netbrew_app.training.controller import State, TrainingController
+from netbrew_app.workspace import Workspace
+
+_PATIENCE = 300  # ms to wait for a run's next capture, or for typing to end
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """Inputs that take the place of the net's own."""
+
+    inputs: Mapping[str, Array]
+    title: str
+    class_names: Sequence[str] = ()
+
+
+class Session(QObject):
+    """The pass is the run's latest, or else one of the current model, or of the edited net."""
+
+    changed = Signal()  # `capture` or `trouble`
+    _posted = Signal()
+
+    def __init__(self, workspace: Workspace, training: TrainingController, parent: QObject) -> None:
+        super().__init__(parent)
+        self.workspace, self.training = workspace, training
+        self.worker = Worker(self)
+        self.replayer = Replayer(self.worker.checkpoint)  # for the worker's jobs only
+        self.watcher = CaptureWatcher(self._post)
+        self.capture: Capture | None = None
+        self.trouble: NetbrewError | None = None
+        self.request = Request()
+        self.given: Given | None = None
+        self.prefers_edited = False
+        self._watching = self._held = False
+        self._unread: list[Capture] = []
+        self._from_run: Capture | None = None
+        self._still: Moment | None = None  # of a net that is not running
+        self._progress: Step | None = None
+        self._replay_pace = Pace(0.0, share=0.08)
+        self._timer = QTimer(self, singleShot=True, interval=_PATIENCE)
+        self._timer.timeout.connect(self._refresh)
+        self._posted.connect(self._receive, Qt.ConnectionType.QueuedConnection)
+        training.add_watcher(self.watcher)
+        training.started.connect(self._run_started)
+        training.model_changed.connect(self._model_changed)
+        training.state_changed.connect(self._state_changed)
+        workspace.analysed.connect(self._edited)
+        workspace.loaded.connect(self._start_afresh)
+
+    # What is shown
+
+    @property
+    def shows_edited(self) -> bool:
+        return self.prefers_edited or (self.training.model is None and not self.training.active)
+
+    @property
+    def shows_run(self) -> bool:
+        model = self.training.model
+        return not self.shows_edited and (model is None or model.live)
+
+    @property
+    def definition(self) -> NetDefinition:
+        model = self.training.model
+        return self.workspace.definition if self.shows_edited or model is None else model.net
+
+    @property
+    def is_live(self) -> bool:
+        return self.shows_run and self.training.state is State.RUNNING and not self._held
+
+    @property
+    def moment(self) -> Moment | None:
+        """Before any given inputs take their place."""
+        return (self._from_run and self._from_run.moment) if self.shows_run else self._still
+
+    # Choices
+
+    def set_watching(self, watching: bool) -> None:
+        """While nobody looks, only a run's thumbnails are kept up."""
+        if watching != self._watching:
+            self._watching = watching
+            self._ask_anew()
+
+    def set_request(self, request: Request) -> None:
+        if request != self.request:
+            self.request = request
+            self._ask_anew()
+
+    def set_held(self, held: bool) -> None:
+        """A held capture stays while newer ones arrive."""
+        if held != self._held:
+            self._held = held
+            self.worker.cancel("capture")
+            self._refresh()
+
+    def give(self, given: Given | None) -> None:
+        if given is not self.given:
+            self.given, self._progress = given, None
+            self._refresh()
+
+    def prefer_edited(self, edited: bool) -> None:
+        self.prefers_edited = edited
+        self.reload()
+
+    def replay_up_to(self, progress: Step | None) -> None:
+        self._progress = progress
+        self._refresh()
+
+    @property
+    def progress(self) -> Step | None:
+        """Where stepping through a replay has come to."""
+        return self._progress
+
+    def reload(self) -> None:
+        self.worker.cancel("moment", "capture")
+        self._still = self._progress = self.trouble = None
+        self._refresh()
+
+    # Events
+
+    def _post(self, capture: Capture) -> None:
+        """On the run's thread."""
+        self._unread[:] = [capture]
+        self._posted.emit()
+
+    def _receive(self) -> None:
+        if not self._unread:
+            return
+        self._from_run = self._unread.pop()
+        rests = self.training.state is not State.RUNNING
+        keeping_up = self._replay_pace.due and not self.worker.has("capture")
+        if self.shows_run and (rests or keeping_up or self._run_has_it()):
+            self._refresh()
+
+    def _run_started(self) -> None:
+        self.prefers_edited, self._progress = False, None
+        self.watcher.pace.hurry()
+
+    def _model_changed(self) -> None:
+        model = self.training.model
+        if model is None or not model.live:
+            self._from_run = None
+        self.prefer_edited(False)
+
+    def _state_changed(self, state: State) -> None:
+        if state is State.STARTING:
+            self._from_run, self.prefers_edited, self._progress = None, False, None
+        if state is not State.RUNNING:
+            self._refresh()
+
+    def _edited(self) -> None:
+        if self.shows_edited:
+            self.worker.cancel("moment", "capture")
+            self._still = self._progress = None
+            self._timer.start()
+
+    def _start_afresh(self) -> None:
+        self.given = self.capture = None
+        self.request = Request()
+        self.prefer_edited(self.training.active)
+
+    # Fetching
+
+    def _ask_anew(self) -> None:
+        self.watcher.request = self.request if self._watching else Request()
+        self.watcher.pace.hurry()
+        if self.is_live and self.given is None:
+            self._timer.start()
+        else:
+            self._refresh()
+
+    def _run_has_it(self) -> bool:
+        capture = self._from_run
+        if capture is None or not self.shows_run:
+            return False
+        if not self._watching:
+            return True
+        plain = self.given is None and self._progress is None and capture.request == self.request
+        return plain and (self.request.layer is None or capture.layer is not None)
+
+    def _refresh(self) -> None:
+        self._timer.stop()
+        moment = self.moment
+        if self._held:
+            self.changed.emit()
+        elif self._run_has_it():
+            self.worker.cancel("capture")
+            self._show(self._from_run)
+        elif not self._watching:
+            self._show(None)
+        elif moment is not None:
+            work = partial(self._replay, moment, self.request, self.given, self._progress)
+            self.worker.submit("capture", work, self._show, self._fail)
+        elif self.shows_run or not self.definition.layers:
+            self._show(None)
+        elif not self.worker.has("moment"):
+            self._load()
+
+    def _load(self) -> None:
+        model, definition = self.training.model, self.definition
+        load = partial(first_moment, allow_python=self.training.python_allowed(definition, False))
+        if self.shows_edited or model is None:
+            work = partial(load, definition, self.workspace.phase, "Not trained yet")
+        else:
+            work = partial(load, definition, TEST, model.title, load_weights=model.load_into)
+        self.worker.submit("moment", work, self._loaded, self._fail)
+
+    def _loaded(self, moment: Moment) -> None:
+        self._still = moment
+        self._refresh()
+
+    def _replay(
+        self, moment: Moment, request: Request, given: Given | None, progress: Step | None
+    ) -> Capture:
+        """On the worker's thread."""
+        began = time.perf_counter()
+        if given is not None:
+            moment = self.replayer.on_sample(moment, given.inputs)
+            moment = replace(moment, class_names=given.class_names or moment.class_names)
+        elif request.layer and find(self.replayer.replica(moment).wiring, request.layer) is None:
+            tested = moment.tested()  # Accuracy, say, is only there
+            if find(self.replayer.replica(tested).wiring, request.layer) is not None:
+                moment = tested
+        if progress is not None:
+            moment = replace(moment, progress=progress, gradients={}, updates={})
+        capture = self.replayer.capture(moment, request)
+        self._replay_pace.spent(time.perf_counter() - began)
+        return capture
+
+    def _show(self, capture: Capture | None) -> None:
+        self.capture, self.trouble = capture, None
+        self.changed.emit()
+
+    def _fail(self, error: NetbrewError) -> None:
+        self.capture, self.trouble = None, error
+        self.changed.emit()

@@ -1,0 +1,120 @@
+"""The things that can be shown of a layer, and which arrays each of them means."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from netbrew.blob import format_shape
+from netbrew.inspection.capture import BlobCopy, Capture, LayerCapture, Side
+from netbrew.inspection.summary import Index
+from netbrew.inspection.wiring import origin
+from netbrew_app.inspector.array_pane import Shown
+
+Kind = Literal["pooling", "in place", "top", "bottom", "param"]
+DATA, DIFF, UPDATE = range(3)
+
+
+@dataclass(frozen=True)
+class Subject:
+    kind: Kind
+    number: int = 0
+
+
+@dataclass(frozen=True)
+class Place:
+    """One array of a layer."""
+
+    side: Side
+    number: int
+    part: int  # DATA, DIFF or UPDATE
+
+    def copy_in(self, layer: LayerCapture) -> BlobCopy:
+        return layer.side(self.side)[self.number]
+
+
+@dataclass(frozen=True)
+class Pick:
+    """One value that the user asks about."""
+
+    capture: Capture
+    layer: LayerCapture
+    place: Place
+    index: Index
+
+
+def subjects_of(layer: LayerCapture) -> dict[Subject, str]:
+    """The first is the one to start with."""
+    found: dict[Subject, str] = {}
+    if layer.pooling is not None:
+        found[Subject("pooling")] = "Pooling, cell by cell"
+    if layer.in_place:
+        found[Subject("in place")] = "Before and after"
+    sides: list[tuple[Side, str]] = [("top", "Output "), ("bottom", "Input "), ("param", "")]
+    for side, title in sides:
+        for number, copy in enumerate(layer.side(side)):
+            name = f"{title}{copy.name}" if title else copy.name.capitalize()
+            found[Subject(side, number)] = f"{name}  {format_shape(copy.shape)}"
+    return found
+
+
+def places_of(subject: Subject, part: int) -> list[Place]:
+    if subject.kind == "pooling" or subject.kind == "in place":
+        return [Place("bottom", 0, part), Place("top", 0, part)]
+    return [Place(subject.kind, subject.number, part)]
+
+
+def shown_at(capture: Capture, layer: LayerCapture, place: Place, sample: int) -> Shown:
+    copy, moment = place.copy_in(layer), capture.moment
+    values = (copy.data, copy.diff, copy.update)[place.part]
+    names = ("value", "gradient", "update") if place.side == "param" else ("data", "diff")
+    absence = "" if values is not None else _absence(capture, layer, place)
+    shown = Shown(names[place.part], values, absence, signed=place.part != DATA, colour=True)
+    if place.side == "param":
+        return replace(shown, colour=_is_image(capture, layer, Place("bottom", 0, DATA)))
+    label, geometry = moment.label(sample), layer.pooling
+    marks = None
+    if geometry is not None and layer.mask is not None and place.side == "bottom":
+        # Only the sample on screen is worth working out.
+        sample = min(sample, len(layer.mask) - 1)
+        marks = geometry.winners(layer.mask[sample])
+    image = _is_image(capture, layer, place) and place.part == DATA
+    return replace(
+        shown,
+        sample=sample,
+        names=moment.class_names,
+        truth=int(label) if label is not None and label.is_integer() else None,
+        photo=image,
+        colour=place.part == DATA and marks is None,
+        marks=marks,
+    )
+
+
+def _is_image(capture: Capture, layer: LayerCapture, place: Place) -> bool:
+    """Whether the blob comes straight from a data layer."""
+    if place.side == "top":
+        return layer.info.is_source
+    sources = layer.info.sources
+    if place.number >= len(sources):
+        return False
+    return capture.wiring[origin(capture.wiring, sources[place.number]).node].is_source
+
+
+def _absence(capture: Capture, layer: LayerCapture, place: Place) -> str:
+    copy, moment = place.copy_in(layer), capture.moment
+    if place.part == DATA:
+        return "The forward pass has not reached this layer yet. Step forward to see it."
+    if place.part == UPDATE and not moment.blueprint.force_backward:
+        return "The solver has not updated the weights in this iteration yet. Step to the update."
+    if place.part == UPDATE:
+        return "Only an iteration of a run has an update. Press Train, with no sample pinned."
+    if copy.gets_diff and moment.progress is not None:
+        return "The backward pass has not reached this layer yet. Step backward to see it."
+    if place.side == "param":
+        return "This blob is not learned by gradient: it is a statistic, or its lr_mult is 0."
+    if moment.blueprint.force_backward:
+        return "No gradient flows through this blob."
+    return (
+        "Training computes no gradient here, since no weight needs it. Pin a sample to see the "
+        "gradients of all blobs."
+    )

@@ -1,0 +1,43 @@
+"""Numbers that someone types or pastes for an input blob."""
+
+from __future__ import annotations
+
+import math
+import re
+
+import numpy as np
+
+from netbrew.blob import Shape, format_shape
+from netbrew.errors import NetbrewError
+from netbrew.inspection.summary import Array
+
+
+def format_values(values: Array) -> str:
+    """A line for each row, and a blank line between planes."""
+    rows = np.atleast_2d(values)
+    planes = rows.reshape(-1, *rows.shape[-2:])
+    return "\n\n".join("\n".join(" ".join(map(_short, row)) for row in plane) for plane in planes)
+
+
+def _short(value: np.float32) -> str:
+    return str(value).removesuffix(".0")
+
+
+def parse_values(text: str, shape: Shape) -> Array:
+    """For a blob of `shape`. Brackets, commas and semicolons only separate numbers."""
+    numbers = []
+    for line_number, line in enumerate(text.replace("−", "-").splitlines(), 1):
+        for word in re.findall(r"[^\s,;\[\]()]+", line):
+            try:
+                numbers.append(float(word))
+            except ValueError:
+                message = f'"{word[:20]}" is not a number. Correct or remove it.'
+                raise NetbrewError(message, line=line_number) from None
+    if len(numbers) != math.prod(shape):
+        hint = " Write decimals with a point." if re.search(r"\d,\d", text) else ""
+        raise NetbrewError(
+            f"{format_shape(shape)} takes {math.prod(shape):,} values, and there are "
+            f"{len(numbers):,}.{hint}"
+        )
+    with np.errstate(over="ignore"):
+        return np.array(numbers).astype(np.float32).reshape(shape)
