@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from netbrew.inspection.capture import Capture, LayerRecorder, Request, thumbnail
 from netbrew.inspection.moment import Blueprint, ByLayer, Moment
 from netbrew.inspection.summary import Array
-from netbrew.inspection.wiring import LayerKey, Wiring, find, wiring_of
+from netbrew.inspection.wiring import LayerKey, Wiring, wiring_of
 from netbrew.net import Net
 from netbrew.solver import Solver, Stage, Step
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netbrew.analysis.phases import is_included
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError
 from netbrew.inspection.capture import Capture, Request
@@ -19,6 +18,7 @@ from netbrew.inspection.wiring import Wiring, find, wiring_of
 from netbrew.net import Net
 from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, NetState
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
+from netbrew.prototxt.phases import is_included
 from netbrew.solver import Stage, Step
 
 _NETS_KEPT = 2
