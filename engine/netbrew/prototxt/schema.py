@@ -60,14 +60,6 @@ FILLER_FIELDS: Mapping[str, tuple[str, ...]] = {
     "xavier": ("variance_norm",),
     "msra": ("variance_norm",),
 }
-POLICY_FIELDS: Mapping[str, tuple[str, ...]] = {
-    "step": ("gamma", "stepsize"),
-    "multistep": ("gamma", "stepvalue"),
-    "exp": ("gamma",),
-    "inv": ("gamma", "power"),
-    "poly": ("power",),
-    "sigmoid": ("gamma", "stepsize"),
-}
 UPDATE_RULE_FIELDS: Mapping[str, tuple[str, ...]] = {
     "SGD": ("momentum",),
     "Nesterov": ("momentum",),

@@ -78,7 +78,7 @@ def test_the_zoo_means_what_protobuf_says_it_means(zoo):
     [
         "layer: < name: 'a' \"b\"; top: ['x', 'y'], loss_weight: [1e-3, .5f, -inf] >",
         'layer: [{ name: "a" }, { name: "b" include: [{ phase: 0 }, { stage: [] }] }]',
-        r'layer { name: "\346\227\245 \"q\" \\ \x41 # no comment }" propagate_down: [t, False, 1] }',
+        r'layer { name: "\346\227\245 \"q\" \\ \x41 # no note }" propagate_down: [t, False, 1] }',
         "layer{convolution_param{num_output:0x10 pad:010 axis:-1}}layer{},",
     ],
 )

@@ -1,0 +1,1 @@
+"""Forms for the selected layer, the net and the solver, made from the schema."""

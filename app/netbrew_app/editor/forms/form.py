@@ -1,0 +1,93 @@
+"""A scrolling column of rows that follows a list of items without disturbing the user."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
+
+from netbrew_app.editor.forms.item import Item
+from netbrew_app.editor.forms.rows import ROW_TYPES, Row
+
+
+class Form(QScrollArea):
+    """Rows are kept by key, so focus and half-typed text outlast changes of the document."""
+
+    fold_changed = Signal()
+
+    def __init__(self, folder: Callable[[], Path | None]) -> None:
+        """`folder` gives the folder from which the document's relative paths count."""
+        super().__init__()
+        self.rows: dict[str, Row] = {}
+        self.is_unfolded = False
+        self._folder = folder
+        self._subject: Hashable = None
+        self._is_fresh = True
+        self._promoted: set[str] = set()
+        self._body = QWidget()
+        self._column = QVBoxLayout(self._body)
+        self._column.setContentsMargins(0, 4, 0, 8)
+        self._column.setSpacing(1)
+        self._column.addStretch()
+        self.setWidget(self._body)
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def begin(self, subject: Hashable) -> None:
+        """Starts a refresh. `subject` tells one layer, net or solver from another."""
+        if subject != self._subject:
+            self._subject, self._is_fresh = subject, True
+            self._promoted.clear()
+
+    def promote(self, candidates: Iterable[str], is_given: Callable[[str], bool]) -> list[str]:
+        """Which of these rarer fields to show outside the fold: those that the file gives.
+
+        No row changes sides while the user may be working in it.
+        """
+        candidates = list(candidates)
+        if self._is_fresh or not self.is_unfolded:
+            self._promoted.update(filter(is_given, candidates))
+        return [path for path in candidates if path in self._promoted]
+
+    def present(self, items: Sequence[Item], folded: Callable[[], Iterable[Item]]) -> None:
+        state = "open" if self.is_unfolded else "closed"
+        every = [*items, Item("fold", "fold", "More settings", state, self._set_fold)]
+        if self.is_unfolded:
+            every += folded()
+        wanted = {item.key: item for item in every}
+        before = list(self.rows.values())
+        for key, row in list(self.rows.items()):
+            item = wanted.get(key)
+            if item is None or (item.kind, item.browse) != (row.item.kind, row.item.browse):
+                self._discard(self.rows.pop(key))
+        rows = {}
+        for position, (key, item) in enumerate(wanted.items()):
+            row = rows[key] = self.rows.get(key) or ROW_TYPES[item.kind](item, self._folder)
+            if self._column.indexOf(row) != position:
+                self._column.removeWidget(row)
+                self._column.insertWidget(position, row)
+            row.present(item, is_fresh=self._is_fresh or key not in self.rows)
+            row.show()
+        self.rows, self._is_fresh = rows, False
+        if before != list(rows.values()):
+            self._order_tabs()
+
+    def _set_fold(self, state: str) -> None:
+        self.is_unfolded = state == "open"
+        self.fold_changed.emit()
+
+    def _discard(self, row: Row) -> None:
+        if row.editor is not None:
+            row.editor.blockSignals(True)  # losing the focus must not commit anything
+        self._column.removeWidget(row)
+        row.hide()
+        row.deleteLater()
+
+    def _order_tabs(self) -> None:
+        stops = [stop for row in self.rows.values() for stop in row.tab_stops()]
+        for first, second in itertools.pairwise(stops):
+            self.setTabOrder(first, second)

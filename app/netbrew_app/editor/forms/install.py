@@ -1,0 +1,39 @@
+"""Adds the properties and solver panels, and the offer to upgrade an old net."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from netbrew_app.editor.fixes import upgrade_net
+from netbrew_app.editor.forms.properties import UPGRADE_OFFER, PropertiesPanel
+from netbrew_app.editor.forms.solver_form import SolverPanel
+from netbrew_app.window import MainWindow
+
+
+class UpgradeOffer(QObject):
+    """A V1 net opens as it is, and is rewritten only when the user says so."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._workspace = window, window.workspace
+        self._upgrade = partial(upgrade_net, window.workspace)
+        self.action = window.add_action("Edit", "Up&grade Old Format", self._upgrade, section="net")
+        window.workspace.loaded.connect(self._offer)
+        window.workspace.analysed.connect(self._follow)
+        self._follow()
+
+    def _offer(self) -> None:
+        if self._workspace.net.is_legacy:
+            self._window.notify(UPGRADE_OFFER, offers={"Upgrade": self._upgrade})
+
+    def _follow(self) -> None:
+        net = self._workspace.net
+        self.action.setEnabled(net.is_legacy or self._workspace.layer(None) is not None)
+        if self._window.banner.message == UPGRADE_OFFER and not net.is_legacy:
+            self._window.banner.dismiss()
+
+
+def install(window: MainWindow) -> UpgradeOffer:
+    window.add_panel("properties", "Properties", partial(PropertiesPanel, window.workspace))
+    window.add_panel("solver", "Solver", partial(SolverPanel, window.workspace))
+    return UpgradeOffer(window)

@@ -1,0 +1,167 @@
+"""The properties panel: the selected layer's form, or the net's if none is selected."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout
+
+from netbrew.analysis.memory import format_bytes
+from netbrew.analysis.report import LayerReport
+from netbrew.blob import format_shape
+from netbrew.errors import NetbrewError, errors_among
+from netbrew.layers.base import Category
+from netbrew.layers.registry import layer_types, summary
+from netbrew.proto.caffe_pb2 import TEST, TRAIN
+from netbrew.prototxt.definition import LayerDefinition, NetDefinition
+from netbrew_app.editor.fixes import upgrade_net
+from netbrew_app.editor.forms.fields import Fields
+from netbrew_app.editor.forms.footer import Footer
+from netbrew_app.editor.forms.form import Form
+from netbrew_app.editor.forms.layer_items import LayerItems
+from netbrew_app.editor.forms.net_items import RARE_FIELDS, net_items
+from netbrew_app.editor.forms.rows import MARGIN
+from netbrew_app.editor.live_panel import LivePanel
+from netbrew_app.editor.reports.figures import format_count
+from netbrew_app.theme import theme
+from netbrew_app.widgets.labels import ElidedLabel, plain_label
+from netbrew_app.workspace import Workspace
+
+BROKEN = "The text has a syntax error. Correct it in the Prototxt panel, or undo."
+UPGRADE_OFFER = (
+    "This net is in Caffe's old (V1) format. It runs and can be edited as it is, but new layers "
+    "need today's format. Upgrading keeps the comments, and can be undone."
+)
+
+
+class PropertiesPanel(LivePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._chip = QLabel()
+        self._chip.setFixedSize(10, 10)
+        self.title = ElidedLabel(role="heading")
+        self.summary = plain_label(role="muted", wrap=True)
+        self.summary.setContentsMargins(MARGIN, 2, MARGIN, 4)
+        self.form = Form(self._folder)
+        self.footer = Footer(workspace)
+        self._shown: tuple[NetDefinition, LayerDefinition | None] | None = None
+        self._subject = 0
+        head = QHBoxLayout()
+        head.setContentsMargins(MARGIN, 10, MARGIN, 0)
+        head.setSpacing(7)
+        head.addWidget(self._chip)
+        head.addWidget(self.title, 1)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addLayout(head)
+        column.addWidget(self.summary)
+        column.addWidget(self.form, 1)
+        column.addWidget(self.footer)
+        workspace.loaded.connect(self._forget)
+        for signal in (workspace.analysed, workspace.selection_changed, self.form.fold_changed):
+            signal.connect(self.invalidate)
+        theme.changed.connect(self.invalidate)
+
+    def refresh(self) -> None:
+        workspace, index = self.workspace, self.workspace.selection.layer
+        layer = None if index is None else workspace.layer(index)
+        if not self._is_showing(layer):
+            self._subject += 1
+        self._shown = workspace.definition, layer
+        self.form.begin(self._subject)
+        if layer is None:
+            self._show_net()
+        else:
+            self._show_layer(layer)
+        self.form.setEnabled(workspace.net.parses)
+        if not workspace.net.parses:
+            self.footer.offer(BROKEN)
+
+    def _folder(self) -> Path | None:
+        return self.workspace.definition.folder
+
+    def _forget(self) -> None:
+        self._shown = None
+
+    def _is_showing(self, layer: LayerDefinition | None) -> bool:
+        """Whether this is the layer on show, which an edit may have moved or renamed."""
+        if self._shown is None:
+            return False
+        net, shown = self._shown
+        if layer is None or shown is None or net is self.workspace.definition:
+            return layer is shown
+        same_place = layer.index == shown.index and len(net.layers) == len(
+            self.workspace.definition.layers
+        )
+        return same_place or layer.param.name == shown.param.name
+
+    def _show_head(self, title: str, text: str, category: Category | None) -> None:
+        self.title.setText(title)
+        self.summary.setText(text)
+        style = f"background: {theme.category(category).name()}; border-radius: 3px;"
+        if style != self._chip.styleSheet():
+            self._chip.setStyleSheet(style)
+
+    def _show_net(self) -> None:
+        workspace, analysis = self.workspace, self.workspace.analysis
+        problems = [each for each in workspace.definition.problems if each.layer_index is None]
+        fields = Fields(workspace, workspace.net, None, workspace.definition.header, problems)
+        verb = "Select a layer in the graph" if analysis.net.layers else "Add a layer"
+        self._show_head("Net", f"{verb} to see its settings here.", Category.UTILITY)
+        self.form.present(list(net_items(fields)), partial(fields.all_items, RARE_FIELDS))
+        phase = "TRAIN" if workspace.phase == TRAIN else "TEST"
+        count = len(analysis.layers)
+        layers = f"{count:,} layer{'s' * (count != 1)} in the {phase} phase"
+        self.footer.present(layers, _costs(analysis.layers), problems)
+        if workspace.net.is_legacy:
+            self.footer.offer(UPGRADE_OFFER, "Upgrade", partial(upgrade_net, workspace))
+
+    def _show_layer(self, layer: LayerDefinition) -> None:
+        workspace, kind = self.workspace, layer_types().get(layer.param.type)
+        report = workspace.analysis.report_at(layer.index)
+        if report is None:
+            other = TEST if workspace.phase == TRAIN else TRAIN
+            report = workspace.analysis_of(other).report_at(layer.index)
+        found = [each for each in workspace.definition.problems if each.layer_index == layer.index]
+        problems = list(dict.fromkeys(found + (report.problems if report else [])))
+        text = summary(kind) if kind else "Not one of Caffe's layers. It is kept, but cannot run."
+        if (selected := len(workspace.selection.layers)) > 1:
+            text = f"Only the last of the {selected} selected layers is edited here."
+        self._show_head(layer.param.type or "No type", text, kind.category if kind else None)
+        fields = Fields(workspace, workspace.net, layer.index, layer.param, problems)
+        items = LayerItems(self.form, fields, layer, report)
+        self.form.present(items.main(), items.folded)
+        if report is None:
+            self.footer.present("Its rules leave this layer out of both phases.", "", problems)
+        else:
+            figures = "" if errors_among(problems) else _costs([report])
+            self.footer.present(_formula(report), figures, problems)
+
+
+def _formula(report: LayerReport) -> str:
+    bottoms = [shape for shape in report.bottom_shapes if shape is not None]
+    is_known = len(bottoms) == len(report.bottom_shapes) and None not in report.top_shapes
+    if report.layer is not None and is_known:
+        try:
+            return report.layer.shape_formula(bottoms)
+        except NetbrewError:
+            pass  # it is among the layer's problems
+    sides = [
+        ", ".join("?" if shape is None else format_shape(shape) for shape in shapes)
+        for shapes in (report.bottom_shapes, report.top_shapes)
+    ]
+    return " → ".join(filter(None, sides))
+
+
+def _costs(reports: list[LayerReport]) -> str:
+    parameters = sum(report.param_count for report in reports)
+    multiply_adds = sum(report.multiply_adds for report in reports)
+    memory = sum(report.memory for report in reports)
+    parts = [
+        parameters and f"{parameters:,} parameters",
+        multiply_adds and f"{format_count(multiply_adds)} multiply-adds",
+        memory and format_bytes(memory),
+    ]
+    return " · ".join(part.replace(" ", "\u00a0") for part in parts if part)

@@ -1,0 +1,48 @@
+"""Adds the problems list and the table of layers to the window."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer
+
+from netbrew_app.editor.reports.layer_table import LayerTable
+from netbrew_app.editor.reports.problems import ProblemsPanel
+from netbrew_app.window import MainWindow
+
+_SETTLE_MS = 250  # checking both phases and the solver can wait until the edit is on screen
+
+
+class Reports(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self._visited = -1
+        self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settle.timeout.connect(self._count_problems)
+        window.add_panel("problems", "Problems", self._make_problems)
+        window.add_panel("layers", "Layers", partial(LayerTable, window.workspace))
+        window.add_action("Edit", "Next &Problem", self._next_problem, shortcut="F8", section="net")
+        window.workspace.analysed.connect(self._settle.start)
+
+    def _make_problems(self) -> ProblemsPanel:
+        panel = ProblemsPanel(self._window.workspace)
+        panel.list.line_wanted.connect(self._show_text)
+        return panel
+
+    def _show_text(self) -> None:
+        self._window.show_panel("prototxt", focus=True)
+
+    def _count_problems(self) -> None:
+        count = sum(problem.severity != "note" for problem in self._window.workspace.problems)
+        self._window.panels.set_title("problems", f"Problems ({count})" if count else "Problems")
+
+    def _next_problem(self) -> None:
+        problems = self._window.workspace.problems
+        if not problems:
+            self._window.notify("The net and the solver have no problems.", "success")
+            return
+        self._visited = (self._visited + 1) % len(problems)
+        self._window.workspace.reveal(problems[self._visited])
+
+
+def install(window: MainWindow) -> Reports:
+    return Reports(window)

@@ -1,0 +1,150 @@
+"""Each layer's shape and costs, as the cells of a table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+
+from netbrew.analysis.memory import format_bytes
+from netbrew.analysis.report import LayerReport
+from netbrew.blob import format_shape
+from netbrew_app.editor.reports.figures import format_count
+from netbrew_app.theme import theme
+from netbrew_app.widgets.labels import plain_tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+
+COLUMNS = {
+    "#": "The order in which the layers run.",
+    "Layer": "",
+    "Type": "",
+    "Shape": "The shape of each top.",
+    "Parameters": "The values in its learnable blobs, BatchNorm's statistics included.",
+    "Multiply-adds": "For one forward pass over a whole batch.",
+    "Memory": "The data of its new tops and its parameters. Training needs as much again.",
+    "Field": "The receptive field: how much of the input one cell of its top can see.",
+}
+FIRST_NUMBER = 4
+_ROOT = QModelIndex()
+
+
+class Cell(NamedTuple):
+    text: str
+    key: Any = 0  # to sort by
+    tip: str = ""
+
+
+@dataclass(frozen=True)
+class Line:
+    index: int | None  # the layer's place in its file
+    cells: Sequence[Cell]
+
+
+def line_of(report: LayerReport) -> Line:
+    known = [shape for shape in report.top_shapes if shape is not None]
+    shapes = ", ".join("?" if s is None else format_shape(s) for s in report.top_shapes)
+    blobs = "\n".join(f"{each.role}: {format_shape(each.shape)}" for each in report.learnables)
+    cells = [
+        Cell(str(report.position + 1), report.position),
+        Cell(report.name, report.name.casefold(), report.name),
+        Cell(report.param.type, report.param.type.casefold()),
+        Cell(shapes, sum(map(math.prod, known)), shapes),
+        *_costs(report.param_count, report.multiply_adds, report.memory),
+        _receptive_field(report),
+    ]
+    cells[FIRST_NUMBER] = cells[FIRST_NUMBER]._replace(tip=blobs)
+    return Line(report.definition.index, cells)
+
+
+def total_of(reports: Sequence[LayerReport]) -> Line:
+    is_partial = any(None in report.top_shapes for report in reports)
+    costs = _costs(
+        sum(report.param_count for report in reports),
+        sum(report.multiply_adds for report in reports),
+        sum(report.memory for report in reports),
+    )
+    count = Cell(f"{len(reports):,} layer{'s' * (len(reports) != 1)}")
+    caveat = Cell("some unknown" if is_partial else "")
+    return Line(None, [Cell(""), Cell("Total"), count, caveat, *costs, Cell("")])
+
+
+def _costs(parameters: int, multiply_adds: int, memory: int) -> list[Cell]:
+    return [
+        Cell(f"{parameters:,}" if parameters else "", parameters),
+        Cell(
+            format_count(multiply_adds) if multiply_adds else "",
+            multiply_adds,
+            f"{multiply_adds:,}",
+        ),
+        Cell(format_bytes(memory) if memory else "", memory, f"{memory:,} bytes"),
+    ]
+
+
+def _receptive_field(report: LayerReport) -> Cell:
+    windows = report.receptive_field
+    if None in report.top_shapes or not report.top_shapes or not report.param.bottom:
+        return Cell("")
+    if windows is None:
+        return Cell("all", math.inf)
+    sizes = [math.ceil(window.size) for window in windows] or [1]
+    steps = "×".join(f"{window.stride:g}" for window in windows)
+    return Cell("×".join(map(str, sizes)), math.prod(sizes), steps and f"In steps of {steps}")
+
+
+class LayerModel(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[Line] = []
+        self._order = (0, Qt.SortOrder.AscendingOrder)
+
+    def present(self, lines: list[Line]) -> None:
+        self.beginResetModel()
+        column, order = self._order
+        by_position = sorted(lines, key=lambda line: line.cells[0].key)
+        is_descending = order == Qt.SortOrder.DescendingOrder
+        self.lines = sorted(by_position, key=lambda e: e.cells[column].key, reverse=is_descending)
+        self.endResetModel()
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        self._order = (max(column, 0), order)
+        self.present(self.lines)
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.lines)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(COLUMNS)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        reader = _READERS.get(role)
+        return (
+            reader(self.lines[index.row()].cells[index.column()], index.column())
+            if reader
+            else None
+        )
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        if orientation != Qt.Orientation.Horizontal or role == Qt.ItemDataRole.ForegroundRole:
+            return None
+        title, tip = list(COLUMNS.items())[section]
+        reader = _READERS.get(role)
+        return reader(Cell(title, tip=tip), section) if reader else None
+
+
+def _alignment(_cell: Cell, column: int) -> Qt.AlignmentFlag:
+    side = Qt.AlignmentFlag.AlignLeft if 0 < column < FIRST_NUMBER else Qt.AlignmentFlag.AlignRight
+    return side | Qt.AlignmentFlag.AlignVCenter
+
+
+_READERS: dict[int, Any] = {
+    Qt.ItemDataRole.DisplayRole: lambda cell, _: cell.text,
+    Qt.ItemDataRole.ToolTipRole: lambda cell, _: plain_tooltip(cell.tip) if cell.text else "",
+    Qt.ItemDataRole.TextAlignmentRole: _alignment,
+    Qt.ItemDataRole.ForegroundRole: lambda _, at: theme.color("muted") if at in (0, 2) else None,
+}

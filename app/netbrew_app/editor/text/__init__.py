@@ -1,0 +1,1 @@
+"""The prototxt panel: the text of the net and the solver, edited directly."""
