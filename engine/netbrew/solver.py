@@ -14,10 +14,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from netbrew import files
+from netbrew import debug_info, files
 from netbrew.analysis.memory import require_room
 from netbrew.analysis.schedule import learning_rate, steps_taken
-from netbrew.analysis.solver_nets import plan_nets
+from netbrew.analysis.solver_nets import find_weights, plan_nets, weight_names
 from netbrew.analysis.solver_settings import check_settings
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.net import Net, log_problems
@@ -111,9 +111,8 @@ class Solver:
                 self.test_nets.append(Net.from_analysis(analysis, allow_python=allow_python))
                 self.test_nets[-1].share_with(self.net)
             self.weight_reports = [
-                (name, self.load_weights(self._weights_path(name)))
-                for names in param.weights
-                for name in filter(None, map(str.strip, names.split(",")))
+                (name, self.load_weights(find_weights(definition, name)))
+                for name in weight_names(definition)
             ]
         except BaseException:
             self.close()
@@ -153,9 +152,9 @@ class Solver:
         """Trains on, with the tests and snapshots that fall due, whatever max_iter says."""
         for _ in range(iterations):
             self._test_if_due()
-            iteration, rate = self.iter, self.rate
+            iteration, rate, displayed = self.iter, self.rate, self._display_due
             self.iterate()
-            if self.param.display and iteration % self.param.display == 0:
+            if displayed:
                 log.info("Iteration %d, loss = %g", iteration, self.smoothed_loss)
                 log.info("Iteration %d, lr = %g", iteration, rate)
             if self.snapshot_due:
@@ -217,6 +216,9 @@ class Solver:
 
     def iterate(self) -> float:
         """Forward, backward and update, with no test or snapshot. Gives the loss."""
+        if self._debug_due:
+            deque(self.walk(), maxlen=0)
+            return self.loss
         executor, loss = self.net.executor, 0.0
         self._updater.clear()
         for _ in range(self.param.iter_size):
@@ -235,12 +237,14 @@ class Solver:
             for index in range(len(nodes)):
                 yield Step(Stage.FORWARD, index, False)
                 pass_loss += executor.forward(index, index + 1)
+                self._debug(debug_info.after_forward(nodes[index]))
                 yield Step(Stage.FORWARD, index, True)
             loss += pass_loss
             for index in reversed(range(len(nodes))):
                 if nodes[index].need_backward:
                     yield Step(Stage.BACKWARD, index, False)
                     executor.backward(index, index + 1)
+                    self._debug(debug_info.after_backward(nodes[index]))
                     yield Step(Stage.BACKWARD, index, True)
         self._recent_losses.append(loss / self.param.iter_size)
         yield Step(Stage.UPDATE, None, False)
@@ -283,16 +287,28 @@ class Solver:
         for net in (self.net, *self.test_nets):
             net.close()
 
+    @property
+    def _display_due(self) -> bool:
+        return self.param.display > 0 and self.iter % self.param.display == 0
+
+    @property
+    def _debug_due(self) -> bool:
+        return (
+            self.param.debug_info or self.net.definition.header.debug_info
+        ) and self._display_due
+
+    def _debug(self, lines: Iterator[str]) -> None:
+        for line in lines if self._debug_due else ():
+            logging.getLogger(debug_info.__name__).info("%s", line)
+
     def _test_if_due(self) -> None:
         for index in range(len(self.test_nets) if self.test_due else 0):
             log.info("Iteration %d, Testing net (#%d)", self.iter, index)
-            for number, output in enumerate(self.test(index)):
+            outputs = self.test(index)
+            if self.param.test_compute_loss:
+                log.info("Test loss: %g", sum(each.value * each.loss_weight for each in outputs))
+            for number, output in enumerate(outputs):
                 log.info("    Test net output #%d: %s = %g", number, output.name, output.value)
-
-    def _weights_path(self, name: str) -> Path:
-        solver = self.definition
-        line = solver.line_of("weights")
-        return files.require(name, solver.folder, "weights file", file=solver.path, line=line)
 
     def _carried(self) -> dict[str, NDArray[Any]]:
         return {

@@ -6,15 +6,18 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from netbrew.prototxt.text_document import TextDocument
-
 from netbrew.analysis.memory import format_bytes, require_room
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver import analyse_solver, compare_phases
-from netbrew.blob import format_shape
+from netbrew.analysis.solver_nets import find_weights, weight_names
+from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, Phase
+from netbrew.prototxt.definition import SolverDefinition
+from netbrew.prototxt.text_document import TextDocument
+from netbrew.weight_files import read_weights
+from netbrew.weights import match_weights, mismatch_problem
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +30,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--level", type=int, help="the level of a net with include rules")
     parser.add_argument("--stage", default="", help="its stages, separated by commas")
+    parser.add_argument(
+        "--sample-shape",
+        type=_shape,
+        metavar="C,H,W",
+        help="the shape of one sample, for a net whose data is not at hand",
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def _shape(text: str) -> Shape:
+    sizes = text.replace("x", ",").split(",")
+    if not all(size.strip().isdecimal() and int(size) > 0 for size in sizes):
+        raise argparse.ArgumentTypeError(f'"{text}" is not a shape such as 3,224,224')
+    return tuple(map(int, sizes))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -50,9 +66,32 @@ def run(args: argparse.Namespace) -> int:
 def _check_solver(
     document: TextDocument, args: argparse.Namespace
 ) -> tuple[NetAnalysis | None, list[Problem]]:
-    found = analyse_solver(document.solver_definition())
+    solver = document.solver_definition()
+    found = analyse_solver(solver, None, args.sample_shape)
+    problems = found.problems + (_check_weights(solver, found.nets[0]) if found.nets else [])
     nets = found.nets[: 1 if args.phase == "TRAIN" else 2]
-    return nets[-1] if nets else None, found.problems
+    return nets[-1] if nets else None, problems
+
+
+def _check_weights(solver: SolverDefinition, net: NetAnalysis) -> list[Problem]:
+    wanted = [
+        (report.name, [learnable.shape for learnable in report.learnables])
+        for report in net.layers
+        if report.learnables and not report.shared
+    ]
+    problems: list[Problem] = []
+    for name in weight_names(solver):
+        try:
+            path = find_weights(solver, name)
+        except NetbrewError as error:  # like data, they need not be at hand for a check
+            problems += [replace(problem, severity="warning") for problem in error.problems]
+            continue
+        try:
+            mismatched = match_weights(wanted, read_weights(path))[0].mismatched
+            problems += [mismatch_problem(each, path) for each in mismatched]
+        except NetbrewError as error:
+            problems += error.problems
+    return problems
 
 
 def _check_net(
@@ -65,7 +104,10 @@ def _check_net(
         message = "The file has no layers. Give a net or a solver in prototxt."
         return None, [*net.problems, Problem("error", message, net.path)]
     phases = [TRAIN, TEST] if args.phase is None else [Phase.Value(args.phase)]
-    analyses = [analyse(net, phase, level=args.level, stages=stages) for phase in phases]
+    analyses = [
+        analyse(net, phase, level=args.level, stages=stages, sample_shape=args.sample_shape)
+        for phase in phases
+    ]
     # A file written for one phase has no data in the other, which is no fault of it.
     fed = [each for each in analyses if any(not report.sources for report in each.layers)]
     analyses = fed or analyses[-1:]

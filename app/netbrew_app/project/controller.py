@@ -87,7 +87,8 @@ class ProjectController(QObject):
 
     @staticmethod
     def recent() -> list[Path]:
-        return [Path(each) for each in settings.get("project/recent", []) if isinstance(each, str)]
+        stored: list[object] = settings.get("project/recent", [])
+        return [Path(each) for each in stored if isinstance(each, str)]
 
     def autosave(self) -> None:
         self._autosave_timer.stop()

@@ -1,6 +1,7 @@
-"""Which nets a solver trains and tests, and in what state."""
+"""What a solver names: the nets it trains and tests, their states, and its first weights."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
@@ -78,6 +79,16 @@ def plan_nets(solver: SolverDefinition, net: NetDefinition | None = None) -> lis
     return [_plan(trained, TRAIN, param.train_state)] + [
         _plan(definition, TEST, state) for definition, state in zip(tested, states, strict=True)
     ]
+
+
+def weight_names(solver: SolverDefinition) -> list[str]:
+    names = (name.strip() for names in solver.param.weights for name in names.split(","))
+    return [name for name in names if name]
+
+
+def find_weights(solver: SolverDefinition, name: str) -> Path:
+    line = solver.line_of("weights")
+    return require(name, solver.folder, "weights file", file=solver.path, line=line)
 
 
 def _plan(definition: NetDefinition, phase: int, given: NetState) -> NetPlan:

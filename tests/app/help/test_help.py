@@ -1,0 +1,67 @@
+import sys
+import threading
+
+import pytest
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QApplication
+
+from netbrew import NetbrewError
+from netbrew_app.help.faults import FaultReporter, log_file
+from netbrew_app.help.manual import PAGES, Manual, manual_folder
+from netbrew_app.help.shortcuts import ShortcutsDialog
+
+
+@pytest.fixture
+def reporter(window, monkeypatch):
+    for module in (sys, threading):
+        monkeypatch.setattr(module, "excepthook", module.excepthook)  # put back afterwards
+    return FaultReporter(window, window.project.autosave)
+
+
+@pytest.mark.parametrize("on_thread", [False, True])
+def test_a_fault_is_shown_and_logged_and_loses_no_work(
+    window, reporter, qtbot, netbrew_home, on_thread
+):
+    def fail():
+        raise KeyError("<b>oops</b>")
+
+    reporter.take_over()
+    with window.workspace.edit("Type"):
+        window.workspace.net.text += "# unsaved"
+    threading.Thread(target=fail).start() if on_thread else QTimer.singleShot(0, fail)
+    qtbot.waitUntil(lambda: reporter.dialog is not None)
+    reporter.dialog.copy_button.click()
+    assert "KeyError: '<b>oops</b>'" in QApplication.clipboard().text()
+    assert "KeyError" in log_file().read_text()
+    assert "# unsaved" in next((netbrew_home / "recovery").glob("*.json")).read_text()
+
+
+def test_a_deliberate_refusal_is_no_fault(window, reporter, qtbot):
+    reporter.take_over()
+    sys.excepthook(NetbrewError, NetbrewError("Do it otherwise."), None)
+    qtbot.waitUntil(lambda: window.banner.message == "Do it otherwise.")
+    assert reporter.dialog is None
+
+
+def test_shortcuts_are_listed_and_searchable(window, qtbot):
+    qtbot.keyClick(window, Qt.Key_Slash, Qt.ControlModifier)
+    dialog = window.findChild(ShortcutsDialog)
+    qtbot.keyClicks(dialog.search, "save as")
+    rows = dialog.tree.findItems("Save", Qt.MatchStartsWith | Qt.MatchRecursive)
+    assert [row.text(1) for row in rows if not row.isHidden()] == ["Ctrl+Shift+S"]
+
+
+def test_no_two_actions_share_a_shortcut(window):
+    keys = [key.toString() for action in window.findChildren(QAction) for key in action.shortcuts()]
+    assert sorted(key for key in set(keys) if keys.count(key) > 1) == []
+
+
+def test_the_manual_shows_every_page(window, qtbot):
+    assert {path.stem for path in manual_folder().glob("*.md")} == set(PAGES)
+    qtbot.keyClick(window, Qt.Key_F1)
+    manual = window.findChild(Manual)
+    for row, page in enumerate(PAGES):
+        manual.contents.setCurrentRow(row)
+        heading = (manual_folder() / f"{page}.md").read_text("utf-8").partition("\n")[0]
+        assert manual.browser.toPlainText().startswith(heading.removeprefix("# "))

@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+
+import netbrew
+from netbrew.analysis import memory
+from netbrew.analysis.net import analyse
+from netbrew.data.writing import write_samples
+from netbrew.layers.base import Window
+from netbrew.prototxt.reading import parse_net
+from tests.engine.nets import CLASSIFIER, FEED, LOSS, build, conv, dense, inputs, layer, problems
+
+HEAD = dense("scores", "h", 3) + LOSS
+HIDDEN = FEED + dense("h", "x", 5)
+
+
+def test_shapes_and_costs():
+    found = analyse(parse_net(CLASSIFIER))
+    assert found.shapes == {
+        "x": (4, 3),
+        "label": (4,),
+        "hidden": (4, 5),
+        "scores": (4, 3),
+        "loss": (),
+    }
+    assert found.param_count == 3 * 5 + 5 + 5 * 3 + 3
+    assert found.layers[1].multiply_adds == 4 * 3 * 5
+    assert found.layers[1].memory == 4 * (4 * 5 + 3 * 5 + 5)
+    assert found.problems == []
+
+
+def test_receptive_fields_compose():
+    pool = layer("p", "Pooling", "a", body="pooling_param { kernel_size: 2 stride: 2 }")
+    text = inputs(x=(1, 1, 28, 28)) + conv("a", "x", "kernel_size: 5 pad: 2") + pool
+    found = analyse(parse_net(text + conv("b", "p", "kernel_size: 3 pad: 1") + dense("c", "b", 2)))
+    assert found.layers[3].receptive_field == (Window(size=10, stride=2, pad=4),) * 2
+    assert found.layers[4].receptive_field is None
+
+
+def test_every_problem_is_reported_at_once_with_its_line():
+    text = FEED + layer("a", "Relu", "x") + dense("b", "xx", 2) + layer("c", "Eltwise", "x")
+    assert [(each.layer, each.line) for each in problems(text)] == [("a", 2), ("b", 3), ("c", 4)]
+
+
+def test_a_forks_layer_hides_only_the_shapes_that_depend_on_it():
+    text = FEED + layer("bn", "BN", "x", "x") + dense("a", "x", 2) + layer("odd", "Interp", "a")
+    found = analyse(parse_net(text + dense("b", "odd", 2)))
+    assert found.shapes == {"x": (4, 3), "label": (4,), "a": (4, 2)}
+    assert [each.layer for each in found.problems] == ["bn", "odd"]
+
+
+@pytest.mark.parametrize(
+    ("text", "severity", "culprit", "words"),
+    [
+        (FEED + dense("a", "b", 2) + dense("b", "x", 2), "error", "a", "move that layer above"),
+        (
+            FEED + dense("a", "x", 2, "include { phase: TEST }") + dense("b", "a", 2),
+            "error",
+            "b",
+            "rules leave it out",
+        ),
+        (FEED + layer("a", "ReLU", "x", "label"), "error", "a", 'already a top of layer "input"'),
+        (FEED + layer("loss", "SoftmaxWithLoss", "x"), "error", "loss", "takes 2 bottoms"),
+        (FEED + dense("a", "x", 2, "loss_weight: [1, 2]"), "error", "a", "2 loss_weight values"),
+        (FEED + dense("a", "x", 2, "fork_param { on: true }"), "error", "a", "fork_param"),
+        (
+            FEED + dense("a", "x", 2, filler='weight_filler { type: "he" }'),
+            "error",
+            "a",
+            "no filler",
+        ),
+        (inputs(x=(10**5, 10**5)), "error", "input", "limit"),
+        (
+            HIDDEN + layer("p", "Softmax", "h", "scores") + LOSS,
+            "warning",
+            "loss",
+            "applied it already",
+        ),
+        (HIDDEN + layer("r", "ReLU", "h", "scores") + LOSS, "warning", "loss", "limits the scores"),
+        (HIDDEN + dense("h", "h", 2).replace('top: "h"', 'top: "g"'), "warning", "h", "same name"),
+        (
+            HIDDEN + layer("a", "ReLU", "h") + layer("b", "ReLU", "h", "h"),
+            "warning",
+            "b",
+            "reads first",
+        ),
+    ],
+)
+def test_mistake_is_named(text, severity, culprit, words):
+    (problem,) = problems(text)
+    assert (problem.severity, problem.layer) == (severity, culprit)
+    assert words in problem.message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HIDDEN + layer("r", "ReLU", "h", "h") + layer("d", "Dropout", "h", "h") + HEAD,
+        HIDDEN + "".join(layer(k, k, "h", "h") for k in ("BatchNorm", "Scale", "ReLU")) + HEAD,
+        FEED + dense("scores", "x", 3, filler="") + LOSS,  # one layer learns from zero
+        FEED + dense("h", "x", 3, filler="") + dense("y", "h", 3, filler=""),  # a deploy net
+        FEED + dense("h", "x", 3, "param { lr_mult: 0 }", filler="") + HEAD,
+    ],
+)
+def test_healthy_net_is_left_in_peace(text):
+    assert problems(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FEED + dense("h", "x", 5, filler="") + HEAD,
+        HIDDEN + layer("s", "Sigmoid", "h", "h") + layer("d", "Dropout", "h", "h") + HEAD,
+        HIDDEN + layer("r", "RELU", "h", "h") + HEAD,
+        FEED + dense("hidden", "x", 5) + dense("scores", "hiden", 3) + LOSS,
+        HIDDEN + layer("p", "Softmax", "h", "scores") + LOSS,
+    ],
+)
+def test_the_offered_fix_cures_its_problem(text):
+    document = netbrew.Document(text)
+    (problem,) = problems(text)
+    document.apply(problem.fix)
+    assert problems(document.text) == []
+
+
+@pytest.mark.parametrize(
+    ("labels", "ignored", "words"),
+    [
+        ([2, 1, 3, 1], "", "seem to start at 1"),
+        ([0, 6, 2, 1], "", "num_output: 7"),
+        ([0, -1, 2, 1], "", "ignore_label"),
+        ([0, 255, 2, 1], "loss_param { ignore_label: 255 }", None),
+    ],
+)
+def test_labels_are_compared_with_the_outputs(tmp_path, labels, ignored, words):
+    write_samples(tmp_path / "db", [(np.zeros((1, 2, 2), np.uint8), label) for label in labels])
+    source = (
+        f'data_param {{ source: "{(tmp_path / "db").as_posix()}" backend: LMDB batch_size: 4 }}'
+    )
+    text = layer("data", "Data", "", "x label", source) + dense("scores", "x", 3)
+    found = problems(text + layer("loss", "SoftmaxWithLoss", "scores label", body=ignored))
+    errors = [each.message for each in found if each.severity == "error"]
+    assert [words in message for message in errors] == [True] * bool(words)
+
+
+def test_a_net_that_cannot_fit_is_refused_by_its_largest_blobs(monkeypatch):
+    monkeypatch.setattr(memory, "free_memory", lambda: 10**9)
+    with pytest.raises(netbrew.NetbrewError, match=r'the weights of "huge" \(40000×50000, 8 GB\)'):
+        build(inputs(x=(1, 50_000)) + dense("huge", "x", 40_000))
