@@ -52,9 +52,8 @@ class Table:
         if not self.head:
             raise NetbrewError("The table has no rows of values. Add some.", file=path)
         self.between = [row for row in head[:start] if self.header and row.line > header_line]
-        titles = self.header.cells if self.header else []
-        self.width = max(self.width, len(titles))
-        self.titles = titles + [""] * (self.width - len(titles))
+        self.titles = self._titles()
+        self.width = len(self.titles)
         self.names = [title or f"column {n + 1}" for n, title in enumerate(self.titles)]
 
     def rows(self) -> Iterator[Row]:
@@ -91,7 +90,7 @@ class Table:
         if lines and (stated := re.fullmatch(r'"?sep=([^\n"])"?\s*', lines[0])):
             return stated[1]
         for separator in _SEPARATORS:
-            rows = list(self._parse(lines, separator))
+            rows = [row for line in lines for row in self._parse([line], separator)]
             if _mostly(len(row.cells) > 1 for row in rows[len(rows) // 2 :]):
                 return separator
         return ","
@@ -103,6 +102,8 @@ class Table:
         start = 1
         try:
             for cells in reader:
+                if reader.line_num > start and _swallows_rows(cells, separator):
+                    raise csv.Error
                 cells = list(map(str.strip, cells))
                 while cells and not cells[-1]:
                     cells.pop()
@@ -136,12 +137,32 @@ class Table:
         counts_up = len(numbered) > 2 and numbered == [str(n) for n in range(len(numbered))]
         if not self._is_sample(last) or not self._telling or (counts_up and last.line == 1):
             return last
-        full = [row for row in rows[:-1] if sum(map(bool, row.cells)) >= max(self.width - 1, 2)]
-        return max(full, key=lambda row: (sum(map(bool, row.cells)), -row.line), default=None)
+        full = [row for row in rows[:-1] if sum(map(bool, row.cells)) > 1]
+        return max(full, key=lambda row: (len(row.cells) == self.width, row.line), default=None)
+
+    def _titles(self) -> list[str]:
+        titles = self.header.cells if self.header else [""] * self.width
+        if self.header is None or len(titles) >= self.width:
+            return titles
+        firsts = [row.cells[0] for row in self.head]
+        if len(titles) == self.width - 1 and firsts == [str(n + 1) for n in range(len(firsts))]:
+            return ["", *titles]  # R numbers the rows without naming that column
+        raise NetbrewError(
+            f"This header has {len(titles)} names, but the rows have {self.width} cells. Name every "
+            "column; if numbers have decimal commas, separate the cells with semicolons.",
+            file=self.path,
+            line=self.header.line,
+        )
 
 
 def is_picture_name(cell: str) -> bool:
     return cell.lower().endswith(IMAGE_SUFFIXES)
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Text may run over several lines, but not over lines that look like rows."""
+    later_lines = (line for cell in cells for line in cell.split("\n")[1:])
+    return any(line.count(separator) >= max(len(cells) - 1, 1) for line in later_lines)
 
 
 def _is_value(cell: str) -> bool:

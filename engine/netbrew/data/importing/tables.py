@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -29,6 +30,8 @@ from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
 
 _ID_NAMES = ("id", "index", "unnamed: 0")
+_AMOUNT = re.compile(r"[-−$€£¥\s]*[0-9][0-9.,\s]*[^0-9]{0,8}")
+_DIGITS = re.compile(r"[-−0-9.,\s]")
 _MOST_CATEGORIES = 32
 _MOST_CLASSES = 20  # beyond this, whole numbers under a neutral name are taken for a quantity
 
@@ -164,8 +167,9 @@ class TableReader(Reader):
         for column, values in found.items():
             name = self.table.names[column]
             # Amounts with a unit or a currency sign must not pass for words.
-            amounts = [v for v in sorted(values) if is_number(v.strip("$€£¥% \u00a0"))]
-            if 2 * len(amounts) > len(values):
+            amounts = [value for value in sorted(values) if _AMOUNT.fullmatch(value)]
+            units = {_DIGITS.sub("", amount) for amount in amounts}
+            if 2 * len(amounts) > len(values) and len(units) == 1:
                 raise NetbrewError(
                     f'Column "{name}" holds values such as "{amounts[0]}", but not plain numbers '
                     "throughout. Save it without units or signs, or leave the column out.",

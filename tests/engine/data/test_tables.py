@@ -1,0 +1,161 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from netbrew.data.importing.importer import import_dataset
+from netbrew.data.importing.reader import ImportOptions
+from netbrew.errors import NetbrewError
+from tests.engine.data.helpers import colour_folders, everything, noise
+
+ROWS = [(1.5, 1200.25, "oak"), (-0.25, 3.0, "élm"), (2.0, 40.5, "oak"), (7.125, 5.0, "élm")] * 3
+HEADER = "height,weight,tree\n"
+BODY = "".join(f"{a},{b},{label}\n" for a, b, label in ROWS)
+CLEAN = HEADER + BODY
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def imported(folder, content, **options):
+    (folder / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    options = ImportOptions(**{"test_share": 0, **options})
+    return import_dataset(folder / "t.csv", folder / "out", options)
+
+
+def rows_of(dataset):
+    inputs, labels = everything(dataset.train)
+    names = dataset.class_names
+    labels = [names[label] for label in labels] if names else labels[:, 0].tolist()
+    return sorted((*x.ravel().tolist(), y) for x, y in zip(inputs, labels, strict=True))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        BODY,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", " , ").encode("cp1252"),
+        CLEAN.replace(",", "   "),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("1200.25", '"1,200.25"').replace("-", "−"),
+        EUROPEAN,
+        EUROPEAN.replace("1200", "1.200"),
+        EUROPEAN.replace("1200", "1\u00a0200"),
+        "sep=;\n" + EUROPEAN,
+        "Trees, measured in 2020;;\n;;\n" + EUROPEAN + ";;\n",
+        "Trees\nExported 2020-01-01\n\n" + CLEAN.replace("oak\n", "oak\n\n"),
+        "Trees, north wood, spring\n" + CLEAN,
+        "Trees\n" + BODY,
+        "# " + CLEAN,
+        CLEAN[: len(HEADER) + len(BODY) // 3] * 3,
+        "".join('"' + line.replace(";", '","') + '"\n' for line in EUROPEAN.splitlines()),
+        "label,h,w\n" + "".join(f"{label},{a},{b}\n" for a, b, label in ROWS),
+        "".join(f"{label},{a},{b}\n" for a, b, label in ROWS),
+        ",0,1,label\n" + "".join(f"{n},{a},{b},{c}\n" for n, (a, b, c) in enumerate(ROWS)),
+    ],
+)
+def test_a_table_as_people_save_it_gives_the_same_set(tmp_path, content):
+    result = imported(tmp_path, content)
+    assert rows_of(result.dataset) == sorted(ROWS) and not result.skipped
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("a;label\n1,234;x\n5,678;y\n", ':2: "1,234".*ambiguous'),
+        ("a;label\n1.234;x\n5.678;y\n", ':2: "1.234".*ambiguous'),
+        (EUROPEAN + "1.5;2;oak\n", ":14: .*decimal point"),
+        (CLEAN + "1,5,2,oak\n", ":14: .*4 cells"),
+        (CLEAN + "tall,2,oak\n", ':14: "tall" in column "height" is not a number'),
+        (HEADER + "".join(f"{a},{b}%,{c}\n" for a, b, c in ROWS), '"weight".*without units'),
+        (HEADER + "".join(f"{a},{b} kg,{c}\n" for a, b, c in ROWS), '"weight".*without units'),
+        (CLEAN + '1,2,"oak\n3,4,oak\n', ":14: .*quotation mark"),
+        (CLEAN.replace(".", ","), "cells"),
+        (HEADER, "no rows"),
+        ("", "No table"),
+        (b"\x00\x01\x02" * 50 + b"\xff", "not a text file|No table"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_named(tmp_path, content, words):
+    with pytest.raises(NetbrewError, match=words):
+        imported(tmp_path, content)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("mark", "value"), [(",", 1.125), (".", 1125)])
+def test_the_decimal_mark_can_be_stated(tmp_path, mark, value):
+    dataset = imported(tmp_path, "a;label\n1,125;x\n2;y\n", decimal=mark).dataset
+    assert (value, "x") in rows_of(dataset)
+
+
+def test_rows_with_gaps_are_listed(tmp_path):
+    result = imported(tmp_path, CLEAN + "1,,oak\n1,NaN,oak\n1,2,\nThe end\n")
+    assert [each.where for each in result.skipped] == [f"line {n}" for n in (14, 15, 16, 17)]
+    assert rows_of(result.dataset) == sorted(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("title", "labels", "options", "names"),
+    [
+        ("label", [1, 2, 3] * 4, {}, ["1", "2", "3"]),
+        ("target", [0, 1] * 6, {}, ["0", "1"]),
+        ("ok", ["TRUE", "FALSE"] * 6, {}, ["FALSE", "TRUE"]),
+        ("price", range(100, 220, 10), {}, None),
+        ("target", [0.5, 1] * 6, {}, None),
+        ("label", [0, 1] * 6, {"target_columns": ("label",)}, None),
+        ("size", [10, 200] * 6, {"label_column": "2"}, ["10", "200"]),
+    ],
+)
+def test_classes_or_quantities(tmp_path, title, labels, options, names):
+    content = f"a,{title}\n" + "".join(f"{n},{label}\n" for n, label in enumerate(labels))
+    assert imported(tmp_path, content, **options).dataset.class_names == names
+
+
+def test_text_columns_become_flags_and_ids_are_left_out(tmp_path):
+    lines = (f"{n},n{n}x,{a},{c},{b}\n" for n, (a, b, c) in enumerate(ROWS))
+    result = imported(tmp_path, "id,name,height,tree,weight\n" + "".join(lines))
+    assert result.dataset.recipe.columns == ("height", "tree = oak", "tree = élm")
+    assert rows_of(result.dataset) == sorted((a, c == "oak", c != "oak", b) for a, b, c in ROWS)
+    assert all(f'"{name}"' in " ".join(result.notes) for name in ("id", "name", "tree", "weight"))
+
+
+def test_standardising_can_be_undone(tmp_path):
+    dataset = imported(tmp_path, CLEAN, target_columns=("weight",), standardize=True).dataset
+    inputs, targets = everything(dataset.train)
+    assert np.allclose(inputs.mean(0), 0, atol=1e-6) and np.allclose(inputs.std(0), 1)
+    weights = dataset.recipe.in_own_units(targets)[:, 0]
+    assert np.allclose(sorted(weights), sorted(row[1] for row in ROWS), atol=1e-3)
+
+
+def test_rows_of_pixels_become_images(tmp_path):
+    images = noise(6, 64)
+    images[:, -1] = 0
+    content = "".join(f"{n % 3},{','.join(map(str, row))}\n" for n, row in enumerate(images))
+    dataset = imported(tmp_path, content).dataset
+    assert dataset.shape == (1, 8, 8)
+    assert rows_of(dataset) == sorted((*row.tolist(), str(n % 3)) for n, row in enumerate(images))
+
+
+def test_a_table_may_name_image_files(tmp_path):
+    colour_folders(tmp_path, 2)
+    content = "label,file,year\nr,red/0.png,2001\nb,blue/1.png,2002\nr,red/1.png,2003\n"
+    dataset = imported(tmp_path, content).dataset
+    assert dataset.summary() == "3 training samples of 3×16×16, 2 classes"
+
+
+PATCHES = st.binary(max_size=3) | st.sampled_from([b",", b";", b"\n", b'"', b"e999", b"-", b" "])
+
+
+@settings(max_examples=120)
+@given(st.lists(st.tuples(st.integers(0, 200), st.integers(0, 60), PATCHES), max_size=4))
+def test_a_mutated_table_gives_a_set_or_a_message(tmp_path_factory, changes):
+    content, folder = CLEAN.encode(), tmp_path_factory.mktemp("mutated")
+    for start, removed, patch in changes:
+        content = content[:start] + patch + content[start + removed :]
+    try:
+        assert np.isfinite(everything(imported(folder, content).dataset.train)[0]).all()
+    except NetbrewError as error:
+        assert "t.csv" in str(error)
