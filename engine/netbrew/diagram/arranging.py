@@ -29,16 +29,18 @@ def arrange(graph: Graph, pinned: Mapping[int | None, Point] | None = None) -> N
     drawn = [wire for wire in graph.wires if not wire.is_stub]
     sizes = tuple((node.width, node.height) for node in graph.nodes)
     layout = lay_out(sizes, tuple(rows), tuple(edges[wire] for wire in drawn))
+    # The first node stays at the origin, so that the picture holds still while the net is edited.
+    left = layout.corners[0][0] if graph.nodes else 0
     for node, (x, y) in zip(graph.nodes, layout.corners, strict=True):
-        node.x, node.y = round(x), round(y)
+        node.x, node.y = round(x - left), round(y)
     for wire, lane in zip(drawn, layout.lanes, strict=True):
-        wire.lane = list(lane)
+        wire.lane = [(x - left, y) for x, y in lane]
     if pinned and any(node.layer in pinned for node in graph.nodes):
         _pin(graph, pinned)
 
 
 def reroute(graph: Graph, wires: Iterable[Wire]) -> None:
-    """Takes each wire straight to its target, or round the side of the nodes that are in the way."""
+    """Takes each wire straight to its target, or round the nodes that are in its way."""
     by_height = sorted(graph.nodes, key=lambda node: node.y)
     heights = [node.y for node in by_height]
     for wire in wires:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -143,13 +144,13 @@ def kind_of(report: LayerReport) -> type[Layer] | None:
 
 def category_of(report: LayerReport) -> Category | None:
     kind = kind_of(report)
-    return kind and kind.category
+    return kind.category if kind else None
 
 
 def curves_through(points: list[Point]) -> list[tuple[Point, Point, Point, Point]]:
     """Cubic Béziers that leave and reach each point heading down."""
     curves = []
-    for (x0, y0), (x1, y1) in zip(points, points[1:], strict=False):
+    for (x0, y0), (x1, y1) in itertools.pairwise(points):
         pull = (y1 - y0) / 2 if y1 > y0 + 8 else min(12 + (y0 - y1) / 2 + abs(x1 - x0) / 4, 90)
         curves.append(((x0, y0), (x0, y0 + pull), (x1, y1 - pull), (x1, y1)))
     return curves

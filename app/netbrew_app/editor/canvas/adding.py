@@ -1,0 +1,147 @@
+"""Bringing new layers into the net: from the palette, from the clipboard, or as copies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from netbrew.analysis.net import analyse
+from netbrew.diagram.graph import HEAD_HEIGHT, Port, Wire
+from netbrew.diagram.layered import ROW_GAP, Point
+from netbrew.layers.registry import layer_types
+from netbrew.proto.caffe_pb2 import TEST, TRAIN
+from netbrew.prototxt.links import OPEN, End
+from netbrew.prototxt.rewiring import Rewiring
+from netbrew_app.editor.canvas.edits import Edits
+from netbrew_app.editor.canvas.scene import end_of
+from netbrew_app.editor.palette.catalog import Entry, as_text
+
+
+class Adder:
+    def __init__(self, edits: Edits) -> None:
+        self._edits, self._workspace = edits, edits.workspace
+
+    def add(
+        self,
+        entry: Entry,
+        at: Point | None = None,
+        source: Port | None = None,
+        targets: Sequence[Port] = (),
+    ) -> None:
+        """Adds the entry with its middle `at`, reading `source` and read by `targets`.
+
+        Without `at` it goes under its source, and the net keeps its automatic layout.
+        """
+        if not self._can_add():
+            return
+        source = source if entry.has_bottom else None
+        added: list[int] = []
+        with self._edits.step(f"Add {entry.title}") as rewiring:
+            is_image = source is not None and source.shape is not None and len(source.shape) > 2
+            channels = source.shape[1] if source and source.shape and is_image else None
+            layers = entry.layers(rewiring.links, channels)
+            if source is not None and len(rewiring.links.stand_ins(end_of(source))) == 1:
+                for layer in layers:  # it can only be in the phases that its source is in
+                    layer.include.extend(source.node.head.param.include)
+            handles = rewiring.add(as_text(layers))
+            self._wire(rewiring, entry, handles, source, targets)
+            indexes = [rewiring.index(handle) for handle in handles]
+            if at is not None:
+                self._edits.placer.place_new(indexes, (at[0], at[1] - HEAD_HEIGHT / 2))
+            elif self._workspace.positions and source is not None:
+                under = (source.at[0] - source.offset, source.at[1] + ROW_GAP)
+                self._edits.placer.place_new(indexes, under, push=bool(targets))
+            added = indexes
+        self._select(added)
+
+    def insert(self, entry: Entry, wire: Wire) -> None:
+        """A layer that ends a net, such as a loss, branches off instead."""
+        self.add(entry, None, wire.source, [wire.target] if entry.passes_data_on else [])
+
+    def append(self, entry: Entry, top: Port) -> None:
+        """Between a top and all of its readers."""
+        readers = [wire.target for wire in top.wires] if entry.passes_data_on else []
+        self.add(entry, None, top, readers)
+
+    def paste(self, text: str, at: Point, title: str = "Paste") -> None:
+        if not self._can_add(text):
+            return
+        added: list[int] = []
+        with self._edits.step(title) as rewiring:
+            indexes = [rewiring.index(handle) for handle in rewiring.add(text)]
+            self._edits.placer.place_new(indexes, at)
+            added = indexes
+        self._select(added)
+
+    def _can_add(self, text: str = "") -> bool:
+        if not self._edits.is_editable():
+            return False
+        if self._workspace.net.is_legacy and not text.lstrip().startswith("layers"):
+            self._edits.offer(
+                'This net is in Caffe\'s old "layers" format, in which new layers cannot be '
+                "written. Upgrading keeps its meaning and its comments, and can be undone.",
+                "Upgrade",
+                self._upgrade,
+                "warning",
+            )
+            return False
+        return True
+
+    def _upgrade(self) -> None:
+        with self._workspace.attempt("Upgrade"):
+            self._workspace.net.upgrade()
+
+    def _wire(
+        self,
+        rewiring: Rewiring,
+        entry: Entry,
+        handles: list[int],
+        source: Port | None,
+        targets: Sequence[Port],
+    ) -> None:
+        inlets = [
+            End(handle, slot)
+            for handle in handles
+            for slot, name in enumerate(rewiring.links.bottoms[rewiring.index(handle)])
+            if name == OPEN
+        ] or [End(handles[0], 0)]
+        for target in targets:
+            is_label = target.role == "label" and not entry.has_bottom
+            slot = min(int(is_label), len(rewiring.links.tops[rewiring.index(handles[-1])]) - 1)
+            rewiring.connect(End(handles[-1], slot), end_of(target))
+        if source is None:
+            return
+        for inlet in inlets:
+            rewiring.connect(end_of(source), inlet)
+        for handle in handles:
+            _connect_label(rewiring, handle)
+        is_only_reader = len(targets) == len(source.wires)
+        if entry.prefers_in_place and is_only_reader and self._may_overwrite(source):
+            rewiring.set_in_place(handles[0], True)
+
+    def _may_overwrite(self, top: Port) -> bool:
+        """Not a data layer's top, nor a view of another blob, nor one that another phase reads."""
+        maker, other = top.node.head.layer, TEST if self._workspace.phase == TRAIN else TRAIN
+        if not top.node.bottoms or len(top.node.tops) > 1 or (maker and maker.tops_share_data):
+            return False
+        layers = analyse(self._workspace.net.definition(), other).layers
+        readers = [each for each in layers if top.name in each.param.bottom]
+        return sum(top.name not in each.param.top for each in readers) <= 1
+
+    def _select(self, indexes: list[int]) -> None:
+        workspace = self._workspace
+        if indexes and not any(map(workspace.analysis.report_at, indexes)):
+            workspace.phase = TEST if workspace.phase == TRAIN else TRAIN
+        if indexes:
+            workspace.select(filter(workspace.analysis.report_at, indexes))
+
+
+def _connect_label(rewiring: Rewiring, handle: int) -> None:
+    """A loss that is added to a wire gets the net's labels too."""
+    links = rewiring.links
+    kind = layer_types().get(links.params[rewiring.index(handle)].type)
+    if kind is None or kind.bottom_ports.required[1:] != ("label",):
+        return
+    for index, tops in links.tops.items():
+        if len(tops) > 1 and not links.bottoms[index] and links.meet(index, rewiring.index(handle)):
+            rewiring.connect(End(rewiring.handle(index), 1), End(handle, 1))
+            return

@@ -1,0 +1,212 @@
+"""How a node looks."""
+
+from __future__ import annotations
+
+import functools
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QIcon, QImage, QPainter, QPainterPath, QPen
+
+from netbrew.analysis.report import LayerReport
+from netbrew.diagram.graph import HEAD_HEIGHT, Node, category_of, kind_of
+from netbrew.errors import Problem
+from netbrew.proto.caffe_pb2 import TRAIN
+from netbrew_app.editor.canvas.marks import Marks
+from netbrew_app.editor.canvas.scene import Scene
+from netbrew_app.theme import blend, theme
+
+RADIUS = 6.0
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CENTRE = Qt.AlignmentFlag.AlignCenter
+_THUMBNAIL_WIDTH = 52
+
+
+@functools.cache
+def font(pixels: int, bold: bool = False) -> QFont:
+    made = QFont()
+    made.setPixelSize(pixels)
+    made.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    made.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)  # it is scaled
+    return made
+
+
+@functools.lru_cache(maxsize=4096)
+def fitted(text: str, pixels: int, bold: bool, room: float) -> tuple[str, float]:
+    """As much of the text as fits on one line, and its width. A long name keeps both its ends."""
+    metrics = QFontMetricsF(font(pixels, bold))
+    mode = Qt.TextElideMode.ElideMiddle if bold else Qt.TextElideMode.ElideRight
+    shown = metrics.elidedText(text[:300].replace("\n", " "), mode, room)
+    return shown, metrics.horizontalAdvance(shown)
+
+
+def write(
+    painter: QPainter,
+    box: QRectF,
+    text: str,
+    color: QColor,
+    pixels: int = 10,
+    align: Qt.AlignmentFlag = LEFT,
+    *,
+    bold: bool = False,
+) -> None:
+    painter.setFont(font(pixels, bold))
+    painter.setPen(color)
+    painter.drawText(box, align, fitted(text, pixels, bold, box.width())[0])
+
+
+def worst_problem(report: LayerReport) -> Problem | None:
+    serious = [problem for problem in report.problems if problem.severity != "note"]
+    return min(serious, key=lambda problem: problem.severity != "error", default=None)
+
+
+def is_frozen(report: LayerReport) -> bool:
+    learned = [index for index, each in enumerate(report.learnables) if each.learned]
+    return bool(learned) and not any(map(report.learns, learned))
+
+
+def is_runnable(report: LayerReport) -> bool:
+    return kind_of(report) is not None and not report.definition.foreign_fields
+
+
+@functools.cache
+def _icon(name: str, role: str) -> QIcon:
+    return theme.icon(name, role)
+
+
+class NodePainter:
+    def __init__(self, painter: QPainter, scene: Scene, marks: Marks, *, detailed: bool) -> None:
+        self._painter, self._keys, self._marks, self._detailed = painter, scene.keys, marks, detailed
+        selection = scene.workspace.selection
+        self._selected: set[int | None] = set(() if selection.blob else selection.layers)
+        if selection.blob is not None and selection.blob.layer is None:
+            self._selected = {None}
+        self._paper, self._text = theme.color("node"), theme.color("text")
+        self._muted, self._accent = theme.color("muted"), theme.color("accent")
+
+    def paint_small(self, node: Node) -> None:
+        """For a view from afar: only its colour."""
+        color = theme.category(category_of(node.head))
+        if tint := self._marks.tints.get(self._key(node.head)):
+            color = tint[0]
+        if any(report.definition.index in self._selected for report in node.reports):
+            color = self._text
+        elif any(p.severity == "error" for report in node.reports for p in report.problems):
+            color = theme.color("error")
+        self._painter.fillRect(QRectF(*node.box), color)
+
+    def paint(self, node: Node) -> None:
+        painter, box = self._painter, QRectF(*node.box)
+        color = theme.category(category_of(node.head))
+        outline = QPainterPath()
+        outline.addRoundedRect(box, RADIUS, RADIUS)
+        painter.fillPath(outline, self._fill(node.head, 0.07))
+        parts = [(report, QRectF(*part)) for report, part in node.parts()]
+        for report, part in parts[1:]:
+            self._paint_chip(report, part, outline)
+        self._fill_part(outline, QRectF(node.x, node.y, 5, HEAD_HEIGHT), color)
+        self._paint_head(node, parts[0][1])
+
+        pen = QPen(blend(self._paper, color, 0.55), 1)
+        if problem := worst_problem(node.head):
+            pen = QPen(theme.color(problem.severity), 1.3)
+        if node.layer in self._selected:
+            pen = QPen(self._accent, 2.2)
+        if not is_runnable(node.head):
+            pen.setStyle(Qt.PenStyle.DashLine)
+        painter.strokePath(outline, pen)
+        for report, part in parts:
+            self._paint_signs(node, report, part)
+
+    def _key(self, report: LayerReport) -> str:
+        return self._keys[report.definition.index]
+
+    def _fill(self, report: LayerReport, strength: float) -> QColor:
+        if tint := self._marks.tints.get(self._key(report)):
+            return blend(self._paper, tint[0], 0.45)
+        share = 0 if self._marks.tints else strength
+        return blend(self._paper, theme.category(category_of(report)), share)
+
+    def _fill_part(self, outline: QPainterPath, part: QRectF, color: QColor) -> None:
+        self._painter.save()
+        self._painter.setClipRect(part, Qt.ClipOperation.IntersectClip)
+        self._painter.fillPath(outline, color)
+        self._painter.restore()
+
+    def _paint_head(self, node: Node, box: QRectF) -> None:
+        painter, head = self._painter, node.head
+        room = box.adjusted(13, 3, -7, -3)
+        images = (self._marks.thumbnails.get(self._key(r)) for r in reversed(node.reports))
+        if image := next(filter(None, images), None):
+            room.setRight(self._paint_thumbnail(image, box) - 4)
+        upper = QRectF(room.left(), room.top(), room.width(), 16)
+        lower = QRectF(room.left(), room.top() + 16, room.width(), 14)
+        if not self._detailed:
+            write(painter, room, head.name, self._text, 17, bold=True)
+            return
+        tint = self._marks.tints.get(self._key(head))
+        if tag := (tint[1] if tint else _tag(head)):
+            write(painter, upper, tag, self._text if tint else self._muted, 9, RIGHT)
+            upper.setRight(upper.right() - fitted(tag, 9, False, upper.width())[1] - 5)
+        if is_frozen(head):
+            _icon("snowflake", "accent").paint(painter, int(upper.right()) - 14, int(upper.top()) + 1, 14, 14)
+            upper.setRight(upper.right() - 17)
+        write(painter, upper, head.name or "(no name)", self._text, 12, bold=True)
+        subtitle = node.subtitle
+        if fitted(subtitle, 10, False, lower.width())[0] != subtitle:  # the settings say more
+            subtitle = subtitle.removeprefix(head.param.type).strip() or subtitle
+        write(painter, lower, subtitle, self._text if tint else self._muted)
+
+    def _paint_thumbnail(self, image: QImage, box: QRectF) -> float:
+        """Gives its left edge."""
+        size = image.size().toSizeF()
+        size.scale(_THUMBNAIL_WIDTH, HEAD_HEIGHT - 8, Qt.AspectRatioMode.KeepAspectRatio)
+        target = QRectF(QPointF(), size)
+        target.moveCenter(QPointF(box.right() - 5 - size.width() / 2, box.center().y()))
+        self._painter.drawImage(target, image)
+        return target.left()
+
+    def _paint_chip(self, report: LayerReport, box: QRectF, outline: QPainterPath) -> None:
+        painter = self._painter
+        self._fill_part(outline, box.adjusted(0.5, 0.5, -0.5, 0), self._fill(report, 0.24))
+        if self._detailed:
+            label = report.param.type + " ❄" * is_frozen(report)
+            write(painter, box.adjusted(2, 0, -2, 0), label, self._text, 10, CENTRE)
+        problem = worst_problem(report)
+        if problem or report.definition.index in self._selected:
+            is_selected = report.definition.index in self._selected
+            color = theme.color(problem.severity) if problem and not is_selected else self._accent
+            painter.setPen(QPen(color, 1.8))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRoundedRect(box.adjusted(1, 1, -1, -1), 4, 4)
+
+    def _paint_signs(self, node: Node, report: LayerReport, box: QRectF) -> None:
+        painter, key = self._painter, self._key(report)
+        if problem := worst_problem(report):
+            badge = QRectF(box.right() - 9, box.top() - 6, 14, 14)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(theme.color(problem.severity))
+            painter.drawEllipse(badge)
+            sign = "×" if problem.severity == "error" else "!"
+            write(painter, badge, sign, theme.color("on_accent"), 11, CENTRE, bold=True)
+        if key in self._marks.breakpoints:
+            painter.setPen(QPen(self._paper, 1.5))
+            painter.setBrush(theme.color("error"))
+            painter.drawEllipse(QPointF(box.left() + 1, box.center().y()), 5.5, 5.5)
+        if key == self._marks.current:
+            color = theme.series(1) if self._marks.is_backward else theme.color("success")
+            painter.setPen(QPen(color, 2.6))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRoundedRect(box.adjusted(-2, -2, 2, 2), RADIUS + 1, RADIUS + 1)
+            word = "▲ backward" if self._marks.is_backward else "▼ forward"
+            beside = QRectF(node.x - 100, box.top(), 90, box.height())
+            write(painter, beside, word, color, 11, RIGHT, bold=True)
+
+
+def _tag(report: LayerReport) -> str:
+    if not is_runnable(report):
+        return "not runnable"
+    phases = {rule.phase if rule.HasField("phase") else None for rule in report.param.include}
+    if len(phases) == 1 and None not in phases:
+        return "TRAIN" if TRAIN in phases else "TEST"
+    return ""

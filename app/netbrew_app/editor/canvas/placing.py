@@ -1,0 +1,62 @@
+"""Where nodes go when they are moved, added or pasted.
+
+A net is laid out afresh after every edit until the user places a node. From then on each node
+stays where it is, until the user asks for a new layout.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from netbrew.analysis.net import analyse
+from netbrew.diagram.arranging import arrange, free_place
+from netbrew.diagram.graph import Graph, Node
+from netbrew.diagram.layered import ROW_GAP, Point
+from netbrew_app.editor.canvas.scene import Scene
+from netbrew_app.identity import layer_keys
+
+
+class Placer:
+    """Its methods are for use inside an edit, while the scene still shows the net as it was."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._workspace = scene, scene.workspace
+
+    def pin(self, moved: Mapping[Node, Point] | None = None) -> None:
+        for node in self._scene.graph.nodes:
+            x, y = (moved or {}).get(node, (node.x, node.y))
+            self._workspace.positions[self._scene.keys[node.layer]] = (round(x), round(y))
+
+    def squeeze_in(self, node: Node, top_middle: Point) -> None:
+        x, y = top_middle
+        self.pin(self._making_room(y, node) | {node: (x - node.width / 2, y)})
+
+    def place_new(self, layers: Collection[int], top_middle: Point, *, push: bool = False) -> None:
+        """Puts new layers down as a group. With `push`, the nodes below make room for it."""
+        workspace = self._workspace
+        definition = workspace.net.definition()
+        graph = Graph(analyse(definition, workspace.phase, sample_shape=workspace.sample_shape))
+        arrange(graph)
+        nodes = [node for node in graph.nodes if node.layer in layers]
+        if not nodes:  # they are all folded into a node that is there already
+            return
+        left, top = min(node.x for node in nodes), min(node.y for node in nodes)
+        group = Node(
+            [],
+            width=max(node.x + node.width for node in nodes) - left,
+            height=max(node.y + node.height for node in nodes) - top,
+        )
+        x, y = top_middle[0] - group.width / 2, top_middle[1]
+        self.pin(self._making_room(y, group) if push else None)
+        if not push:
+            x, y = free_place(group, self._scene.graph.nodes, (x, y))
+        keys = layer_keys(definition)
+        for node in nodes:
+            place = (round(x + node.x - left), round(y + node.y - top))
+            workspace.positions[keys[node.layer]] = place
+
+    def _making_room(self, top: float, newcomer: Node) -> dict[Node, Point]:
+        nodes = self._scene.graph.nodes
+        below = [node for node in nodes if node is not newcomer and node.y + node.height > top]
+        drop = top + newcomer.height + ROW_GAP - min((node.y for node in below), default=0)
+        return {node: (node.x, node.y + max(drop, 0)) for node in below}

@@ -1,0 +1,203 @@
+"""The graph that the workspace's net makes right now, and what lies where in it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, QPointF, QRectF, Signal
+from PySide6.QtGui import QPainterPath, QPainterPathStroker
+
+from netbrew.analysis.report import LayerReport
+from netbrew.diagram.arranging import arrange, reroute
+from netbrew.diagram.graph import Graph, Node, Port, Wire, curves_through
+from netbrew.diagram.layered import Point
+from netbrew.prototxt.links import INPUTS, End
+from netbrew_app.identity import layer_keys
+from netbrew_app.workspace import BlobRef, Workspace
+
+STUB_LENGTH = 7.0
+
+
+@dataclass(frozen=True)
+class Part:
+    """One layer of a node."""
+
+    node: Node
+    report: LayerReport
+
+
+Hit = Port | Part | Wire | None
+
+
+def end_of(port: Port) -> End:
+    return End(INPUTS if port.layer is None else port.layer, port.slot)
+
+
+def path_through(points: list[Point]) -> QPainterPath:
+    path = QPainterPath(QPointF(*points[0]))
+    for _, first, second, end in curves_through(points):
+        path.cubicTo(*first, *second, *end)
+    return path
+
+
+class Scene(QObject):
+    rebuilt = Signal()  # every node, port and wire is a new object
+    shifted = Signal()  # nodes are being dragged
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.workspace = workspace
+        self.keys: dict[int | None, str] = {}
+        self.graph = Graph(workspace.analysis)
+        self.bounds = QRectF()
+        self._picked: End | None = None  # the far end of the wire that was clicked
+        self._paths: dict[Wire, QPainterPath] = {}
+        self._built_from: object = None
+        workspace.changed.connect(self._refresh)
+        workspace.analysed.connect(self._refresh)
+        workspace.selection_changed.connect(self._forget_pick)
+
+    def rebuild(self) -> None:
+        workspace = self.workspace
+        self._built_from = (workspace.analysis, dict(workspace.positions))
+        self.keys = layer_keys(workspace.definition)
+        self.graph = Graph(workspace.analysis)
+        arrange(self.graph, self._pinned())
+        self.bounds = QRectF(*self.graph.bounds())
+        self._paths = {}
+        self.rebuilt.emit()
+
+    def shift(self, places: Mapping[Node, Point]) -> None:
+        """Shows nodes elsewhere until the next rebuild, without touching the document."""
+        for node, place in places.items():
+            node.x, node.y = place
+        wires = {wire for node in places for port in node.bottoms + node.tops for wire in port.wires}
+        reroute(self.graph, wires)
+        for wire in wires:
+            self._paths.pop(wire, None)
+        self.shifted.emit()
+
+    def path(self, wire: Wire) -> QPainterPath:
+        if wire not in self._paths:
+            x, y = wire.target.at
+            start = [(x, y - STUB_LENGTH - 9)] if wire.is_stub else [wire.source.at, *wire.lane]
+            self._paths[wire] = path_through([*start, (x, y)])
+        return self._paths[wire]
+
+    # What is where
+
+    def nodes_in(self, area: QRectF) -> list[Node]:
+        left, top, right, bottom = area.left(), area.top(), area.right(), area.bottom()
+        return [
+            node
+            for node in self.graph.nodes
+            if top - node.height <= node.y <= bottom and left - node.width <= node.x <= right
+        ]
+
+    def wires_near(self, area: QRectF) -> list[Wire]:
+        top, bottom = area.top() - 200, area.bottom() + 200
+        return [
+            wire
+            for wire in self.graph.wires
+            if (wire.source.node.y <= bottom or wire.target.node.y <= bottom)
+            and (wire.source.node.y >= top or wire.target.node.y >= top)
+        ]
+
+    def hit(self, at: QPointF, reach: float) -> Hit:
+        return self.port_at(at, reach) or self.part_at(at) or self.wire_at(at, reach)
+
+    def port_at(self, at: QPointF, reach: float, *, tops: bool | None = None) -> Port | None:
+        """With `tops` given, only ports of that side count, and a node's spare bottom too."""
+        ports: list[Port] = []
+        for node in self.nodes_in(_around(at, reach)):
+            ports += node.tops if tops is not False else []
+            ports += node.bottoms if tops is not True else []
+            ports += [node.spare] if node.spare and (tops is False or not node.bottoms) else []
+        nearest = min(ports, key=lambda port: math.dist(port.at, (at.x(), at.y())), default=None)
+        return nearest if nearest and math.dist(nearest.at, (at.x(), at.y())) <= reach else None
+
+    def part_at(self, at: QPointF) -> Part | None:
+        for node in reversed(self.nodes_in(_around(at, 0))):
+            for report, box in node.parts():
+                if QRectF(*box).contains(at):
+                    return Part(node, report)
+        return None
+
+    def wire_at(self, at: QPointF, reach: float) -> Wire | None:
+        area = _around(at, reach)
+        near = [
+            wire
+            for wire in self.wires_near(area)
+            if self.path(wire).controlPointRect().adjusted(-1, -1, 1, 1).intersects(area)
+        ]
+        stroker = QPainterPathStroker()
+        for width in (reach / 2, reach, reach * 2):  # the nearest wins
+            stroker.setWidth(width)
+            for wire in near:
+                if stroker.createStroke(self.path(wire)).contains(at):
+                    return wire
+        return None
+
+    # Selection
+
+    def select_blob(self, top: Port, wire: Wire | None = None) -> None:
+        self.workspace.select(blob=BlobRef(top.layer, top.slot))
+        self._picked = end_of(wire.target) if wire else None
+
+    def select_part(self, part: Part) -> None:
+        if (index := part.report.definition.index) is not None:
+            self.workspace.select([index])
+        elif part.node.tops:
+            self.select_blob(part.node.tops[0])
+
+    def selected_top(self) -> Port | None:
+        blob = self.workspace.selection.blob
+        node = self.graph.node_of.get(blob.layer) if blob else None
+        return node.tops[blob.top] if blob and node and blob.top < len(node.tops) else None
+
+    def selected_wires(self) -> list[Wire]:
+        top = self.selected_top()
+        wires = top.wires if top else []
+        return [wire for wire in wires if end_of(wire.target) == self._picked] or wires
+
+    def selected_nodes(self) -> list[Node]:
+        """Those of which any layer is selected."""
+        selection = self.workspace.selection
+        indexes: Iterable[int | None] = selection.layers
+        if selection.blob is not None:
+            indexes = [selection.blob.layer]
+        nodes = (self.graph.node_of.get(index) for index in indexes)
+        return list(dict.fromkeys(node for node in nodes if node is not None))
+
+    def selected_layers(self) -> list[int]:
+        """In file order. A node's head takes the layers that are folded into it along."""
+        chosen: set[int | None] = set(self.workspace.selection.layers)
+        for node in self.selected_nodes():
+            if node.layer in chosen:
+                chosen.update(report.definition.index for report in node.reports)
+        return sorted(index for index in chosen if index is not None)
+
+    def _forget_pick(self) -> None:
+        self._picked = None
+
+    def _refresh(self) -> None:
+        if self._built_from != (self.workspace.analysis, self.workspace.positions):
+            self.rebuild()
+
+    def _pinned(self) -> dict[int | None, Point]:
+        """A layer with no place of its own takes that of its namesake in the other phase."""
+        positions, analysis = self.workspace.positions, self.workspace.analysis
+        pinned = {index: positions[key] for index, key in self.keys.items() if key in positions}
+        absent = {
+            layer.param.name: pinned[layer.index]
+            for layer in self.workspace.definition.layers
+            if layer.index in pinned and analysis.report_at(layer.index) is None
+        }
+        twins = {n.layer: absent[n.head.name] for n in self.graph.nodes if n.head.name in absent}
+        return twins | pinned
+
+
+def _around(at: QPointF, reach: float) -> QRectF:
+    return QRectF(at.x() - reach, at.y() - reach, 2 * reach, 2 * reach)

@@ -1,0 +1,36 @@
+"""What the canvas says about the thing under the cursor."""
+
+from netbrew.analysis.report import LayerReport
+from netbrew.blob import format_shape
+from netbrew.diagram.graph import Port, Wire
+from netbrew_app.editor.canvas.node_painting import is_frozen
+from netbrew_app.editor.canvas.scene import Hit, Part
+
+
+def describe(hit: Hit) -> str:
+    if isinstance(hit, Part):
+        return _describe_layer(hit.report)
+    if isinstance(hit, Wire):
+        return f"{_describe_blob(hit.source)}\n{hit.source.report.name} → {hit.target.report.name}"
+    if hit is None:
+        return ""
+    if hit.is_top:
+        return f"Top: {_describe_blob(hit)}\nDrag it to a layer, or to empty canvas for a new one."
+    role = f"Bottom ({hit.role})" if hit.role else "Bottom"
+    if hit.wires:
+        return f"{role}: {_describe_blob(hit.wires[0].source)}\nDrag to reconnect or remove the wire."
+    return f"{role}: not connected. Drag a top here."
+
+
+def _describe_blob(top: Port) -> str:
+    return f"{top.name}  {'shape unknown' if top.shape is None else format_shape(top.shape)}"
+
+
+def _describe_layer(report: LayerReport) -> str:
+    lines = [f"{report.name}: {report.param.type}" + ", in place" * report.is_in_place()]
+    if report.layer is not None and report.layer.caption():
+        lines.append(report.layer.caption())
+    if report.param_count:
+        lines.append(f"{report.param_count:,} parameters" + ", frozen" * is_frozen(report))
+    lines += [f"{p.severity.title()}: {p.message}" for p in report.problems[:4]]
+    return "\n".join(lines)

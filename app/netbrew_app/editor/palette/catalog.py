@@ -1,0 +1,113 @@
+"""What the palette offers, and the text with which each entry joins a net."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+from google.protobuf import text_format
+
+from netbrew.data.samples import ensure_sample
+from netbrew.layers.base import Category, Layer
+from netbrew.layers.registry import layer_types, summary
+from netbrew.proto.caffe_pb2 import TEST, TRAIN, LayerParameter, NetParameter
+from netbrew.prototxt.links import Links
+from netbrew.prototxt.naming import unique_name
+from netbrew_app.editor.palette.blocks import BLOCKS, layer_text
+
+BLOCKS_GROUP = "Blocks"
+# What a first net is made of. These lead every search, and the palette.
+ESSENTIALS = (
+    *("Data", "Convolution", "Pooling", "ReLU", "InnerProduct", "Dropout", "SoftmaxWithLoss"),
+    "Accuracy",
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    summary: str
+    kind: type[Layer] | None = None  # None for a block
+
+    @property
+    def category(self) -> Category | None:
+        return self.kind.category if self.kind else None
+
+    @property
+    def group(self) -> str:
+        return self.kind.category.value if self.kind else BLOCKS_GROUP
+
+    @property
+    def has_bottom(self) -> bool:
+        return self.kind is None or self.kind.bottom_ports.allows(1) or self._needs_bottoms
+
+    @property
+    def has_top(self) -> bool:
+        return self.kind is None or bool(self.kind.top_ports.role(0)) or self.kind.type == "Python"
+
+    @property
+    def passes_data_on(self) -> bool:
+        """Whether it makes sense in the middle of a wire."""
+        is_end = self.category == Category.LOSS or self.title == "Classifier head"
+        return self.has_bottom and self.has_top and not is_end
+
+    @property
+    def prefers_in_place(self) -> bool:
+        is_usual = self.category in (Category.ACTIVATION, Category.NORMALIZATION)
+        return bool(self.kind and self.kind.in_place and (is_usual or self.title == "Dropout"))
+
+    @property
+    def _needs_bottoms(self) -> bool:
+        return bool(self.kind and self.kind.bottom_ports.required)
+
+    def layers(self, net: Links, channels: int | None = None) -> list[LayerParameter]:
+        """With working settings, and names that suit the net."""
+        if self.kind is None:
+            stem, write = BLOCKS[self.title]
+            text = write(unique_name(f"{stem}1", net.names()), channels)
+        else:
+            text = _starter(self.kind, net)
+        layers = list(text_format.Parse(text, NetParameter()).layer)
+        return _on_bundled_data(layers[0], net) if self.title == "Data" else layers
+
+
+@functools.cache
+def entries() -> dict[str, Entry]:
+    """By title, essentials first."""
+    found = [Entry(name, summary(kind), kind) for name, kind in layer_types().items()]
+    found += [Entry(title, write.__doc__ or "") for title, (_, write) in BLOCKS.items()]
+    order = {title: place for place, title in enumerate(ESSENTIALS)}
+    return {e.title: e for e in sorted(found, key=lambda entry: order.get(entry.title, len(order)))}
+
+
+def as_text(layers: list[LayerParameter]) -> str:
+    return text_format.MessageToString(NetParameter(layer=layers), as_utf8=True)
+
+
+def _starter(kind: type[Layer], net: Links) -> str:
+    name = kind.name_stem or kind.type.lower()
+    if kind.category == Category.DATA and not kind.bottom_ports.required:
+        roles = kind.top_ports.required + kind.top_ports.optional
+        return layer_text(name, kind.type, [], list(roles), kind.starter)
+    name = unique_name(name if kind.category == Category.LOSS else f"{name}1", net.names())
+    count = len(kind.top_ports.required) or int(kind.is_loss or kind.top_ports.allows(1))
+    count = 2 if kind.type in ("Slice", "Split") else count  # with one top they would do nothing
+    tops = [name] if count == 1 else [f"{name}_{number + 1}" for number in range(count)]
+    return layer_text(name, kind.type, [], tops, kind.starter)
+
+
+def _on_bundled_data(layer: LayerParameter, net: Links) -> list[LayerParameter]:
+    """One for each phase; or, if just one phase has lost its data layer, one for that."""
+    fed = set().union(*(net.states[i] for i, p in net.params.items() if p.type == "Data"))
+    folder = ensure_sample("fashion_mnist")
+    layers = []
+    for phase in sorted({TRAIN, TEST} - fed or {TRAIN, TEST}):
+        twin = LayerParameter()
+        twin.CopyFrom(layer)
+        twin.include.add(phase=phase)
+        database = "train_lmdb" if phase == TRAIN else "test_lmdb"
+        twin.data_param.source = (folder / database).as_posix()
+        if phase == TEST:
+            twin.data_param.batch_size = 100
+        layers.append(twin)
+    return layers
