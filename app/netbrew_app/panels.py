@@ -41,7 +41,7 @@ _ARRANGEMENTS = {
     Mode.DESIGN: {
         "left": (0.15, "palette"),
         "right": (0.29, "properties"),
-        "bottom": (0.3, "curves"),
+        "bottom": (0.3, "prototxt"),
     },
     Mode.TRAIN: {"left": (0, "palette"), "right": (0.33, "inspector"), "bottom": (0.4, "curves")},
     Mode.INSPECT: {"left": (0, "palette"), "right": (0.62, "inspector"), "bottom": (0, "curves")},

@@ -107,7 +107,9 @@ class Actions(QObject):
         column.setContentsMargins(2, 2, 2, 2)
         column.setSpacing(0)
         for name in _ON_THE_TOOLBAR:
-            button = QToolButton(focusPolicy=Qt.FocusPolicy.NoFocus, iconSize=QSize(17, 17))
+            button = QToolButton()
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            button.setIconSize(QSize(17, 17))
             button.setDefaultAction(self.named[name])
             column.addWidget(button)
         corner = QVBoxLayout(self._canvas)
@@ -133,7 +135,9 @@ class Actions(QObject):
             "delete": has_layers or wires,
             "connect": is_head,
             "disconnect": is_wired,
-            "add_top": report and is_head and (not kind or kind.top_ports.allows(len(report.param.top) + 1)),
+            "add_top": report
+            and is_head
+            and (not kind or kind.top_ports.allows(len(report.param.top) + 1)),
             "rename": nodes,
             "rename_blob": nodes and nodes[-1].tops,
             "in_place": report and (not kind or kind.in_place or report.is_in_place()),

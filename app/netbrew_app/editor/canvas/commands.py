@@ -63,7 +63,9 @@ class Commands(QObject):
         else:
             add, top = partial(self.add), self._selected_top()
             prompt = f"Add a layer after {top.report.name}" if top else prompt
-        choices = [Choice(e.title, partial(add, e), e.group, e.category, e.summary) for e in offered]
+        choices = [
+            Choice(e.title, partial(add, e), e.group, e.category, e.summary) for e in offered
+        ]
         self._ask(prompt, choices, at)
 
     def connect_bottom(self) -> None:
@@ -128,7 +130,9 @@ class Commands(QObject):
             self.rename_blob()
         elif index is not None and layer and node and self._edits.is_editable():
             self._canvas.camera.reveal(QRectF(*node.box), readable=True)
-            middle = self._canvas.camera.to_view(QPointF(node.x + node.width / 2, node.y + HEAD_HEIGHT / 2))
+            middle = self._canvas.camera.to_view(
+                QPointF(node.x + node.width / 2, node.y + HEAD_HEIGHT / 2)
+            )
             self.name_field.open(layer.param.name, middle, partial(self._edits.rename_layer, index))
 
     def rename_blob(self) -> None:
@@ -164,7 +168,9 @@ class Commands(QObject):
         workspace = self._workspace
         other = TEST if workspace.phase == TRAIN else TRAIN
         if select and index not in self._scene.graph.node_of:
-            workspace.phase = other if workspace.analysis_of(other).report_at(index) else workspace.phase
+            workspace.phase = (
+                other if workspace.analysis_of(other).report_at(index) else workspace.phase
+            )
         if select and index is not None:
             workspace.select([index])
         if node := self._scene.graph.node_of.get(index):

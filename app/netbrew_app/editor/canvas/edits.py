@@ -176,7 +176,9 @@ class Edits:
         if report is None or report.layer is None or None in report.bottom_shapes:
             return ""  # it is not fully connected yet, so nothing can be said
         known = {problem.message for problem in bottom.report.problems}
-        return next((p.message for p in errors_among(report.problems) if p.message not in known), "")
+        return next(
+            (p.message for p in errors_among(report.problems) if p.message not in known), ""
+        )
 
 
 def _reconnect(rewiring: Rewiring, top: Port, bottom: Port, replacing: Wire | None) -> None:

@@ -44,7 +44,9 @@ def handle(canvas: Canvas, event: QKeyEvent) -> bool:
             canvas.edits.move({node: (node.x + dx, node.y + dy) for node in nodes}, merge="nudge")
     elif key in _ARROWS and parts:
         is_first = current is None or not scene.selected_nodes()
-        part = parts[0] if current is None or is_first else _neighbour(current, *_ARROWS[key], parts)
+        part = (
+            parts[0] if current is None or is_first else _neighbour(current, *_ARROWS[key], parts)
+        )
         _go_to(canvas, part, extends)
     else:
         return False
@@ -54,7 +56,9 @@ def handle(canvas: Canvas, event: QKeyEvent) -> bool:
 def _go_to(canvas: Canvas, part: Part, extends: bool) -> None:
     workspace, index = canvas.scene.workspace, part.report.definition.index
     if extends and index is not None:
-        workspace.select([*(other for other in workspace.selection.layers if other != index), index])
+        workspace.select(
+            [*(other for other in workspace.selection.layers if other != index), index]
+        )
     else:
         canvas.scene.select_part(part)
     canvas.camera.reveal(QRectF(*part.node.box), readable=True)

@@ -68,7 +68,9 @@ class Minimap(QWidget):
         bounds = self._scene.bounds
         across = (self.width() - 2 * _INSET) / max(bounds.width(), 500)
         down = (self.height() - 2 * _INSET) / max(bounds.height(), 200)
-        transform = QTransform.fromTranslate(self.width() / 2, self.height() / 2).scale(across, down)
+        transform = QTransform.fromTranslate(self.width() / 2, self.height() / 2).scale(
+            across, down
+        )
         return transform.translate(-bounds.center().x(), -bounds.center().y())
 
     def _draw(self) -> QPixmap:

@@ -76,7 +76,12 @@ def _icon(name: str, role: str) -> QIcon:
 
 class NodePainter:
     def __init__(self, painter: QPainter, scene: Scene, marks: Marks, *, detailed: bool) -> None:
-        self._painter, self._keys, self._marks, self._detailed = painter, scene.keys, marks, detailed
+        self._painter, self._keys, self._marks, self._detailed = (
+            painter,
+            scene.keys,
+            marks,
+            detailed,
+        )
         selection = scene.workspace.selection
         self._selected: set[int | None] = set(() if selection.blob else selection.layers)
         if selection.blob is not None and selection.blob.layer is None:
@@ -149,7 +154,9 @@ class NodePainter:
             write(painter, upper, tag, self._text if tint else self._muted, 9, RIGHT)
             upper.setRight(upper.right() - fitted(tag, 9, False, upper.width())[1] - 5)
         if is_frozen(head):
-            _icon("snowflake", "accent").paint(painter, int(upper.right()) - 14, int(upper.top()) + 1, 14, 14)
+            _icon("snowflake", "accent").paint(
+                painter, int(upper.right()) - 14, int(upper.top()) + 1, 14, 14
+            )
             upper.setRight(upper.right() - 17)
         write(painter, upper, head.name or "(no name)", self._text, 12, bold=True)
         subtitle = node.subtitle

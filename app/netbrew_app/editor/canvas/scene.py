@@ -73,7 +73,9 @@ class Scene(QObject):
         """Shows nodes elsewhere until the next rebuild, without touching the document."""
         for node, place in places.items():
             node.x, node.y = place
-        wires = {wire for node in places for port in node.bottoms + node.tops for wire in port.wires}
+        wires = {
+            wire for node in places for port in node.bottoms + node.tops for wire in port.wires
+        }
         reroute(self.graph, wires)
         for wire in wires:
             self._paths.pop(wire, None)

@@ -18,7 +18,9 @@ def describe(hit: Hit) -> str:
         return f"Top: {_describe_blob(hit)}\nDrag it to a layer, or to empty canvas for a new one."
     role = f"Bottom ({hit.role})" if hit.role else "Bottom"
     if hit.wires:
-        return f"{role}: {_describe_blob(hit.wires[0].source)}\nDrag to reconnect or remove the wire."
+        return (
+            f"{role}: {_describe_blob(hit.wires[0].source)}\nDrag to reconnect or remove the wire."
+        )
     return f"{role}: not connected. Drag a top here."
 
 

@@ -165,7 +165,9 @@ class Canvas(QWidget):
             self._hover(self.scene.hit(self.cursor_place(), self.reach))
             return
         if not self._is_dragging:
-            if (self._mouse - self._pressed_at).manhattanLength() < QApplication.startDragDistance() / 2:
+            if (
+                self._mouse - self._pressed_at
+            ).manhattanLength() < QApplication.startDragDistance() / 2:
                 return
             if self.gesture.edits_net and not self.edits.is_editable():
                 self._end_gesture()

@@ -31,7 +31,9 @@ class Palette(QWidget):
         self._held: tuple[Entry, QPoint] | None = None
         self._is_dragging = False
         self.search = QLineEdit(placeholderText="Search layers", clearButtonEnabled=True)
-        self.search.addAction(theme.icon("magnify", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.search.addAction(
+            theme.icon("magnify", "muted"), QLineEdit.ActionPosition.LeadingPosition
+        )
         self.list = ChoiceList(self.search)
         self.list.setAccessibleName("Layers to add")
         layout = QVBoxLayout(self)
