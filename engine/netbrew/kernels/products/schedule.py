@@ -80,7 +80,8 @@ def _suits_winograd(sweep: Sweep) -> bool:
         len(axes) == 2
         and axes[0].kernel == axes[1].kernel
         and axes[0].kernel in TILES
-        and all(axis.stride == axis.dilation == 1 for axis in axes)
+        and axes[0].dilation == axes[1].dilation
+        and axes[0].stride == axes[1].stride == 1
         and sweep.sources >= 8
     )
 
@@ -130,7 +131,8 @@ def _products(sweep: Sweep, method: type[Method], box: tuple[int, ...]) -> _Prod
         windows = list(map(min, windows, sweep.source_shape))
     window = samples * math.prod(windows)
     if method is Winograd:
-        points, tiles = (unit + axes[0].kernel - 1) ** 2, cells // unit**2
+        tile = TILES[axes[0].kernel]
+        points, tiles = (tile + axes[0].kernel - 1) ** 2, cells // tile**2
         spectra = points * tiles
         return _Products(
             points, tiles, sweep.sources, window, spectra, points * sweep.sources, spectra

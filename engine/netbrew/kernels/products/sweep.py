@@ -128,11 +128,14 @@ class Sweep:
         if not self.reverse:
             return [Phase(spaced(cells), spaced(cells, axis.stride), taps, taps * axis.dilation)]
         first, _ = self.window(axis, cells)
-        phases = []
-        for cell in range(min(axis.stride, cells)):
-            reaches, misses = np.divmod(cell + axis.pad - taps * axis.dilation, axis.stride)
-            own, hits = np.arange(cell, cells, axis.stride), misses == 0
-            phases.append(Phase(own, spaced(len(own)), taps[hits], reaches[hits] - first))
+        reaches, firsts = np.divmod(taps * axis.dilation - axis.pad, axis.stride)
+        phases, idle = [], np.ones(cells, bool)
+        for cell in np.unique(firsts[firsts < cells]):
+            own, hits = np.arange(cell, cells, axis.stride), firsts == cell
+            phases.append(Phase(own, spaced(len(own)), taps[hits], -reaches[hits] - first))
+            idle[own] = False
+        if idle.any():  # a stride longer than the kernel steps over these
+            phases.append(Phase(np.flatnonzero(idle), spaced(idle.sum(), 0), taps[:0], taps[:0]))
         return phases
 
     def trimmed_phases(self, axis: Axis, span: Span) -> list[Phase]:

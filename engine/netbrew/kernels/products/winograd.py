@@ -21,7 +21,7 @@ from netbrew.kernels.products.steps import (
     spaced,
     staggered,
 )
-from netbrew.kernels.products.sweep import Sweep
+from netbrew.kernels.products.sweep import Span, Sweep
 from netbrew.kernels.products.transforms import TILES, UNIT_POINT
 from netbrew.kernels.runtime import LANES
 
@@ -30,15 +30,17 @@ class Winograd(Method):
     """Square 3×3, 5×5 and 7×7 kernels of stride one: a small matrix product at each point."""
 
     def __init__(self, sweep: Sweep, block: Block, lanewise: bool) -> None:
-        self.kernel = sweep.geometry.axes[0].kernel
-        self.tile = self.unit(sweep)
+        self.kernel, self.dilation = sweep.geometry.axes[0].kernel, sweep.geometry.axes[0].dilation
+        self.tile = TILES[self.kernel]
         self.side = self.tile + self.kernel - 1
         self.points = self.side**2
         super().__init__(sweep, block, lanewise)
 
     @staticmethod
     def unit(sweep: Sweep) -> int:
-        return TILES[sweep.geometry.axes[0].kernel]
+        """With dilation, tiles interleave: each takes every so many cells."""
+        axis = sweep.geometry.axes[0]
+        return TILES[axis.kernel] * axis.dilation
 
     def packed_size(self, panel: TargetPanel) -> int:
         return self.points * staggered(self.sweep.sources * panel.width)
@@ -74,7 +76,7 @@ class Winograd(Method):
         patches += spaced(self.points, stride)
         corners = spaced(tiles, self.packing.source_width)
         channels = self.packing.source_offsets(tiles * self.packing.source_width)
-        shape = [box[0].cells, *(round_up(span.cells, self.tile) for span in box[1:])]
+        shape = [box[0].cells, *(round_up(span.cells, self.unit(self.sweep)) for span in box[1:])]
         for index, panel in enumerate(self.panels):
             width = panel.width
             packed = scratch("cells", math.prod(shape) * width)
@@ -106,7 +108,7 @@ class Winograd(Method):
 
     def _patches(self, box: Box) -> tuple[Place, int, int]:
         """The transformed source, its number of tiles, and the stride from point to point."""
-        tiles = box[0].cells * math.prod(ceil_div(span.cells, self.tile) for span in box[1:])
+        tiles = box[0].cells * math.prod(len(self._corners(span)) for span in box[1:])
         stride = staggered(tiles * self.packing.source_width * len(self.packing.source_panels))
         return scratch("patches", self.points * stride), tiles, stride
 
@@ -131,7 +133,12 @@ class Winograd(Method):
         sample, down, across = strides_of(shape, width)
         corners = grid(
             spaced(box[0].cells, sample),
-            spaced(ceil_div(box[1].cells, self.tile), self.tile * down),
-            spaced(ceil_div(box[2].cells, self.tile), self.tile * across),
+            self._corners(box[1]) * down,
+            self._corners(box[2]) * across,
         )
-        return place, corners, down, across
+        return place, corners, down * self.dilation, across * self.dilation
+
+    def _corners(self, span: Span) -> Offsets:
+        """Where tiles start along an axis."""
+        unit = self.unit(self.sweep)
+        return grid(spaced(ceil_div(span.cells, unit), unit), spaced(self.dilation))

@@ -7,6 +7,7 @@ import numpy as np
 from netbrew.kernels.products.convolution import Axis, Geometry
 
 _MARGIN = 256
+_FENCE = 0x7FC0BEEF  # a NaN unlike the usual one
 
 
 def geometry_of(batch, inputs, outputs, sizes, kernel, stride=1, pad=0, dilation=1, groups=1):
@@ -57,14 +58,19 @@ def convolve(geometry, inputs, weights, output_diff):
 
 def fenced(values):
     """A copy with NaN on both sides, which spoils a result that reads it."""
-    memory = np.full(values.size + 2 * _MARGIN, np.nan, np.float32)
+    memory = np.full(values.size + 2 * _MARGIN, _FENCE, np.uint32).view(np.float32)
     inside = memory[_MARGIN : _MARGIN + values.size].reshape(values.shape)
     inside[...] = values
     return inside
 
 
+def assert_fence_whole(array):
+    fence = np.concatenate([array.base[:_MARGIN], array.base[-_MARGIN:]])
+    assert (fence.view(np.uint32) == _FENCE).all()
+
+
 def assert_matches(array, expected, tolerance=2e-5):
     """Within a share of the largest value, and with the fence around it whole."""
-    assert np.isnan(array.base[:_MARGIN]).all() and np.isnan(array.base[-_MARGIN:]).all()
+    assert_fence_whole(array)
     scale = max(np.abs(expected).max(initial=0), 1)
     np.testing.assert_allclose(array, expected, rtol=0, atol=tolerance * scale)

@@ -31,9 +31,10 @@ def any_geometry(rng):
 def winograd_geometry(rng):
     groups, kernel = int(rng.choice([1, 1, 2])), rng.choice([3, 5, 7])
     inputs, outputs = (groups * int(rng.integers(8, 60)) for _ in "io")
-    pad = rng.integers(0, kernel + 1, 2)
-    sizes = np.maximum(kernel - 2 * pad, 1) + rng.integers(0, 16, 2)
-    return geometry_of(int(rng.integers(1, 5)), inputs, outputs, sizes, kernel, 1, pad, 1, groups)
+    pad, dilation = rng.integers(0, kernel + 1, 2), rng.choice([1, 1, 1, 2, 3])
+    sizes = np.maximum(dilation * (kernel - 1) + 1 - 2 * pad, 1) + rng.integers(0, 16, 2)
+    batch = int(rng.integers(1, 5))
+    return geometry_of(batch, inputs, outputs, sizes, kernel, 1, pad, dilation, groups)
 
 
 def narrow_groups_geometry(rng):
