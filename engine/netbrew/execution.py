@@ -1,97 +1,125 @@
-"""Runs a net's layers forward and backward."""
+"""Runs a net's layers forward and backward.
+
+Neighbouring layers that only launch kernels are recorded on one tape, and replayed in one call
+that needs no GIL. Running one layer at a time replays the same launches.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import functools
+import itertools
+from collections.abc import Callable
 
 import numpy as np
 
 from netbrew.blob import Blob
+from netbrew.fusion import Chain, fuse
+from netbrew.kernels.runtime import Tape, thread_count
 from netbrew.nodes import Node
+from netbrew.tasks import Task, make_tasks
 
-
-@dataclass(eq=False)
-class _Task:
-    """A node, with the blobs that its backward pass is handed in place of overwritten ones."""
-
-    node: Node
-    backward_bottom: list[Blob]
-    backward_top: list[Blob]
-    saved: Blob | None = None  # its bottom from before it worked in place, if that is needed
-    layout: int = field(default=-1)
-
-    def current_layout(self) -> int:
-        node = self.node
-        return sum(blob.layout for blob in (*node.bottom, *node.top, *node.layer.blobs))
+_Step = tuple[Task, bool]  # and whether it goes backward
 
 
 class Executor:
     def __init__(self, nodes: list[Node]) -> None:
-        tasks = {node: _Task(node, list(node.bottom), list(node.top)) for node in nodes}
-        self._tasks = list(tasks.values())
-        for task in self._tasks:
-            if task.node.in_place:
-                _save_if_needed(task, tasks[task.node.producers[0]])
+        self._tasks = make_tasks(nodes)
+        self._plans: dict[tuple[object, ...], list[_Stretch]] = {}
 
     def invalidate(self) -> None:
         """Call after changing what a layer was given, other than its blobs."""
+        self._plans.clear()
         for task in self._tasks:
             task.layout = -1
 
     def reshape(self) -> None:
         for task in self._tasks:
-            with task.node.blamed():
-                _reshape(task)
+            task.reshape()
 
     def forward(self, start: int = 0, stop: int | None = None) -> float:
         """Runs `nodes[start:stop]`, and gives their share of the loss."""
-        loss = 0.0
-        with np.errstate(all="ignore"):
-            for task in self._tasks[start:stop]:
-                node, layer = task.node, task.node.layer
-                with node.blamed():
-                    if layer.reshapes_each_pass or task.layout != task.current_layout():
-                        _reshape(task)
-                    if task.saved is not None:
-                        task.saved.data[...] = node.bottom[0].data
-                    layer.forward(node.bottom, node.top)
-                for weight, top in zip(layer.loss_weights, node.top, strict=True):
-                    if weight:
-                        loss += weight * float(top.data.sum(dtype=np.float64))
-        return loss
+        return self._run(start, stop, True, False)
 
     def backward(self, start: int = 0, stop: int | None = None) -> None:
         """Runs `nodes[start:stop]` from last to first."""
+        self._run(start, stop, False, True)
+
+    def forward_backward(self) -> float:
+        """Both whole passes, with no return to Python between them."""
+        return self._run(0, None, True, True)
+
+    def _run(self, start: int, stop: int | None, forward: bool, backward: bool) -> float:
+        key = start, stop, forward, backward
+        if key not in self._plans:
+            tasks = self._tasks[start:stop]
+            steps = [(task, False) for task in tasks if forward]
+            steps += [(task, True) for task in tasks[::-1] if backward and task.node.need_backward]
+            groups = itertools.groupby(steps, lambda step: step[0].replayable)
+            self._plans[key] = [(_Recorded if r else _Stretch)(list(group)) for r, group in groups]
+        loss = 0.0
         with np.errstate(all="ignore"):
-            for task in reversed(self._tasks[start:stop]):
-                node = task.node
-                if node.need_backward:
-                    with node.blamed():
-                        if task.layout != task.current_layout():
-                            _reshape(task)
-                        node.layer.backward(
-                            task.backward_top, node.propagate_down, task.backward_bottom
-                        )
+            for stretch in self._plans[key]:
+                stretch.run()
+                for task in stretch.losses:
+                    loss += task.loss()
+        return loss
 
 
-def _save_if_needed(task: _Task, producer: _Task) -> None:
-    """Gradients must be those of the same net written without in-place layers."""
-    node, blob = task.node, task.node.bottom[0]
-    for_itself = node.need_backward and node.layer.backward_reads_bottom
-    for_producer = producer.node.need_backward and producer.node.layer.backward_reads_top
-    if for_itself or for_producer:
-        task.saved = Blob()
-        task.saved.share_diff(blob)
-        task.backward_bottom[0] = task.saved
-        producer.backward_top[producer.node.top.index(blob)] = task.saved
+class _Stretch:
+    """Steps that run one at a time, in Python."""
+
+    def __init__(self, steps: list[_Step]) -> None:
+        self._steps = steps
+        self.losses = [t for t, back in steps if not back and any(t.node.layer.loss_weights)]
+
+    def run(self) -> None:
+        for task, backward in self._steps:
+            if task.node.layer.reshapes_each_pass and not backward:
+                task.reshape()
+            else:
+                task.reshape_if_stale()
+            with task.node.blamed():
+                task.backward() if backward else task.forward()
 
 
-def _reshape(task: _Task) -> None:
-    node = task.node
-    node.layer.reshape(node.bottom, node.top)
-    if task.saved is not None:
-        task.saved.reshape(*node.bottom[0].shape)
-    for weight, top in zip(node.layer.loss_weights, node.top, strict=True):
-        if weight:
-            top.diff[...] = weight
-    task.layout = task.current_layout()
+class _Recorded(_Stretch):
+    def __init__(self, steps: list[_Step]) -> None:
+        super().__init__(steps)
+        self._tasks = list(dict.fromkeys(task for task, _ in steps))
+        self._blobs: set[Blob] = {blob for task in self._tasks for blob in task.blobs}
+        self._recorded_at: tuple[int, int] | None = None
+        self._tape = Tape()
+
+    def run(self) -> None:
+        if self._recorded_at != self._state():
+            self._record()
+        self._tape.play()
+
+    def _state(self) -> tuple[int, int]:
+        """Changes whenever the tape would."""
+        layouts = sum([blob.layout for blob in self._blobs])
+        return layouts + sum([task.reshapes for task in self._tasks]), thread_count()
+
+    def _record(self) -> None:
+        self._tape, self._recorded_at = Tape(), None  # first, to let go of outgrown memory
+        for task in self._tasks:
+            task.reshape_if_stale()
+        for work in fuse([task for task, backward in self._steps if not backward], False):
+            self._add(work, work.forward)
+        for work in fuse([task for task, backward in self._steps[::-1] if backward], True)[::-1]:
+            self._add(work, work.backward)
+        for task in self._tasks:  # memory that came at first use calls for no new reshape
+            task.layout = task.current_layout()
+        self._recorded_at = self._state()
+
+    def _add(self, work: Task | Chain, launch: Callable[[], None]) -> None:
+        node = (work.tasks[0] if isinstance(work, Chain) else work).node
+        with node.blamed(), Tape().recording() as tape:
+            launch()
+        tape.checks = [functools.partial(_check, node, check) for check in tape.checks]
+        self._tape.extend(tape)
+
+
+def _check(node: Node, check: Callable[[], None]) -> None:
+    with node.blamed():
+        check()

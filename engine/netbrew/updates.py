@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from netbrew.blob import Blob, Floats
+from netbrew.blob import Blob
+from netbrew.kernels import elementwise, update
+from netbrew.kernels.runtime import Replay, parts_for, thread_count
 from netbrew.parameters import Parameter
 from netbrew.proto.caffe_pb2 import SolverParameter
 
@@ -21,61 +23,60 @@ class Updater:
         self.history = [
             Blob(each.blob.shape) for _ in range(history_depth(param.type)) for each in parameters
         ]
+        self._settings = np.zeros(6, np.float32)
+        self._spoiled = np.zeros(1, np.int64)
+        self._squares = np.zeros(0)
+        self._clear, self._measure = Replay(self._launch_clear), Replay(self._launch_measure)
+        self._update = Replay(self._launch_update)
 
     def clear(self) -> None:
-        for parameter in self._parameters:
-            parameter.blob.diff[...] = 0
+        self._clear.play(self._layout())
 
     def apply(self, rate: float, iteration: int) -> bool:
         """Leaves each update in its blob's diff. False if a weight is no longer finite."""
-        param, finite = self._param, True
+        param = self._param
+        second_momentum = param.rms_decay if param.type == "RMSProp" else param.momentum2
         with np.errstate(all="ignore"):
-            scale = self._clipping() / param.iter_size
-            for index, parameter in enumerate(self._parameters):
-                data, diff = parameter.blob.data, parameter.blob.diff
-                diff *= scale
-                if decay := param.weight_decay * parameter.decay_mult:
-                    diff += decay * (np.sign(data) if param.regularization_type == "L1" else data)
-                history = [blob.data for blob in self.history[index :: len(self._parameters)]]
-                diff[...] = self._update(diff, history, rate * parameter.lr_mult, iteration)
-                data -= diff
-                finite &= bool(np.isfinite(data).all())
-        return finite
+            if param.type == "Adam":  # whose running means start too small
+                first, second = 1 - np.array([param.momentum, param.momentum2]) ** (iteration + 1)
+                rate *= np.sqrt(second) / first
+            scale, decay = self._clipping() / param.iter_size, param.weight_decay
+            self._settings[:] = rate, scale, decay, param.momentum, second_momentum, param.delta
+        self._spoiled[0] = 0
+        multipliers = [(each.lr_mult, each.decay_mult) for each in self._parameters]
+        self._update.play((self._layout(), multipliers, param.regularization_type))
+        return not self._spoiled[0]
+
+    def _layout(self) -> int:
+        return sum(each.blob.layout for each in self._parameters)
 
     def _clipping(self) -> float:
         limit = self._param.clip_gradients
         if limit < 0:
             return 1.0
-        squares = (np.square(each.blob.diff).sum(dtype=np.float64) for each in self._parameters)
-        norm = math.sqrt(sum(squares))
+        self._squares[:] = 0
+        self._measure.play(self._layout())
+        norm = math.sqrt(self._squares.sum())
         return limit / norm if norm > limit else 1.0
 
-    def _update(self, gradient: Floats, history: list[Floats], rate: float, done: int) -> Floats:
-        param, first = self._param, history[0]
-        momentum, delta = param.momentum, param.delta
-        match param.type:
-            case "SGD":
-                first[...] = momentum * first + rate * gradient
-                return first
-            case "Nesterov":
-                before = first.copy()
-                first[...] = momentum * first + rate * gradient
-                return (1 + momentum) * first - momentum * before
-            case "AdaGrad":
-                first += gradient * gradient
-                return rate * gradient / (np.sqrt(first) + delta)
-            case "RMSProp":
-                first[...] = param.rms_decay * first + (1 - param.rms_decay) * gradient * gradient
-                return rate * gradient / (np.sqrt(first) + delta)
-            case "AdaDelta":
-                second = history[1]
-                first[...] = momentum * first + (1 - momentum) * gradient * gradient
-                step = gradient * np.sqrt((second + delta) / (first + delta))
-                second[...] = momentum * second + (1 - momentum) * step * step
-                return rate * step
-            case _:
-                second, momentum2 = history[1], param.momentum2
-                first[...] = momentum * first + (1 - momentum) * gradient
-                second[...] = momentum2 * second + (1 - momentum2) * gradient * gradient
-                unbias = math.sqrt(1 - momentum2 ** (done + 1)) / (1 - momentum ** (done + 1))
-                return rate * unbias * first / (np.sqrt(second) + delta)
+    def _launch_clear(self) -> None:
+        for parameter in self._parameters:
+            elementwise.clear(parameter.blob.diff)
+
+    def _launch_measure(self) -> None:
+        self._squares = np.zeros(thread_count())
+        for blob in (each.blob for each in self._parameters):
+            update.add_squares[parts_for(blob.count)](blob.diff, blob.count, self._squares)
+
+    def _launch_update(self) -> None:
+        rule = update.RULES.index(self._param.type), self._param.regularization_type == "L1"
+        for index, parameter in enumerate(self._parameters):
+            blob, history = parameter.blob, self.history[index :: len(self._parameters)]
+            history[0].reshape(*blob.shape)  # a script may have reshaped the weights
+            history[-1].reshape(*blob.shape)
+            second = history[1].data if len(history) > 1 else None
+            arrays = blob.data, blob.diff, history[0].data, second
+            multipliers = parameter.lr_mult, parameter.decay_mult
+            update.update[parts_for(blob.count)](
+                *arrays, blob.count, *rule, self._settings, *multipliers, self._spoiled
+            )

@@ -51,6 +51,17 @@ def clear(values: Floats) -> None:
 
 
 @kernel
+def _as_floats(part: int, parts: int, source: Int32Ptr, target: FloatPtr, count: int) -> None:
+    start, end = share_vectors(count, part, parts)
+    for i in range(start, end):
+        target[i] = source[i]
+
+
+def as_floats(source: NDArray[np.int32], target: Floats) -> None:
+    _as_floats[parts_for(target.size)](source, target, target.size)
+
+
+@kernel
 def _weighted_sum(
     part: int, parts: int, a: float, x: FloatPtr, b: float, y: FloatPtr, out: FloatPtr, count: int
 ) -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError, Problem
+from netbrew.kernels import softmax
+from netbrew.kernels.runtime import Scratch
 from netbrew.layers import labels
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes
+from netbrew.layers.noted_labels import LabelNotes
 from netbrew.layers.rules import around, axis_index, plural
 
 
@@ -20,6 +21,7 @@ class Accuracy(Layer):
     top_ports = Ports(("accuracy",), ("per class",))
     param_fields = ("accuracy_param",)
     common_fields = ("accuracy_param.top_k", "accuracy_param.ignore_label")
+    replayable = True
 
     def axis(self, bottom: Shape) -> int:
         return axis_index(self.layer_param.accuracy_param.axis, bottom, "accuracy_param.axis")
@@ -58,16 +60,8 @@ class Accuracy(Layer):
             )
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        param = self.layer_param.accuracy_param
-        outer, classes, inner = sizes = around(bottom[0].shape, self.axis(bottom[0].shape))
-        scores = bottom[0].data.reshape(sizes)
-        truth, counted = labels.read_labels(
-            bottom[1].data.reshape(outer, 1, inner), classes, labels.ignored_label(param)
-        )
-        # Counting the scores that are beaten makes a tie, or a NaN, count against the label.
-        beaten = (scores < np.take_along_axis(scores, truth, axis=1)).sum(axis=1, keepdims=True)
-        right = (beaten >= classes - param.top_k)[counted]
-        top[0].data = right.sum() / max(right.size, 1)
-        if len(top) > 1:
-            seen = np.bincount(truth[counted], minlength=classes)
-            top[1].data = np.bincount(truth[counted], right, classes) / np.maximum(seen, 1)
+        param, truth = self.layer_param.accuracy_param, bottom[1].data
+        sizes, notes = around(bottom[0].shape, self.axis(bottom[0].shape)), LabelNotes(param)
+        results = top[0].data, top[1].data if len(top) > 1 else None, Scratch(2 * sizes[1])
+        softmax.accuracy[1](bottom[0].data, truth, *results, *notes.arguments, param.top_k, *sizes)
+        notes.check(truth, sizes[1])

@@ -7,9 +7,11 @@ import numpy as np
 
 from netbrew.blob import Floats, Shape
 from netbrew.errors import NetbrewError, Problem
-from netbrew.layers.base import Blobs, Category, Layer, Learnable, Shapes
+from netbrew.kernels import affine, statistics
+from netbrew.kernels.channel_runs import Sizes
+from netbrew.layers.base import Blobs, Category, Layer, LayerContext, Learnable, Shapes
 from netbrew.layers.rules import require_axes
-from netbrew.proto.caffe_pb2 import TEST
+from netbrew.proto.caffe_pb2 import TEST, LayerParameter
 
 
 class BatchNorm(Layer):
@@ -27,6 +29,11 @@ class BatchNorm(Layer):
     starter = "batch_norm_param { moving_average_fraction: 0.9 }"
     name_stem = "bn"
     in_place = True
+    replayable = True
+
+    def __init__(self, param: LayerParameter, context: LayerContext) -> None:
+        super().__init__(param, context)
+        self.backward_reads_top = not self.uses_stored_statistics
 
     @property
     def uses_stored_statistics(self) -> bool:
@@ -74,37 +81,34 @@ class BatchNorm(Layer):
                 field="batch_norm_param.moving_average_fraction",
             )
 
-    def forward(self, bottom: Blobs, top: Blobs) -> None:
-        param, sizes = self.layer_param.batch_norm_param, _sizes(bottom[0].shape)
-        values = bottom[0].data.reshape(sizes)
+    def setup(self, bottom: Blobs, top: Blobs) -> None:
+        super().setup(bottom, top)
+        self._found = np.zeros((3, self.blobs[0].count), np.float32)
+        self.mean, self.variance, self._inverse = self._found  # those of the last forward pass
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        super().reshape(bottom, top)
+        from_batch = not self.uses_stored_statistics
+        self.stages = affine.Stages(_sizes(bottom[0].shape), self.mean, self._inverse, from_batch)
+
+    def find_statistics(self, values: Floats) -> None:
+        param, stored = self.layer_param.batch_norm_param, [blob.data for blob in self.blobs]
         if self.uses_stored_statistics:
-            self.mean, self.variance = self.stored_statistics()
+            statistics.recall(param.eps, self._found, stored)
         else:
-            count = sizes[0] * sizes[2]
-            self.mean = values.sum(axis=(0, 2)) / max(count, 1)
-            self.variance = np.square(values - self.mean[:, None]).sum(axis=(0, 2)) / max(count, 1)
-            unbiased = self.variance * (count / (count - 1) if count > 1 else 1)
-            for blob, news in zip(self.blobs, (self.mean, unbiased, 1), strict=True):
-                blob.data = blob.data * param.moving_average_fraction + news
-        self._deviation = np.sqrt(self.variance + param.eps)[:, None]
-        normalised = (values - self.mean[:, None]) / self._deviation
-        top[0].data.reshape(sizes)[...] = normalised
-        if not self.uses_stored_statistics:
-            self._normalised = normalised
+            decay = param.moving_average_fraction
+            statistics.measure(values, self.stages.sizes, param.eps, self._found, decay, stored)
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        self.find_statistics(bottom[0].data)
+        affine.forward(self.stages, bottom[0].data, top[0].data)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
-        if not propagate_down[0] or not top[0].count:
-            return
-        sizes = _sizes(top[0].shape)
-        gradient = top[0].diff.reshape(sizes)
-        if not self.uses_stored_statistics:
-            along = (gradient * self._normalised).mean(axis=(0, 2), keepdims=True)
-            gradient = (
-                gradient - gradient.mean(axis=(0, 2), keepdims=True) - along * self._normalised
-            )
-        bottom[0].diff.reshape(sizes)[...] = gradient / self._deviation
+        if propagate_down[0]:
+            normalised = top[0].data if self.backward_reads_top else None
+            affine.backward(self.stages, top[0].diff, normalised, bottom[0].diff)
 
 
-def _sizes(shape: Shape) -> tuple[int, int, int]:
+def _sizes(shape: Shape) -> Sizes:
     """Batch, channels and cells; a blob of one axis is one channel."""
-    return shape[0], math.prod(shape[1:2]), math.prod(shape[2:])
+    return Sizes(shape[0], math.prod(shape[1:2]), math.prod(shape[2:]))

@@ -1,13 +1,12 @@
 """Concat."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from netbrew.blob import Shape
+from netbrew.blob import Blob, Shape
 from netbrew.errors import NetbrewError
+from netbrew.kernels import elementwise
 from netbrew.layers.base import Blobs, Layer, Ports, Shapes, Window
-from netbrew.layers.rules import axis_index, mismatch, with_size
+from netbrew.layers.rules import around, axis_index, mismatch, with_size
 
 
 class Concat(Layer):
@@ -17,6 +16,7 @@ class Concat(Layer):
     bottom_ports = Ports(("input",), unlimited=True)
     param_fields = ("concat_param",)
     common_fields = ("concat_param.axis",)
+    replayable = True
 
     def axis(self, bottom: Shape) -> int:
         param = self.layer_param.concat_param
@@ -50,11 +50,21 @@ class Concat(Layer):
         return f"{shapes}\naxis {axis}: {' + '.join(map(str, sizes))} = {sum(sizes)}"
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        np.concatenate([blob.data for blob in bottom], self.axis(top[0].shape), out=top[0].data)
+        joined = top[0].data.reshape(-1)
+        for blob, start, rows, length, stride in self._places(bottom, top[0]):
+            elementwise.copy_rows(blob.data, joined[start:], rows, length, length, stride)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
-        axis = self.axis(top[0].shape)
-        parts = np.split(top[0].diff, np.cumsum([blob.shape[axis] for blob in bottom[:-1]]), axis)
-        for blob, wanted, part in zip(bottom, propagate_down, parts, strict=True):
+        joined, places = top[0].diff.reshape(-1), self._places(bottom, top[0])
+        for wanted, (blob, start, rows, length, stride) in zip(propagate_down, places, strict=True):
             if wanted:
-                blob.diff = part
+                elementwise.copy_rows(joined[start:], blob.diff, rows, length, stride, length)
+
+    def _places(self, bottom: Blobs, top: Blob) -> Iterator[tuple[Blob, int, int, int, int]]:
+        """Each bottom is rows of some length, which lie in the top from a start, a stride apart."""
+        axis, start = self.axis(top.shape), 0
+        rows, size, inner = around(top.shape, axis)
+        for blob in bottom:
+            length = blob.shape[axis] * inner
+            yield blob, start, rows, length, size * inner
+            start += length

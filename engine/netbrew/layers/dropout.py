@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from netbrew.blob import Shape
+from netbrew.blob import Blob, Shape
 from netbrew.errors import NetbrewError
+from netbrew.kernels import dropout, elementwise
 from netbrew.layers.base import Blobs, Category, Layer, Shapes
 from netbrew.proto.caffe_pb2 import TRAIN
 
@@ -20,6 +19,7 @@ class Dropout(Layer):
     starter = "dropout_param { dropout_ratio: 0.5 }"
     name_stem = "drop"
     in_place = True
+    replayable = True
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         ratio = self.layer_param.dropout_param.dropout_ratio
@@ -34,16 +34,24 @@ class Dropout(Layer):
     def caption(self) -> str:
         return f"drop {self.layer_param.dropout_param.dropout_ratio * 100:.3g}%"
 
+    def setup(self, bottom: Blobs, top: Blobs) -> None:
+        self._factors = Blob()
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        super().reshape(bottom, top)
+        self._factors.reshape(*bottom[0].shape)
+
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        self._factors = np.ones((), np.float32)
         if self.phase == TRAIN:
-            ratio = self.layer_param.dropout_param.dropout_ratio
-            random = np.random.default_rng([self.context.seed, int(self.position[0])])
-            self.position += 1
-            kept = random.random(bottom[0].shape, np.float32) >= ratio
-            self._factors = kept * np.float32(1 / (1 - ratio))
-        np.multiply(bottom[0].data, self._factors, out=top[0].data)
+            ratio, seed = self.layer_param.dropout_param.dropout_ratio, self.context.seed
+            dropout.drop(
+                bottom[0].data, top[0].data, self._factors.data, ratio, seed, self.position
+            )
+        elif top[0] is not bottom[0]:
+            elementwise.copy(bottom[0].data, top[0].data)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
-        if propagate_down[0]:
-            np.multiply(top[0].diff, self._factors, out=bottom[0].diff)
+        if propagate_down[0] and self.phase == TRAIN:
+            elementwise.multiply(top[0].diff, self._factors.data, bottom[0].diff)
+        elif propagate_down[0]:
+            elementwise.copy(top[0].diff, bottom[0].diff)

@@ -1,12 +1,12 @@
 """Eltwise."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from netbrew.blob import Shape
+from netbrew.blob import Floats, Shape
 from netbrew.errors import NetbrewError
+from netbrew.kernels import elementwise
 from netbrew.layers.base import Blobs, Category, Layer, LayerContext, Ports, Shapes
 from netbrew.layers.rules import plural, require_same_shapes, set_to
 from netbrew.proto.caffe_pb2 import EltwiseParameter, LayerParameter
@@ -21,12 +21,14 @@ class Eltwise(Layer):
     param_fields = ("eltwise_param",)
     common_fields = ("eltwise_param.operation", "eltwise_param.coeff")
     name_stem = "sum"
+    replayable = True
 
     def __init__(self, param: LayerParameter, context: LayerContext) -> None:
         super().__init__(param, context)
         self.operation = param.eltwise_param.operation
         self.coefficients = tuple(param.eltwise_param.coeff) or (1.0,) * len(param.bottom)
         self.backward_reads_bottom = self.operation == EltwiseParameter.PROD
+        self._winners = np.zeros(0, np.int32)
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         given, field = len(self.layer_param.eltwise_param.coeff), "eltwise_param.coeff"
@@ -49,20 +51,22 @@ class Eltwise(Layer):
         weights = ", ".join(f"{value:.4g}" for value in self.layer_param.eltwise_param.coeff)
         return f"{EltwiseParameter.EltwiseOp.Name(self.operation).lower()} {weights}".strip()
 
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        super().reshape(bottom, top)
+        if self.operation == EltwiseParameter.MAX and self._winners.shape != top[0].shape:
+            self._winners = np.zeros(top[0].shape, np.int32)
+
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        values = [blob.data for blob in bottom]
+        values, result = [blob.data for blob in bottom], top[0].data
         if self.operation == EltwiseParameter.SUM:
-            top[0].data = sum(c * x for c, x in zip(self.coefficients, values, strict=True))
+            weight, total = self.coefficients[0], values[0]
+            for coefficient, term in zip(self.coefficients[1:], values[1:], strict=True):
+                elementwise.weighted_sum(weight, total, coefficient, term, result)
+                weight, total = 1, result
         elif self.operation == EltwiseParameter.PROD:
-            top[0].data = math.prod(values)
+            _product(values, result)
         else:
-            # As in Caffe, a tie between the first two goes to the second; later ones must beat it.
-            self._winners = np.where(values[0] > values[1], 0, 1)
-            best = np.where(self._winners, values[1], values[0])
-            for index, other in enumerate(values[2:], 2):
-                self._winners = np.where(other > best, index, self._winners)
-                best = np.where(other > best, other, best)
-            top[0].data = best
+            elementwise.maximum(values, result, self._winners)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         gradient = top[0].diff
@@ -70,8 +74,14 @@ class Eltwise(Layer):
             if not propagate_down[index]:
                 continue
             if self.operation == EltwiseParameter.SUM:
-                blob.diff = self.coefficients[index] * gradient
+                elementwise.weighted_sum(self.coefficients[index], gradient, 0, None, blob.diff)
             elif self.operation == EltwiseParameter.PROD:
-                blob.diff = gradient * math.prod(b.data for i, b in enumerate(bottom) if i != index)
+                others = [other.data for i, other in enumerate(bottom) if i != index]
+                _product([gradient, *others], blob.diff)
             else:
-                blob.diff = np.where(self._winners == index, gradient, 0)
+                elementwise.where_won(self._winners, index, gradient, blob.diff)
+
+
+def _product(factors: list[Floats], result: Floats) -> None:
+    for index, factor in enumerate(factors[1:]):
+        elementwise.multiply(result if index else factors[0], factor, result)

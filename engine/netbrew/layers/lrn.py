@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netbrew.blob import Floats, Shape
+from netbrew.blob import Blob, Floats, Shape
 from netbrew.errors import NetbrewError
+from netbrew.kernels import elementwise, lrn, pooling
+from netbrew.kernels.runtime import parts_for
 from netbrew.layers.base import Blobs, Category, Layer, Shapes, Window
-from netbrew.layers.rules import require_images, set_to
+from netbrew.layers.rules import around, require_images, set_to
 from netbrew.proto.caffe_pb2 import LRNParameter
 
 
@@ -23,6 +25,7 @@ class LRN(Layer):
     starter = "lrn_param { local_size: 5 alpha: 0.0001 beta: 0.75 }"
     name_stem = "norm"
     backward_reads_bottom = True
+    replayable = True
 
     @property
     def across_channels(self) -> bool:
@@ -47,26 +50,38 @@ class LRN(Layer):
         size = self.layer_param.lrn_param.local_size
         return f"{size} channels" if self.across_channels else f"{size}×{size}"
 
+    def setup(self, bottom: Blobs, top: Blobs) -> None:
+        self._energies = Blob()
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        super().reshape(bottom, top)
+        self._energies.reshape(*bottom[0].shape)
+
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        param, values = self.layer_param.lrn_param, bottom[0].data
+        param, values, result = self.layer_param.lrn_param, bottom[0].data, top[0].data
         offset = param.k if self.across_channels else 1  # Caffe ignores k within a channel
-        self._scale = offset + param.alpha * self._local_mean(values * values)
-        top[0].data = values * self._scale**-param.beta
+        elementwise.multiply(values, values, result)
+        self._local_means(result, self._energies.data)
+        lrn.damp[parts_for(values.size)](
+            values, self._energies.data, result, values.size, offset, param.alpha, param.beta
+        )
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         if propagate_down[0]:
-            param, values = self.layer_param.lrn_param, bottom[0].data
-            direct = top[0].diff * self._scale**-param.beta
-            shared = self._local_mean(direct * values / self._scale)
-            bottom[0].diff = direct - 2 * param.alpha * param.beta * values * shared
+            param, count = self.layer_param.lrn_param, bottom[0].count
+            known = bottom[0].data, self._energies.data, top[0].diff
+            influences, result = self._energies.diff, bottom[0].diff
+            lrn.influences[parts_for(count)](*known, influences, count, param.beta)
+            self._local_means(influences, result)
+            lrn.damp_gradient[parts_for(count)](*known, result, count, param.alpha, param.beta)
 
-    def _local_mean(self, values: Floats) -> Floats:
-        size = self.layer_param.lrn_param.local_size
-        for axis in (1,) if self.across_channels else (2, 3):
-            source = np.moveaxis(values, axis, 0)
-            sums = source.copy()
-            for shift in range(1, min(size // 2 + 1, len(source))):
-                sums[shift:] += source[:-shift]
-                sums[:-shift] += source[shift:]
-            values = np.moveaxis(sums / size, 0, axis)
-        return values
+    def _local_means(self, values: Floats, means: Floats) -> None:
+        size, shape = self.layer_param.lrn_param.local_size, values.shape
+        if self.across_channels:
+            lrn.channel_means[parts_for(values.size)](values, means, size, *around(shape, 1))
+        elif values.size:
+            # Past twice the image, a window gains only zeros.
+            reaches = [(side, min(size // 2, side)) for side in shape[2:]]
+            axes = (pooling.Axis(side, 2 * pad + 1, 1, pad, side) for side, pad in reaches)
+            divisors = np.full(shape[2:], size * size, np.float32)
+            pooling.Windows(shape[0] * shape[1], *axes).means(values, means, divisors)

@@ -1,21 +1,19 @@
 """Pooling: one value from each window of each channel."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from netbrew.blob import Floats, Shape, format_shape
+from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError, Problem
-from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes, Window
-from netbrew.layers.labels import SMALLEST_FLOAT
+from netbrew.kernels import elementwise, pooling
+from netbrew.layers.base import Blobs, Category, Layer, LayerContext, Ports, Shapes, Window
 from netbrew.layers.pooling_geometry import PoolAxis, pool_axes, rounded_count
 from netbrew.layers.rules import format_sizes, set_to
 from netbrew.layers.sliding import label_axes
-from netbrew.proto.caffe_pb2 import TRAIN, PoolingParameter
-
-_Cut = tuple[Any, slice, slice]
+from netbrew.layers.stochastic_pooling import StochasticWindows
+from netbrew.proto.caffe_pb2 import TRAIN, LayerParameter, PoolingParameter
 
 
 class Pooling(Layer):
@@ -36,6 +34,12 @@ class Pooling(Layer):
     name_stem = "pool"
 
     mask: NDArray[np.int32]
+
+    def __init__(self, param: LayerParameter, context: LayerContext) -> None:
+        super().__init__(param, context)
+        self._method = param.pooling_param.pool
+        self.replayable = self._method != PoolingParameter.STOCHASTIC
+        self.backward_reads_bottom = not self.replayable and self.phase != TRAIN
 
     def axes(self, bottom: Shape) -> tuple[PoolAxis, PoolAxis]:
         return pool_axes(self.layer_param.pooling_param, bottom)
@@ -90,7 +94,6 @@ class Pooling(Layer):
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         super().reshape(bottom, top)
-        self._method = self.layer_param.pooling_param.pool
         self._axes = self.axes(bottom[0].shape)
         self._channels = bottom[0].channels
         self._has_winners = self._method == PoolingParameter.MAX or (
@@ -98,11 +101,10 @@ class Pooling(Layer):
         )
         if self._has_winners and (not hasattr(self, "mask") or self.mask.shape != top[0].shape):
             self.mask = np.full(top[0].shape, -1, np.int32)
-
-    @property
-    def backward_reads_bottom(self) -> bool:  # type: ignore[override]
-        method = self.layer_param.pooling_param.pool
-        return method == PoolingParameter.STOCHASTIC and self.phase != TRAIN
+        axes = (pooling.Axis(a.size, a.kernel, a.stride, a.pad, a.pooled) for a in self._axes)
+        self._windows = pooling.Windows(bottom[0].num * self._channels, *axes)
+        rows, columns = ([max(a.span(i), 1) for i in range(a.pooled)] for a in self._axes)
+        self._divisors = np.outer(rows, columns).astype(np.float32)
 
     def internals(self) -> dict[str, object]:
         rows, columns = self._axes
@@ -122,87 +124,26 @@ class Pooling(Layer):
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         values, result = bottom[0].data, top[0].data
         if self._method == PoolingParameter.MAX:
-            self._take_maxima(values, result)
+            self._windows.maxima(values, result, self.mask)
             if len(top) > 1:
-                top[1].data = self.mask
+                elementwise.as_floats(self.mask, top[1].data)
         elif self._method == PoolingParameter.AVE:
-            result[...] = self._sums(values) / self._divisors()
+            self._windows.means(values, result, self._divisors)
         elif self.phase == TRAIN:
-            self._draw(values, result)
+            random = np.random.default_rng([self.context.seed, int(self.position[0])])
+            self.position += 1
+            StochasticWindows(self._axes).draw(values, result, self.mask, random)
         else:
-            result[...] = self._sums(values * values) / (self._sums(values) + SMALLEST_FLOAT)
+            result[...] = StochasticWindows(self._axes).expectations(values)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         if not propagate_down[0]:
             return
         gradient, total = top[0].diff, bottom[0].diff
-        total[...] = 0
         if self._has_winners:
-            for cells, windows, offsets in self._taps():
-                total[cells] += np.where(self.mask[windows] == offsets, gradient[windows], 0)
+            self._windows.send_to_winners(gradient, self.mask, total)
         elif self._method == PoolingParameter.AVE:
-            shares = gradient / self._divisors()
-            for cells, windows, _ in self._taps():
-                total[cells] += shares[windows]
+            self._windows.spread(gradient, self._divisors, total)
         else:
-            values = bottom[0].data
-            sums = self._sums(values) + SMALLEST_FLOAT
-            means = self._sums(values * values) / sums
-            for cells, windows, _ in self._taps():
-                slopes = (2 * values[cells] - means[windows]) / sums[windows]
-                total[cells] += gradient[windows] * slopes
-
-    def _taps(self) -> Iterator[tuple[_Cut, _Cut, NDArray[np.intp]]]:
-        """For each place in the kernel: its bottom cells, their windows, and their offsets."""
-        rows, columns = self._axes
-        offsets = np.arange(rows.size * columns.size).reshape(rows.size, columns.size)
-        for row_cells, row_windows in _axis_taps(rows):
-            for column_cells, column_windows in _axis_taps(columns):
-                cells = (..., row_cells, column_cells)
-                yield cells, (..., row_windows, column_windows), offsets[cells]
-
-    def _sums(self, values: Floats) -> Floats:
-        sums = np.zeros((*values.shape[:2], *(axis.pooled for axis in self._axes)), np.float32)
-        for cells, windows, _ in self._taps():
-            sums[windows] += values[cells]
-        return sums
-
-    def _divisors(self) -> Floats:
-        rows, columns = ([max(a.span(i), 1) for i in range(a.pooled)] for a in self._axes)
-        return np.outer(rows, columns).astype(np.float32)
-
-    def _take_maxima(self, values: Floats, result: Floats) -> None:
-        rows, columns = self._axes
-        self.mask[...] = -1
-        result[...] = 0
-        inside = rows.pooled - rows.ends_outside, columns.pooled - columns.ends_outside
-        result[..., : inside[0], : inside[1]] = np.finfo(np.float32).min
-        for cells, windows, offsets in self._taps():
-            wins = values[cells] > result[windows]
-            np.copyto(result[windows], values[cells], where=wins)
-            np.copyto(self.mask[windows], offsets, where=wins)
-
-    def _draw(self, values: Floats, result: Floats) -> None:
-        """Each cell wins with a probability in proportion to its value."""
-        random = np.random.default_rng([self.context.seed, int(self.position[0])])
-        self.position += 1
-        thresholds = self._sums(values) * random.random(result.shape, np.float32)
-        running = np.zeros_like(result)
-        self.mask[...] = -1
-        result[...] = 0
-        for cells, windows, offsets in self._taps():
-            running[windows] += values[cells]
-            wins = (self.mask[windows] < 0) & (running[windows] >= thresholds[windows])
-            np.copyto(result[windows], values[cells], where=wins)
-            np.copyto(self.mask[windows], offsets, where=wins)
-
-
-def _axis_taps(axis: PoolAxis) -> Iterator[tuple[slice, slice]]:
-    for offset in range(-axis.pad, min(axis.kernel - axis.pad, axis.size)):
-        first = max(0, -(offset // axis.stride))
-        last = min(axis.pooled - 1, (axis.size - 1 - offset) // axis.stride)
-        if first <= last:
-            cells = slice(
-                first * axis.stride + offset, last * axis.stride + offset + 1, axis.stride
-            )
-            yield cells, slice(first, last + 1)
+            windows = StochasticWindows(self._axes)
+            total[...] = windows.expectation_gradient(bottom[0].data, gradient)

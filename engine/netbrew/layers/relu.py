@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from netbrew.blob import Floats, Shape
+from netbrew.blob import Shape
+from netbrew.kernels import elementwise, prelu
+from netbrew.kernels.channel_runs import Sizes
 from netbrew.layers.base import Blobs, Category, Layer, LayerContext, Learnable, Shapes
 from netbrew.layers.rules import around, require_axes, works_in_place
 from netbrew.proto.caffe_pb2 import FillerParameter, LayerParameter
@@ -18,32 +18,25 @@ class ReLU(Layer):
     param_fields = ("relu_param",)
     common_fields = ("relu_param.negative_slope",)
     in_place = True
+    replayable = True
 
     def __init__(self, param: LayerParameter, context: LayerContext) -> None:
         super().__init__(param, context)
         self.slope = param.relu_param.negative_slope
         # In place, the top shows where the bottom was positive, unless the slope flips signs.
-        self._keeps_input = works_in_place(param) and self.slope < 0
-        self.backward_reads_bottom = not works_in_place(param)
-        self.backward_reads_top = works_in_place(param) and not self._keeps_input
+        self.backward_reads_top = works_in_place(param) and self.slope >= 0
+        self.backward_reads_bottom = not self.backward_reads_top
 
     def caption(self) -> str:
         return f"slope {self.slope:.4g}" if self.slope else ""
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        values = bottom[0].data
-        if self._keeps_input:
-            self._input = values.copy()
-        if self.slope:
-            top[0].data = np.where(values > 0, values, self.slope * values)
-        else:
-            np.maximum(values, 0, out=top[0].data)
+        elementwise.rectify(bottom[0].data, bottom[0].data, self.slope, top[0].data)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         if propagate_down[0]:
-            source = top if self.backward_reads_top else bottom
-            signs = self._input if self._keeps_input else source[0].data
-            bottom[0].diff = np.where(signs > 0, top[0].diff, self.slope * top[0].diff)
+            signs = top[0] if self.backward_reads_top else bottom[0]
+            elementwise.rectify(signs.data, top[0].diff, self.slope, bottom[0].diff)
 
 
 class PReLU(Layer):
@@ -54,10 +47,8 @@ class PReLU(Layer):
     param_fields = ("prelu_param",)
     common_fields = ("prelu_param.channel_shared", "prelu_param.filler")
     in_place = True
-
-    def __init__(self, param: LayerParameter, context: LayerContext) -> None:
-        super().__init__(param, context)
-        self.backward_reads_bottom = not works_in_place(param)
+    replayable = True
+    backward_reads_bottom = True
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         require_axes(bottoms[0], 2, self.type)
@@ -71,23 +62,19 @@ class PReLU(Layer):
     def caption(self) -> str:
         return "one slope" if self.layer_param.prelu_param.channel_shared else ""
 
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        super().reshape(bottom, top)
+        outer, channels, inner = around(bottom[0].shape, 1)
+        shared = self.layer_param.prelu_param.channel_shared
+        self._sizes = Sizes(outer, 1, channels * inner) if shared else Sizes(outer, channels, inner)
+
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        values = _by_channel(bottom[0].data)
-        if not self.backward_reads_bottom:
-            self._input = values.copy()
-        slopes = self.blobs[0].data.reshape(-1, 1)
-        _by_channel(top[0].data)[...] = np.where(values > 0, values, slopes * values)
+        prelu.forward(self._sizes, bottom[0].data, self.blobs[0].data, top[0].data)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
-        values = _by_channel(bottom[0].data) if self.backward_reads_bottom else self._input
-        gradient, slopes = _by_channel(top[0].diff), self.blobs[0]
-        if self.param_propagate_down[0]:
-            sums = (gradient * np.minimum(values, 0)).sum(axis=(0, 2))
-            slopes.diff += sums if slopes.shape else sums.sum()
-        if propagate_down[0]:
-            leaked = slopes.data.reshape(-1, 1) * gradient
-            _by_channel(bottom[0].diff)[...] = np.where(values > 0, gradient, leaked)
-
-
-def _by_channel(values: Floats) -> Floats:
-    return values.reshape(around(values.shape, 1))
+        slopes = self.blobs[0]
+        bottom_diff = bottom[0].diff if propagate_down[0] else None
+        slope_diff = slopes.diff if self.param_propagate_down[0] else None
+        prelu.backward(
+            self._sizes, bottom[0].data, slopes.data, top[0].diff, bottom_diff, slope_diff
+        )

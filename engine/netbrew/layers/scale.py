@@ -3,16 +3,19 @@
 import math
 from collections.abc import Sequence
 
-from netbrew.blob import Shape, format_shape
+from netbrew.blob import Blob, Shape, format_shape
 from netbrew.errors import NetbrewError
-from netbrew.layers.base import Blobs, Category, Layer, LayerContext, Learnable, Ports, Shapes
-from netbrew.layers.rules import axis_index, describe_bottom, works_in_place
-from netbrew.proto.caffe_pb2 import BiasParameter, FillerParameter, LayerParameter, ScaleParameter
+from netbrew.kernels import affine
+from netbrew.kernels.channel_runs import Sizes
+from netbrew.layers.base import Blobs, Category, Layer, Learnable, Ports, Shapes
+from netbrew.layers.rules import axis_index, describe_bottom
+from netbrew.proto.caffe_pb2 import BiasParameter, FillerParameter, ScaleParameter
 
 
 class _Broadcast(Layer):
     category = Category.NORMALIZATION
     in_place = True
+    replayable = True
 
     def span(self, bottoms: Shapes) -> tuple[int, int]:
         """The first axis of bottom 0 that the smaller blob covers, and the one after its last."""
@@ -44,7 +47,15 @@ class _Broadcast(Layer):
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         super().reshape(bottom, top)
-        self._sizes = self.sizes([blob.shape for blob in bottom])
+        self._sizes = Sizes(*self.sizes([blob.shape for blob in bottom]))
+
+    def _operand(self, bottom: Blobs) -> Blob:
+        return bottom[1] if len(bottom) > 1 else self.blobs[0]
+
+    def _operand_sum(self, propagate_down: Sequence[bool], bottom: Blobs) -> affine.Sum | None:
+        learned = len(bottom) == 1
+        wanted = self.param_propagate_down[0] if learned else propagate_down[1]
+        return affine.Sum(self._operand(bottom).diff, accumulate=learned) if wanted else None
 
     def _misfit(self, bottoms: Shapes, axis: int) -> NetbrewError:
         shape, small = bottoms
@@ -70,11 +81,7 @@ class Scale(_Broadcast):
     param_fields = ("scale_param",)
     common_fields = ("scale_param.bias_term", "scale_param.axis", "scale_param.filler")
     starter = "scale_param { bias_term: true }"
-
-    def __init__(self, param: LayerParameter, context: LayerContext) -> None:
-        super().__init__(param, context)
-        self._keeps_input = works_in_place(param)
-        self.backward_reads_bottom = not self._keeps_input or len(param.bottom) > 1
+    backward_reads_bottom = True
 
     def learnables(self, bottoms: Shapes) -> list[Learnable]:
         param, shape = self.layer_param.scale_param, bottoms[0][slice(*self.span(bottoms))]
@@ -85,27 +92,25 @@ class Scale(_Broadcast):
     def caption(self) -> str:
         return "with bias" if self.layer_param.scale_param.bias_term else ""
 
+    def stages(self, bottom: Blobs) -> affine.Stages:
+        bias = self.blobs[-1].data if self.layer_param.scale_param.bias_term else None
+        return affine.Stages(self._sizes, factors=self._operand(bottom).data, bias=bias)
+
+    def sums(
+        self, propagate_down: Sequence[bool], bottom: Blobs
+    ) -> tuple[affine.Sum | None, affine.Sum | None]:
+        """Where the gradients of the factors and of the bias go, if they are wanted."""
+        learns_bias = self.layer_param.scale_param.bias_term and self.param_propagate_down[-1]
+        bias_sum = affine.Sum(self.blobs[-1].diff, accumulate=True) if learns_bias else None
+        return self._operand_sum(propagate_down, bottom), bias_sum
+
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        values = bottom[0].data.reshape(self._sizes)
-        if self._keeps_input:
-            self._input = values.copy()
-        factors = bottom[1] if len(bottom) > 1 else self.blobs[0]
-        result = top[0].data.reshape(self._sizes)
-        result[...] = values * factors.data.reshape(-1, 1)
-        if self.layer_param.scale_param.bias_term:
-            result += self.blobs[-1].data.reshape(-1, 1)
+        affine.forward(self.stages(bottom), bottom[0].data, top[0].data)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
-        gradient, given = top[0].diff.reshape(self._sizes), len(bottom) > 1
-        factors = bottom[1] if given else self.blobs[0]
-        if self.layer_param.scale_param.bias_term and self.param_propagate_down[-1]:
-            self.blobs[-1].diff += gradient.sum(axis=(0, 2)).reshape(factors.shape)
-        if propagate_down[1] if given else self.param_propagate_down[0]:
-            values = self._input if self._keeps_input else bottom[0].data.reshape(self._sizes)
-            sums = (gradient * values).sum(axis=(0, 2)).reshape(factors.shape)
-            factors.diff = sums if given else factors.diff + sums
-        if propagate_down[0]:
-            bottom[0].diff.reshape(self._sizes)[...] = gradient * factors.data.reshape(-1, 1)
+        bottom_diff = bottom[0].diff if propagate_down[0] else None
+        sums = self.sums(propagate_down, bottom)
+        affine.backward(self.stages(bottom), top[0].diff, bottom[0].data, bottom_diff, *sums)
 
 
 class Bias(_Broadcast):
@@ -121,15 +126,10 @@ class Bias(_Broadcast):
         return [Learnable("bias", shape, self.layer_param.bias_param.filler)] * (len(bottoms) == 1)
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        bias = bottom[1] if len(bottom) > 1 else self.blobs[0]
-        values = bottom[0].data.reshape(self._sizes)
-        top[0].data.reshape(self._sizes)[...] = values + bias.data.reshape(-1, 1)
+        stages = affine.Stages(self._sizes, bias=self._operand(bottom).data)
+        affine.forward(stages, bottom[0].data, top[0].data)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
-        given = len(bottom) > 1
-        bias = bottom[1] if given else self.blobs[0]
-        if propagate_down[1] if given else self.param_propagate_down[0]:
-            sums = top[0].diff.reshape(self._sizes).sum(axis=(0, 2)).reshape(bias.shape)
-            bias.diff = sums if given else bias.diff + sums
-        if propagate_down[0]:
-            bottom[0].diff = top[0].diff
+        bottom_diff = bottom[0].diff if propagate_down[0] else None
+        bias_sum = self._operand_sum(propagate_down, bottom)
+        affine.backward(affine.Stages(self._sizes), top[0].diff, None, bottom_diff, None, bias_sum)

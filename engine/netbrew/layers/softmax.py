@@ -2,28 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from netbrew.blob import Blob, Floats, Shape
+from netbrew.blob import Blob, Shape
 from netbrew.errors import Problem
+from netbrew.kernels import elementwise, softmax
+from netbrew.kernels.runtime import parts_for
 from netbrew.layers import labels
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes, Window
+from netbrew.layers.noted_labels import LabelNotes
 from netbrew.layers.rules import around, axis_index
-
-
-def softmax(scores: Floats) -> Floats:
-    """Along axis 1."""
-    powers: Floats = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-np.inf))
-    powers /= powers.sum(axis=1, keepdims=True)
-    return powers
-
-
-def softmax_gradient(probabilities: Floats, gradient: Floats) -> Floats:
-    mean: Floats = (gradient * probabilities).sum(axis=1, keepdims=True)
-    return probabilities * (gradient - mean)
+from netbrew.proto.caffe_pb2 import LossParameter
 
 
 class _OverClasses(Layer):
+    replayable = True
+
     def axis(self, bottom: Shape) -> int:
         return axis_index(self.layer_param.softmax_param.axis, bottom, "softmax_param.axis")
 
@@ -35,6 +27,10 @@ class _OverClasses(Layer):
                 "before one output for each class (2 for yes or no), or use a sigmoid.",
                 field="bottom[0]",
             )
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        super().reshape(bottom, top)
+        self._sizes = around(bottom[0].shape, self.axis(bottom[0].shape))
 
 
 class Softmax(_OverClasses):
@@ -55,20 +51,16 @@ class Softmax(_OverClasses):
     def windows(self, bottoms: Shapes) -> tuple[Window, ...] | None:
         return () if self.axis(bottoms[0]) < 2 else None
 
-    def reshape(self, bottom: Blobs, top: Blobs) -> None:
-        super().reshape(bottom, top)
-        self._sizes = around(bottom[0].shape, self.axis(bottom[0].shape))
-
     def internals(self) -> dict[str, object]:
         return {"outer_num_": self._sizes[0], "inner_num_": self._sizes[2]}
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        top[0].data.reshape(self._sizes)[...] = softmax(bottom[0].data.reshape(self._sizes))
+        softmax.softmax[parts_for(top[0].count)](bottom[0].data, top[0].data, *self._sizes)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         if propagate_down[0]:
-            bottom[0].diff.reshape(self._sizes)[...] = softmax_gradient(
-                top[0].data.reshape(self._sizes), top[0].diff.reshape(self._sizes)
+            softmax.softmax_gradient[parts_for(top[0].count)](
+                top[0].data, top[0].diff, bottom[0].diff, False, *self._sizes
             )
 
 
@@ -96,11 +88,15 @@ class SoftmaxWithLoss(_OverClasses):
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.prob = Blob()
+        self._notes = LabelNotes(self.layer_param.loss_param)
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         super().reshape(bottom, top)
         self._scores = bottom[0]
-        self._sizes = around(bottom[0].shape, self.axis(bottom[0].shape))
+        mode = labels.normalization(self.layer_param.loss_param)
+        fixed = labels.normalizer(mode, self._sizes[0], self._sizes[2], 0)
+        divisor = 0 if mode == LossParameter.VALID else fixed
+        self._settings = *self._notes.arguments, divisor, *self._sizes
         self.prob.reshape(*bottom[0].shape)
 
     def internals(self) -> dict[str, object]:
@@ -113,26 +109,17 @@ class SoftmaxWithLoss(_OverClasses):
         }
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        outer, classes, inner = self._sizes
-        param = self.layer_param.loss_param
-        self._labels, self._counted = labels.read_labels(
-            bottom[1].data.reshape(outer, 1, inner), classes, labels.ignored_label(param)
-        )
-        mode = labels.normalization(param)
-        self._normalizer = labels.normalizer(mode, outer, inner, int(self._counted.sum()))
-        prob = self.prob.data.reshape(self._sizes)
-        prob[...] = softmax(bottom[0].data.reshape(self._sizes))
-        chosen = np.take_along_axis(prob, self._labels, axis=1)[self._counted]
-        top[0].data = -np.log(np.maximum(chosen, labels.SMALLEST_FLOAT)).sum() / self._normalizer
+        prob, truth = self.prob.data, bottom[1].data
+        softmax.softmax[parts_for(prob.size)](bottom[0].data, prob, *self._sizes)
+        softmax.log_loss[1](prob, truth, top[0].data, *self._settings)
+        self._notes.check(truth, self._sizes[1])
         if len(top) > 1:
-            top[1].data = self.prob.data
+            elementwise.copy(prob, top[1].data)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         if not propagate_down[0]:
             return
-        prob = self.prob.data.reshape(self._sizes)
-        truth = np.arange(self._sizes[1])[:, None] == self._labels
-        total = bottom[0].diff.reshape(self._sizes)
-        total[...] = np.where(self._counted, prob - truth, 0) * (top[0].diff / self._normalizer)
+        prob, total, parts = self.prob.data, bottom[0].diff, parts_for(self.prob.count)
+        softmax.log_loss_gradient[parts](prob, bottom[1].data, top[0].diff, total, *self._settings)
         if len(top) > 1:
-            total += softmax_gradient(prob, top[1].diff.reshape(self._sizes))
+            softmax.softmax_gradient[parts](prob, top[1].diff, total, True, *self._sizes)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from netbrew.blob import Shape
+from netbrew.kernels import elementwise
 from netbrew.layers.base import Blobs, Layer, Ports, Shapes
 
 
@@ -12,6 +13,7 @@ class Split(Layer):
     type = "Split"
     top_ports = Ports(("copy",), unlimited=True)
     tops_share_data = True
+    replayable = True
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         return [bottoms[0]] * len(self.layer_param.top)
@@ -23,7 +25,8 @@ class Split(Layer):
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         if propagate_down[0]:
-            total = bottom[0].diff
-            total[...] = top[0].diff
-            for blob in top[1:]:
-                total += blob.diff
+            total, first = bottom[0].diff, top[0].diff
+            if len(top) == 1:
+                elementwise.copy(first, total)
+            for index, blob in enumerate(top[1:]):
+                elementwise.weighted_sum(1, total if index else first, 1, blob.diff, total)

@@ -10,7 +10,7 @@ from netbrew.kernels.runtime.language import (
     intrinsic,
     share,
 )
-from netbrew.kernels.runtime.launch import Kernel, Scratch, Shared, Tape, afterwards, kernel
+from netbrew.kernels.runtime.launch import Kernel, Replay, Scratch, Shared, Tape, afterwards, kernel
 from netbrew.kernels.runtime.target import LANES, REGISTERS
 from netbrew.kernels.runtime.threads import parts_for, set_threads, thread_count, usable_cores
 
@@ -23,6 +23,7 @@ __all__ = [
     "Int32Ptr",
     "IntPtr",
     "Kernel",
+    "Replay",
     "Scratch",
     "Shared",
     "Tape",

@@ -114,6 +114,22 @@ class Tape:
         return frame.ZERO, value.ctypes.data
 
 
+class Replay:
+    """Records what a function launches, and again whenever the key or the thread count changes."""
+
+    def __init__(self, launch: Callable[[], None]) -> None:
+        self._launch = launch
+        self._key: object = None
+        self._tape = Tape()
+
+    def play(self, key: object) -> None:
+        if self._key != (key := (key, thread_count())):
+            with Tape().recording() as tape:
+                self._launch()
+            self._key, self._tape = key, tape
+        self._tape.play()
+
+
 class Kernel:
     """`kernel(...)` launches a part for each thread, and `kernel[parts](...)` so many parts."""
 
