@@ -22,8 +22,9 @@ from netbrew.kernels.products.winograd import Winograd
 from netbrew.kernels.runtime import LANES
 
 _MOST_CELLS = 4096  # in a box
-_MOST_WEIGHTS = 1024 * 1024  # floats packed at once, unless one panel has more
+_MOST_WEIGHTS = 1280 * 1024  # floats packed at once, unless one panel has more
 _CACHE = 96 * 1024  # floats that stay in a core's L2 cache
+_SHARE_OF_L3 = 512 * 1024  # floats that a core can count on in the next
 
 # In cycles
 _MOVE = 0.3  # to pack or unpack a float
@@ -213,6 +214,7 @@ def _routine_cycles(sweep: Sweep, schedule: Schedule) -> tuple[float, float, flo
     traffic = source * (1 + uses * panels) + 2 * uses * results * panels
     work += _SPILL * _share_lost(source + results) * traffic
     work += 0.005 * traffic * math.log2(source + results)  # even in the cache, smaller is faster
+    work *= 1 + 0.15 * math.log2(max((source + results) / _SHARE_OF_L3, 1))
     return start, load, work
 
 

@@ -35,6 +35,9 @@ class Winograd(Method):
         self.side = self.tile + self.kernel - 1
         self.points = self.side**2
         super().__init__(sweep, block, lanewise)
+        channels = round_up(sweep.sources, LANES)
+        # From patch to patch. Short strides share out the cache's sets well enough as they are.
+        self.pitch = staggered(channels) if channels >= 128 else channels
 
     @staticmethod
     def unit(sweep: Sweep) -> int:
@@ -67,15 +70,15 @@ class Winograd(Method):
         yield from self.packing.clear_padding(window, box)
         for index, channels in enumerate(self.packing.source_panels):
             yield from self.packing.gather_source(channels, window, box)
-            out = patches + index * tiles * width, spaced(tiles, width), self.side * stride, stride
+            out = patches + index * width, spaced(tiles, self.pitch), self.side * stride, stride
             used = round_up(len(channels), LANES)
             yield steps.transform(self.kernel, "patch", squares, out, width=used)
 
     def compute(self, box: Box) -> Iterator[Step]:
         patches, tiles, stride = self._patches(box)
         patches += spaced(self.points, stride)
-        corners = spaced(tiles, self.packing.source_width)
-        channels = self.packing.source_offsets(tiles * self.packing.source_width)
+        corners = spaced(tiles, self.pitch)
+        channels = self.packing.source_offsets(self.packing.source_width)
         shape = [box[0].cells, *(round_up(span.cells, self.unit(self.sweep)) for span in box[1:])]
         for index, panel in enumerate(self.panels):
             width = panel.width
@@ -109,7 +112,7 @@ class Winograd(Method):
     def _patches(self, box: Box) -> tuple[Place, int, int]:
         """The transformed source, its number of tiles, and the stride from point to point."""
         tiles = box[0].cells * math.prod(len(self._corners(span)) for span in box[1:])
-        stride = staggered(tiles * self.packing.source_width * len(self.packing.source_panels))
+        stride = staggered(tiles * self.pitch)
         return scratch("patches", self.points * stride), tiles, stride
 
     # The two sides of transforms
