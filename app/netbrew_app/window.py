@@ -162,12 +162,12 @@ class MainWindow(QMainWindow):
         self._close_guards.append(guard)
 
     def add_drop_handler(self, handler: Callable[[list[Path]], bool]) -> None:
-        """Handlers are tried in turn, until one returns True for having taken the files."""
+        """Handlers are tried, the latest first, until one returns True for taking the files."""
         self._drop_handlers.append(handler)
 
     def open_dropped(self, paths: list[Path]) -> None:
         try:
-            if not any(handler(paths) for handler in self._drop_handlers):
+            if not any(handler(paths) for handler in reversed(self._drop_handlers)):
                 self.notify(f'"{paths[0].name}" is not a kind of file that Netbrew opens.', "error")
         except NetbrewError as error:
             self.notify(error)

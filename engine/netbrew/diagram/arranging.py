@@ -6,9 +6,11 @@ import bisect
 from collections.abc import Iterable, Mapping
 
 from netbrew.diagram.graph import Graph, Node, Wire
-from netbrew.diagram.layered import ROW_GAP, Edge, Point, lay_out, rank
+from netbrew.diagram.layered import ROW_GAP, Point, lay_out
+from netbrew.diagram.ranking import Edge, clear_side_branches, rank
 
 _LONGEST_DATA_WIRE = 2  # in rows; labels would otherwise run the whole length of the net
+_LONGEST_GATHERED = 4
 _LONGEST_WIRE = 60
 _CLEARANCE = 16.0
 
@@ -27,12 +29,15 @@ def arrange(graph: Graph, pinned: Mapping[int | None, Point] | None = None) -> N
     }
     rows = _rows(graph, edges)
     drawn = [wire for wire in graph.wires if not wire.is_stub]
-    sizes = tuple((node.width, node.height) for node in graph.nodes)
-    layout = lay_out(sizes, tuple(rows), tuple(edges[wire] for wire in drawn))
+    # Tags need room above a node, and to its sides.
+    sizes = [(n.width + 2 * _overhang(n), n.headroom + n.height) for n in graph.nodes]
+    kept = tuple(edges[wire] for wire in drawn)
+    rows = clear_side_branches(rows, kept, list(edges.values()))
+    layout = lay_out(tuple(sizes), tuple(rows), kept)
     # The first node stays at the origin, so that the picture holds still while the net is edited.
     left = layout.corners[0][0] if graph.nodes else 0
     for node, (x, y) in zip(graph.nodes, layout.corners, strict=True):
-        node.x, node.y = round(x - left), round(y)
+        node.x, node.y = round(x + _overhang(node) - left), round(y + node.headroom)
     for wire, lane in zip(drawn, layout.lanes, strict=True):
         wire.lane = [(x - left, y) for x, y in lane]
     if pinned and any(node.layer in pinned for node in graph.nodes):
@@ -76,7 +81,17 @@ def _rows(graph: Graph, edges: dict[Wire, Edge]) -> list[int]:
     for wire, edge in edges.items():
         longest = _LONGEST_WIRE if wire.source.node.bottoms else _LONGEST_DATA_WIRE
         wire.is_stub = rows[edge.target] - rows[edge.source] > longest
+    for node in graph.nodes:  # a detector gathers its results from all over the net
+        wires = [wire for port in node.bottoms for wire in port.wires]
+        spans = {wire: rows[edges[wire].target] - rows[edges[wire].source] for wire in wires}
+        if sum(span > _LONGEST_GATHERED for span in spans.values()) >= 3:
+            for wire, span in spans.items():
+                wire.is_stub = span > 1
     return rows
+
+
+def _overhang(node: Node) -> float:
+    return 50 if node.headroom else 0
 
 
 def _pin(graph: Graph, pinned: Mapping[int | None, Point]) -> None:

@@ -17,6 +17,8 @@ Box = tuple[float, float, float, float]  # x, y, width, height
 
 HEAD_HEIGHT = 36.0
 CHIP_HEIGHT = 17.0
+_STUB_STEP = 15.0
+_LABEL_DROP = 12.0
 _CHIPS_IN_ROW = 3
 _NARROWEST, _WIDEST = 200.0, 280.0
 _LETTER_WIDTH = 7.6
@@ -52,8 +54,22 @@ class Wire:
     is_stub: bool = False  # too long to draw: shown as a tag with the blob's name at its target
     lane: list[Point] = field(default_factory=list)  # points to pass, clear of other nodes
 
+    def points(self) -> list[Point]:
+        (x, y), ahead = self.source.at, [*self.lane, self.target.at]
+        if self.target.node.headroom:  # it keeps clear of the tags there
+            ahead.insert(-1, (ahead[-1][0], max(ahead[-1][1] - self.target.node.headroom, y)))
+        # It first drops past the shape that is written beside its source.
+        has_room = ahead[0][0] != x and ahead[0][1] - y > 2.5 * _LABEL_DROP
+        return [(x, y), *[(x, y + _LABEL_DROP)] * has_room, *ahead]
+
     def curves(self) -> list[tuple[Point, Point, Point, Point]]:
-        return curves_through([self.source.at, *self.lane, self.target.at])
+        return curves_through(self.points())
+
+    @property
+    def stub_length(self) -> float:
+        """Among many bottoms, each stub is longer than the last, so that their tags are a list."""
+        earlier = self.target.node.bottoms[: self.target.slot]
+        return 7 + _STUB_STEP * sum(wire.is_stub for port in earlier for wire in port.wires)
 
 
 @dataclass(eq=False)
@@ -80,6 +96,12 @@ class Node:
     @property
     def box(self) -> Box:
         return self.x, self.y, self.width, self.height
+
+    @property
+    def headroom(self) -> float:
+        """What the tags of its stubs need above it, beyond the gap between rows."""
+        stubs = sum(wire.is_stub for port in self.bottoms for wire in port.wires)
+        return _STUB_STEP * stubs if stubs > 1 else 0
 
     @cached_property
     def subtitle(self) -> str:

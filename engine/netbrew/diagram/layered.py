@@ -9,6 +9,8 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from netbrew.diagram.ranking import Edge, dead_ends
+
 Point = tuple[float, float]
 
 ROW_GAP = 24.0
@@ -17,24 +19,9 @@ _LANE_GAP = 14.0
 _SWEEPS = 4
 
 
-class Edge(NamedTuple):
-    source: int  # always less than `target`
-    target: int
-    source_offset: float = 0  # of the edge's end from the middle of its box
-    target_offset: float = 0
-
-
 class Layout(NamedTuple):
     corners: list[Point]  # of each box, top left
     lanes: list[list[Point]]  # for each edge, where it enters and leaves the rows that it passes
-
-
-def rank(count: int, edges: Sequence[Edge]) -> list[int]:
-    """Each box's row: the first below all of its sources."""
-    rows = [0] * count
-    for edge in sorted(edges, key=lambda edge: edge.target):
-        rows[edge.target] = max(rows[edge.target], rows[edge.source] + 1)
-    return rows
 
 
 @functools.lru_cache(maxsize=4)  # most edits leave the graph's shape alone
@@ -50,7 +37,8 @@ def lay_out(sizes: tuple[Point, ...], rows: tuple[int, ...], edges: tuple[Edge, 
         slants = [abs(middles[a] - middles[b]) for a in cells for b, _ in grid.below[a]]
         steep = sum(slant > 1 for slant in slants)
         # Wires that run far sideways, or many of them, need height to stay apart.
-        tops.append(tops[-1] + height + ROW_GAP + min(max(slants, default=0) / 9 + steep * 2, 140))
+        extra = 6 + min(max(slants) / 10 + steep * 2, 110) if steep else 0
+        tops.append(tops[-1] + height + ROW_GAP + extra)
     corners = [(middles[box] - sizes[box][0] / 2, tops[row]) for box, row in enumerate(rows)]
     lanes = [
         [
@@ -75,6 +63,12 @@ class _Grid:
         self.lanes = [self._thread(edge) for edge in edges]
         self.rows: list[list[int]] = [[] for _ in range(max(rows, default=-1) + 1)]
         self.place_of = [0] * len(self.widths)
+        dead = dead_ends(self.box_count, edges)
+        trunks = {edge.source for edge in edges if edge.target not in dead}
+        # Where a short branch leaves the trunk, it is the trunk that goes straight on.
+        self.turnings = {
+            (e.source, e.target) for e in edges if e.source in trunks and e.target in dead
+        }
         seen: set[int] = set()
         waiting = list(reversed(range(self.box_count)))
         while waiting:  # depth first, which keeps a branch together
@@ -162,12 +156,19 @@ class _Grid:
                     limit = sign * self.place_of[neighbours[cell][0][0]]
             reached = float("-inf")
             for cell, limit in zip(cells, reversed(limits), strict=True):
-                near = sorted({sign * self.place_of[n]: n for n, _ in neighbours[cell]}.items())
+                near = sorted(
+                    {sign * self.place_of[n]: n for n in self._in_line(cell, downward)}.items()
+                )
                 for place, other in near[(len(near) - 1) // 2 : len(near) // 2 + 1]:
                     if reached < place < limit:
                         columns[cell], reached = columns[other], place
                         break
         return columns
+
+    def _in_line(self, cell: int, downward: bool) -> list[int]:
+        if downward:
+            return [upper for upper, _ in self.above[cell] if (upper, cell) not in self.turnings]
+        return [lower for lower, _ in self.below[cell] if (cell, lower) not in self.turnings]
 
     def _pack(self, columns: list[int], sign: int) -> list[float]:
         """Pushes the columns to one side, then pulls stragglers back to their neighbours."""

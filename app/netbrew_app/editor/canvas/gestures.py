@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
-from netbrew.diagram.graph import HEAD_HEIGHT, Node, Port, Wire
+from netbrew.diagram.graph import HEAD_HEIGHT, Node, Port, Wire, kind_of
 from netbrew_app.editor.canvas.node_painting import CENTRE, RADIUS, write
 from netbrew_app.editor.canvas.painting import paint_callout, paint_port
 from netbrew_app.editor.canvas.scene import Part, path_through
@@ -215,7 +215,10 @@ class DrawWire(Gesture):
             ports = node.bottoms if self.anchor.is_top else node.tops
             free = [each for each in ports if each.is_top or not each.wires]
             fitting = [each for each in free if (each.role == "label") == is_label]
-            takes_more = self.anchor.is_top and node.spare and len(node.bottoms) != 1
+            kind = kind_of(node.head)  # a full layer has a bottom replaced, unless it gathers many
+            takes_more = self.anchor.is_top and (
+                not ports or (kind and kind.bottom_ports.unlimited)
+            )
             likely = fitting[:1] or free or ([node.spare] if takes_more and node.spare else ports)
             port = min(likely, key=lambda each: abs(each.at[0] - at.x()), default=None)
         return port if port and port.node is not self.anchor.node else None

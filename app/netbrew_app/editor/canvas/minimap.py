@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from netbrew.diagram.graph import category_of
 from netbrew_app.editor.canvas.camera import Camera
+from netbrew_app.editor.canvas.node_painting import has_error
 from netbrew_app.editor.canvas.scene import Scene
 from netbrew_app.theme import theme
 
@@ -84,7 +85,7 @@ class Minimap(QWidget):
             painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
             painter.setTransform(self._mapping())
             for node in self._scene.graph.nodes:
-                is_wrong = any(p.severity == "error" for r in node.reports for p in r.problems)
-                color = theme.color("error") if is_wrong else theme.category(category_of(node.head))
+                color = theme.category(category_of(node.head))
+                color = theme.color("error") if has_error(node) else color
                 painter.fillRect(QRectF(*node.box), color)
         return picture

@@ -20,6 +20,7 @@ LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
 _THUMBNAIL_WIDTH = 52
+_NOT_RUNNABLE = "not runnable"
 
 
 @functools.cache
@@ -56,8 +57,21 @@ def write(
 
 
 def worst_problem(report: LayerReport) -> Problem | None:
-    serious = [problem for problem in report.problems if problem.severity != "note"]
+    """Being from a fork is no mistake, and has a mark of its own."""
+    serious = [p for p in report.problems if p.severity != "note" and not _is_about_fork(report, p)]
     return min(serious, key=lambda problem: problem.severity != "error", default=None)
+
+
+def has_error(node: Node) -> bool:
+    problems = (worst_problem(report) for report in node.reports if report.problems)
+    return any(problem and problem.severity == "error" for problem in problems)
+
+
+def _is_about_fork(report: LayerReport, problem: Problem) -> bool:
+    is_unknown_type = problem.field == "type" and kind_of(report) is None
+    return not problem.fix and (
+        is_unknown_type or problem.field in report.definition.foreign_fields
+    )
 
 
 def is_frozen(report: LayerReport) -> bool:
@@ -96,7 +110,7 @@ class NodePainter:
             color = tint[0]
         if any(report.definition.index in self._selected for report in node.reports):
             color = self._text
-        elif any(p.severity == "error" for report in node.reports for p in report.problems):
+        elif has_error(node):
             color = theme.color("error")
         self._painter.fillRect(QRectF(*node.box), color)
 
@@ -113,6 +127,8 @@ class NodePainter:
         self._paint_head(node, parts[0][1])
 
         pen = QPen(blend(self._paper, color, 0.55), 1)
+        if not is_runnable(node.head):
+            pen = QPen(theme.color("warning"), 1)
         if problem := worst_problem(node.head):
             pen = QPen(theme.color(problem.severity), 1.3)
         if node.layer in self._selected:
@@ -159,6 +175,9 @@ class NodePainter:
             )
             upper.setRight(upper.right() - 17)
         write(painter, upper, head.name or "(no name)", self._text, 12, bold=True)
+        if not is_runnable(head):
+            write(painter, lower, _NOT_RUNNABLE, theme.color("warning"), 9, RIGHT)
+            lower.setRight(lower.right() - fitted(_NOT_RUNNABLE, 9, False, 100)[1] - 5)
         subtitle = node.subtitle
         if fitted(subtitle, 10, False, lower.width())[0] != subtitle:  # the settings say more
             subtitle = subtitle.removeprefix(head.param.type).strip() or subtitle
@@ -177,7 +196,7 @@ class NodePainter:
         painter = self._painter
         self._fill_part(outline, box.adjusted(0.5, 0.5, -0.5, 0), self._fill(report, 0.24))
         if self._detailed:
-            label = report.param.type + " ❄" * is_frozen(report)
+            label = report.param.type + " ❄" * is_frozen(report) + " ⊘" * (not is_runnable(report))
             write(painter, box.adjusted(2, 0, -2, 0), label, self._text, 10, CENTRE)
         problem = worst_problem(report)
         if problem or report.definition.index in self._selected:
@@ -211,8 +230,6 @@ class NodePainter:
 
 
 def _tag(report: LayerReport) -> str:
-    if not is_runnable(report):
-        return "not runnable"
     phases = {rule.phase if rule.HasField("phase") else None for rule in report.param.include}
     if len(phases) == 1 and None not in phases:
         return "TRAIN" if TRAIN in phases else "TEST"

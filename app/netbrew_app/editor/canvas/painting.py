@@ -18,7 +18,7 @@ from netbrew_app.editor.canvas.node_painting import (
     worst_problem,
     write,
 )
-from netbrew_app.editor.canvas.scene import STUB_LENGTH, Hit, Scene, path_through
+from netbrew_app.editor.canvas.scene import Hit, Scene, path_through
 from netbrew_app.theme import blend, theme
 
 _NAMES_FROM, _DETAILS_FROM = 0.28, 0.5  # the scales at which they can be read
@@ -122,12 +122,15 @@ def _paint_labels(painter: QPainter, node: Node, hidden: Collection[Wire]) -> No
             _label(painter, x + 6, y + 3, f"{port.name}  {shape}".strip(), muted, 1)
         elif shape:
             _label(painter, x - 7, y + 3, shape, muted, -1)
+        far = [wire.target.report.name for wire in port.wires if wire.is_stub]
+        if far and node.bottoms and len(node.tops) == 1:
+            _label(painter, x + 7, y + 3, f"→ {', '.join(far)}", theme.color("text"), 1, 110)
     for port in node.bottoms:
         x, y = port.at
         wire = next((wire for wire in port.wires if wire not in hidden), None)
         room = 110 if len(node.bottoms) <= 2 else node.width / (len(node.bottoms) + 1)
         if wire is not None and wire.is_stub:
-            _paint_stub_tag(painter, QPointF(x, y - STUB_LENGTH), port.name, room)
+            _paint_stub_tag(painter, wire)
         elif wire is None and port.name and not port.wires:
             _label(painter, x + 6, y - 15, port.name, theme.color("error"), 1, room)
         elif wire is None and len(node.bottoms) > 1:
@@ -145,9 +148,14 @@ def _label(
     write(painter, box, shown, color, 10, CENTRE)
 
 
-def _paint_stub_tag(painter: QPainter, foot: QPointF, name: str, room: float) -> None:
-    shown, width = fitted(name, 10, False, room - 10)
-    box = QRectF(foot.x() - width / 2 - 6, foot.y() - _TAG_HEIGHT, width + 12, _TAG_HEIGHT)
+def _paint_stub_tag(painter: QPainter, wire: Wire) -> None:
+    (x, y), node = wire.target.at, wire.target.node
+    shown, width = fitted(wire.target.name, 10, False, 150)
+    box = QRectF(x - width / 2 - 6, y - wire.stub_length - _TAG_HEIGHT, width + 12, _TAG_HEIGHT)
+    if len(node.bottoms) > 1 and wire.target is not node.bottoms[-1]:
+        box.moveRight(x + 7)  # clear of the next bottom's wire
+    elif len(node.bottoms) > 1 and width > 60:
+        box.moveLeft(x - 7)
     painter.setPen(QPen(theme.color("wire"), 1))
     painter.setBrush(theme.color("node"))
     painter.drawRoundedRect(box, _TAG_HEIGHT / 2, _TAG_HEIGHT / 2)

@@ -17,8 +17,6 @@ from netbrew.prototxt.links import INPUTS, End
 from netbrew_app.identity import layer_keys
 from netbrew_app.workspace import BlobRef, Workspace
 
-STUB_LENGTH = 7.0
-
 
 @dataclass(frozen=True)
 class Part:
@@ -84,8 +82,8 @@ class Scene(QObject):
     def path(self, wire: Wire) -> QPainterPath:
         if wire not in self._paths:
             x, y = wire.target.at
-            start = [(x, y - STUB_LENGTH - 9)] if wire.is_stub else [wire.source.at, *wire.lane]
-            self._paths[wire] = path_through([*start, (x, y)])
+            points = [(x, y - wire.stub_length - 9), (x, y)] if wire.is_stub else wire.points()
+            self._paths[wire] = path_through(points)
         return self._paths[wire]
 
     # What is where
