@@ -11,6 +11,7 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor as Field
 
 from netbrew.errors import NetbrewError, Problem
+from netbrew.proto.caffe_pb2 import FillerParameter
 from netbrew.prototxt import paths, schema, values
 from netbrew.prototxt.document import Document
 from netbrew_app.editor.fixes import SEVERITY_ORDER
@@ -22,6 +23,7 @@ MOST_ITEMS = 32  # of one repeated field; the text has the rest
 
 _LIST_DEFAULTS = {"pad": "0", "stride": "1", "dilation": "1", "offset": "0"}
 _FOLDERS = ("caffe.DataParameter.source", "caffe.ImageDataParameter.root_folder")
+_RARE_IN_FILLERS = ("sparse", "variance_norm")
 _NOT_INPUTS = ("snapshot_prefix", "file_name")
 
 
@@ -130,6 +132,14 @@ class Fields:
             return replace(item, browse="folder" if spec.full_name in _FOLDERS else "file")
         return item
 
+    def rare_filler_items(self, fields: Iterable[str]) -> Iterator[Item]:
+        """The rows that `items` leaves out of the fillers among these fields."""
+        for path in fields:
+            if isinstance(filler := self.get(path), FillerParameter):
+                for name in schema.FILLER_FIELDS.get(filler.type, ()):
+                    if name in _RARE_IN_FILLERS and self.get(f"{path}.{name}") is None:
+                        yield self.item(f"{path}.{name}")
+
     def _list(self, path: str, label: str, depth: int) -> Iterator[Item]:
         spec, count = self.spec(path), len(self.get(path) or ())
         blank: object = {} if spec.message_type else ""
@@ -158,7 +168,7 @@ class Fields:
         yield replace(row, reset=partial(self.set, path, None))
         used = schema.FILLER_FIELDS.get(filler.type, ())
         for spec in filler.DESCRIPTOR.fields[1:]:
-            is_usual = spec.name in used and spec.name != "sparse"
+            is_usual = spec.name in used and spec.name not in _RARE_IN_FILLERS
             if is_usual or filler.HasField(spec.name):
                 yield self.item(f"{path}.{spec.name}", depth=depth + 1)
 

@@ -63,6 +63,8 @@ class LayerItems:
 
     def folded(self) -> Iterator[Item]:
         yield from self.fields.all_items(self._folded)
+        yield from self.fields.rare_filler_items([*self._common, *self._promoted, *self._folded])
+        yield from self._spare_ports()
         yield from self._specs("name", "share_mode")
         if not self._rules:
             yield from self._rule_items()
@@ -88,32 +90,45 @@ class LayerItems:
     # Connections
 
     def _connections(self) -> Iterator[Item]:
-        ports = self.kind.bottom_ports if self.kind else None
-        bottoms = list(self.param.bottom[:MOST_ITEMS])
-        if ports is None or len(bottoms) < len(ports.required) or ports.allows(len(bottoms) + 1):
-            bottoms.append("")  # the next to connect
-        blobs = {_UNWIRED: "", **dict.fromkeys(self._blobs(), "")}
-        for position, blob in enumerate(bottoms):
-            role = ports.role(position) if ports else ""
-            item = self.fields.item(f"bottom[{position}]", _port("bottom", role))
-            commit = partial(self._connect, position)
-            item = replace(item, value=blob or _UNWIRED, commit=commit, choices=blobs)
-            yield replace(item, kind="choice", is_changed=False, reset=None)
-        for position, blob in enumerate(self.param.top[:MOST_ITEMS]):
-            role = self.kind.top_ports.role(position) if self.kind else ""
-            item = self.fields.item(f"top[{position}]", _port("top", role))
-            item = replace(item, commit=partial(self._rename_blob, blob), is_live=False)
-            yield replace(item, is_changed=False, reset=None)
-        count = len(self.param.top)
-        if self.kind is None or self.kind.top_ports.allows(count + 1) or not count:
-            role = self.kind.top_ports.role(count) if self.kind else ""
-            item = self.fields.item(f"top[{count}]", _port("top", role))
-            if self.kind is None or role:
-                yield replace(item, commit=self._add_top, default="name one to add", is_live=False)
-        if self.kind and self.kind.in_place and self.param.bottom and self.param.top:
-            state = str(self.param.bottom[0] == self.param.top[0]).lower()
+        kind, bottoms, tops = self.kind, self.param.bottom, self.param.top
+        yield from map(self._bottom, range(min(len(bottoms), MOST_ITEMS)))
+        if kind and len(bottoms) < len(kind.bottom_ports.required):
+            yield self._bottom(len(bottoms))
+        least = 0 if kind and not kind.top_ports.allows(1) else 1
+        yield from map(self._top, range(min(max(len(tops), least), MOST_ITEMS)))
+        if kind and kind.in_place and bottoms and tops:
+            state = str(bottoms[0] == tops[0]).lower()
             tip = "Overwrite the bottom instead of making a new blob, which saves its memory."
             yield Item("in place", "check", "in place", state, self._set_in_place, tip=tip)
+
+    def _spare_ports(self) -> Iterator[Item]:
+        kind, bottoms, tops = self.kind, len(self.param.bottom), len(self.param.top)
+        if not kind or (kind.bottom_ports.allows(bottoms) and kind.bottom_ports.allows(bottoms + 1)):
+            yield replace(self._bottom(bottoms), label="another bottom")
+        if tops and (not kind or kind.top_ports.allows(tops + 1)):
+            yield replace(self._top(tops), label="another top")
+
+    def _bottom(self, position: int) -> Item:
+        role = self.kind.bottom_ports.role(position) if self.kind else ""
+        item = self.fields.item(f"bottom[{position}]", _port("bottom", role))
+        return replace(
+            item,
+            kind="choice",
+            value=item.value or _UNWIRED,
+            commit=partial(self._connect, position),
+            choices=dict.fromkeys([_UNWIRED, *reversed(list(self._blobs()))], ""),
+            is_changed=False,
+            reset=None,
+        )
+
+    def _top(self, position: int) -> Item:
+        role = self.kind.top_ports.role(position) if self.kind else ""
+        item = self.fields.item(f"top[{position}]", _port("top", role))
+        item = replace(item, is_changed=False, is_live=False)
+        if position == len(self.param.top):
+            return replace(item, commit=self._add_top, default=f"name of a new {role or 'top'}")
+        item = replace(item, commit=partial(self._rename_blob, item.value), removes=True)
+        return item if 0 < position == len(self.param.top) - 1 else replace(item, reset=None)
 
     def _blobs(self) -> Iterator[str]:
         for layer in self.workspace.definition.layers:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QEnterEvent, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -121,19 +121,24 @@ class Row(QWidget):
                 painter.setBrush(theme.color("accent"))
                 painter.drawEllipse(5, self.label.geometry().center().y() - 1, 5, 5)
 
+    def enterEvent(self, event: QEnterEvent) -> None:
+        self._show_button()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._show_button()
+
     def _show_button(self) -> None:
+        """Reset shows only under the pointer. By keyboard, emptying a field does the same."""
         item = self.item
         icon, verb = ("close", "Remove") if item.removes else ("restore", "Reset")
         icon, verb = ("plus", "Add to") if item.add else (icon, verb)
+        is_standing = bool(item.add or (item.reset and (item.removes or not self.editor)))
         if icon != self._icon:
             self._icon = icon
             self.button.setIcon(theme.icon(icon, "muted"))
         self.button.setToolTip(plain_tooltip(f"{verb} {item.label}"))
         self.button.setAccessibleName(f"{verb} {item.label}")
-        is_shown = bool(item.add or item.reset)
-        if not is_shown and self.button.hasFocus() and self.editor:
-            self.editor.setFocus()
-        self.button.setVisible(is_shown)
+        self.button.setVisible(is_standing or (item.reset is not None and self.underMouse()))
 
     def _press(self) -> None:
         if action := self.item.add or self.item.reset:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QVBoxLayout
+from PySide6.QtWidgets import QStackedLayout, QVBoxLayout, QWidget
 
 from netbrew.analysis.schedule import POLICIES
 from netbrew.layers.data.base import DataLayer
@@ -23,6 +23,8 @@ from netbrew_app.editor.forms.item import Item, heading
 from netbrew_app.editor.forms.properties import BROKEN
 from netbrew_app.editor.forms.schedule_plot import SchedulePlot
 from netbrew_app.editor.live_panel import LivePanel
+from netbrew_app.project.templates import default_solver
+from netbrew_app.widgets.labels import EmptyHint
 from netbrew_app.workspace import Workspace
 
 _TEXT_ONLY = (*INLINE_NETS, "solver_type")
@@ -35,7 +37,14 @@ class SolverPanel(LivePanel):
         self.form = Form(self._folder)
         self.plot = SchedulePlot()
         self.footer = Footer(workspace, self.plot)
-        column = QVBoxLayout(self)
+        self.hint = EmptyHint(
+            "This net has no solver, which says how it is trained.", "Add a Solver", self._add
+        )
+        self._body = QWidget()
+        self._pages = QStackedLayout(self)
+        self._pages.addWidget(self._body)
+        self._pages.addWidget(self.hint)
+        column = QVBoxLayout(self._body)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addWidget(self.form, 1)
@@ -45,6 +54,7 @@ class SolverPanel(LivePanel):
 
     def refresh(self) -> None:
         workspace, document = self.workspace, self.workspace.solver
+        self._pages.setCurrentWidget(self._body if document.text.strip() else self.hint)
         solver, problems = document.solver_definition().param, workspace.solver_problems
         fields = Fields(workspace, document, None, solver, problems)
         policy = [name for name in POLICIES.get(solver.lr_policy, ()) if name != "max_iter"]
@@ -72,6 +82,10 @@ class SolverPanel(LivePanel):
             self.footer.offer(BROKEN)
         elif not self.plot.points and not problems:
             self.footer.offer("Give max_iter, base_lr and lr_policy to see the rate plotted here.")
+
+    def _add(self) -> None:
+        with self.workspace.attempt("Add a solver"):
+            self.workspace.solver.text = default_solver(self.workspace.definition).text
 
     def _folder(self) -> Path | None:
         return self.workspace.solver.solver_definition().folder

@@ -26,9 +26,10 @@ COLUMNS = {
     "Parameters": "The values in its learnable blobs, BatchNorm's statistics included.",
     "Multiply-adds": "For one forward pass over a whole batch.",
     "Memory": "The data of its new tops and its parameters. Training needs as much again.",
-    "Field": "The receptive field: how much of the input one cell of its top can see.",
+    "Receptive field": "How much of the input one cell of its top can see.",
 }
 FIRST_NUMBER = 4
+_FILE_ORDER = (0, Qt.SortOrder.AscendingOrder)
 _ROOT = QModelIndex()
 
 
@@ -99,7 +100,7 @@ class LayerModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.lines: list[Line] = []
-        self._order = (0, Qt.SortOrder.AscendingOrder)
+        self._order = _FILE_ORDER
 
     def present(self, lines: list[Line]) -> None:
         self.beginResetModel()
@@ -109,8 +110,11 @@ class LayerModel(QAbstractTableModel):
         self.lines = sorted(by_position, key=lambda e: e.cells[column].key, reverse=is_descending)
         self.endResetModel()
 
-    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        self._order = (max(column, 0), order)
+    def sort_next(self, column: int) -> None:
+        """For a click on a heading: costs start with the dearest, and a second click reverses."""
+        orders = [Qt.SortOrder.AscendingOrder, Qt.SortOrder.DescendingOrder]
+        first, second = orders[::-1] if column >= FIRST_NUMBER - 1 else orders
+        self._order = (column, second if self._order == (column, first) else first)
         self.present(self.lines)
 
     def rowCount(self, parent: Index = _ROOT) -> int:
@@ -133,6 +137,8 @@ class LayerModel(QAbstractTableModel):
         if orientation != Qt.Orientation.Horizontal or role == Qt.ItemDataRole.ForegroundRole:
             return None
         title, tip = list(COLUMNS.items())[section]
+        if section == self._order[0] and self._order != _FILE_ORDER:
+            title += " ↑" if self._order[1] == Qt.SortOrder.AscendingOrder else " ↓"
         reader = _READERS.get(role)
         return reader(Cell(title, tip=tip), section) if reader else None
 

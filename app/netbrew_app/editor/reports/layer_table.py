@@ -70,9 +70,10 @@ class LayerTable(LivePanel):
         table.setAccessibleName("Layers")
         table.setAlternatingRowColors(True)
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         header.setHighlightSections(False)
-        table.setSortingEnabled(True)
+        header.sectionPressed.disconnect()  # or a click would select the column
+        header.sectionEntered.disconnect()
+        header.sectionClicked.connect(self.model.sort_next)
         table.selectionModel().selectionChanged.connect(self._send_selection)
         self.model.modelReset.connect(self._follow_selection)
 
@@ -102,7 +103,7 @@ class LayerTable(LivePanel):
         for column, title in enumerate(COLUMNS):
             longest = max((line.cells[column].text for line in lines), key=len, default="")
             own = round(1.1 * metrics.horizontalAdvance(longest[:40])) + 12
-            widths.append(max(own, metrics.horizontalAdvance(title) + 26))
+            widths.append(max(own, metrics.horizontalAdvance(title + " ↓") + 13))
         words = (_NAME, _TYPE, _SHAPE)
         needed = sum(widths[column] for column in words)
         room = self.width() - self.table.verticalScrollBar().sizeHint().width() - sum(widths)
