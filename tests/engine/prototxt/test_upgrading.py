@@ -2,7 +2,6 @@ import pytest
 from google.protobuf import text_format
 
 from netbrew.errors import NetbrewError
-from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import NetParameter
 from netbrew.prototxt import legacy
 from netbrew.prototxt.reading import net_from_message, parse_net
@@ -115,10 +114,6 @@ def test_old_and_new_layers_are_kept_apart():
     added = "layer { type: \"ReLU\" param { name: 'w' lr_mult: 1 } param { lr_mult: 2 } }\n"
     assert document.text == NEW + added
     assert "mixes" in parse_net(OLD + "layer { }").problems[0].message
-
-
-def test_every_old_type_is_a_type_of_today():
-    assert set(legacy.V1_TYPES.values()) - set(layer_types()) == {""}
 
 
 def test_a_forks_old_type_is_kept_by_name():

@@ -103,7 +103,9 @@ class LayerItems:
 
     def _spare_ports(self) -> Iterator[Item]:
         kind, bottoms, tops = self.kind, len(self.param.bottom), len(self.param.top)
-        if not kind or (kind.bottom_ports.allows(bottoms) and kind.bottom_ports.allows(bottoms + 1)):
+        if not kind or (
+            kind.bottom_ports.allows(bottoms) and kind.bottom_ports.allows(bottoms + 1)
+        ):
             yield replace(self._bottom(bottoms), label="another bottom")
         if tops and (not kind or kind.top_ports.allows(tops + 1)):
             yield replace(self._top(tops), label="another top")

@@ -170,7 +170,7 @@ class CodeView(QPlainTextEdit):
             if event.matches(keys.Undo) or event.matches(keys.Redo):
                 event.ignore()  # leaves them to the window
                 return True
-            if event.key() in (Qt.Key.Key_Tab, Qt.Key.Key_Backtab):
+            if event.key() in (Qt.Key.Key_Tab, Qt.Key.Key_Backtab, Qt.Key.Key_Slash):
                 event.accept()
                 return True
         return super().event(event)

@@ -172,7 +172,9 @@ def test_the_form_waits_while_the_text_is_broken(window, panel):
 
 def test_every_type_has_a_form_with_all_its_fields_that_fits_the_dock(window, panel):
     kinds = list(layer_types().values())
-    load(window, "".join(f'layer {{ name: "{k.type}" type: "{k.type}" {k.starter} }}' for k in kinds))
+    load(
+        window, "".join(f'layer {{ name: "{k.type}" type: "{k.type}" {k.starter} }}' for k in kinds)
+    )
     click(panel.form.rows["fold"].toggle)
     for index, kind in enumerate(kinds):
         window.workspace.select([index])

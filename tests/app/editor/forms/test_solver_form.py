@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from netbrew.analysis.schedule import POLICIES
 from netbrew.analysis.solver_settings import SOLVER_TYPES
@@ -34,7 +35,9 @@ def test_the_plot_shows_the_schedule_and_the_rate_under_the_pointer(window, pane
     rates = dict(panel.plot.points)
     assert [rates[299], rates[300]] == pytest.approx([0.5, 0.05])
     assert "power" not in panel.form.rows
-    QTest.mouseMove(panel.plot, QPoint(panel.plot.width() * 9 // 10, 30))
+    QApplication.processEvents()  # lays the panel out
+    near_the_end = QPoint(panel.plot.width() * 9 // 10, 30)
+    QTest.mouseMove(window.windowHandle(), panel.plot.mapTo(window, near_the_end))
     assert panel.plot.caption.startswith("0.05 at iteration 3")
 
 

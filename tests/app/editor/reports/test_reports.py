@@ -7,7 +7,7 @@ from tests.app.editor.panel_helpers import fill, load, press, select, shown
 from tests.engine.prototxt.test_reading import NET
 
 LEFT = Qt.MouseButton.LeftButton
-FILLED = NET.replace("size: 3", 'size: 3 weight_filler { type: "xavier" }')
+FLAWED = NET.replace("pool: MAX", "pool: max").replace("size: 3", "size: 3 strde: 1")
 
 
 def area_of(view, row):
@@ -15,7 +15,7 @@ def area_of(view, row):
 
 
 def test_a_problem_leads_to_its_node_and_its_line(window, qtbot):
-    load(window, NET.replace("pool: MAX", "pool: max"))
+    load(window, FLAWED)
     view = shown(window, "problems").list
     assert [(e.problem.severity, e.subject) for e in view.rows.entries] == [
         ("error", "pool"),
@@ -29,12 +29,12 @@ def test_a_problem_leads_to_its_node_and_its_line(window, qtbot):
 
 
 def test_one_click_fixes_and_one_undo_takes_it_back(window):
-    broken = FILLED.replace('"Pooling"', "“Pooling”")
+    broken = NET.replace('"Pooling"', "“Pooling”")
     load(window, broken)
     panel = shown(window, "problems")
     button = panel.list.rows.button_area(panel.list.rows.entries[0], area_of(panel.list, 0))
     QTest.mouseClick(panel.list.viewport(), LEFT, pos=button.center())
-    assert window.workspace.net.text == FILLED
+    assert window.workspace.net.text == NET
     assert panel.hint.isVisible()
     window.workspace.undo_stack.undo()
     assert window.workspace.net.text == broken
@@ -42,10 +42,10 @@ def test_one_click_fixes_and_one_undo_takes_it_back(window):
 
 def test_a_solvers_problem_is_counted_and_fixed_in_the_solver(window, qtbot):
     workspace, net = window.workspace, window.workspace.net.text
-    solver = workspace.solver.text
+    solver, tabs = workspace.solver.text, window.panels.docks["bottom"]
     with workspace.edit("Typing"):
         workspace.solver.text = solver.replace("momentum", "momentun")
-    qtbot.waitUntil(lambda: window.panels.panels["problems"].title == "Problems (1)")
+    qtbot.waitUntil(lambda: "Problems (1)" in map(tabs.tabText, range(tabs.count())))
     view = shown(window, "problems").list
     QTest.mouseClick(view.viewport(), LEFT, pos=QPoint(60, 10))
     press(view, Qt.Key.Key_Return, control=True)
@@ -53,7 +53,7 @@ def test_a_solvers_problem_is_counted_and_fixed_in_the_solver(window, qtbot):
 
 
 def test_f8_visits_each_problem(window):
-    load(window, NET.replace("pool: MAX", "pool: max"))
+    load(window, FLAWED)
     visited = []
     for _ in range(3):
         press(window, Qt.Key.Key_F8)
@@ -73,7 +73,12 @@ def test_the_table_gives_costs_and_totals_and_sorts_by_number(window):
     assert texts(panel.totals.lines[0])[4:6] == ["431,080", "147 M"]
     header = panel.table.horizontalHeader()
     QTest.mouseClick(header.viewport(), LEFT, pos=QPoint(header.sectionPosition(4) + 20, 8))
-    assert [texts(line)[4] for line in panel.model.lines[:4]] == ["400,500", "25,050", "5,010", "520"]
+    assert [texts(line)[4] for line in panel.model.lines[:4]] == [
+        "400,500",
+        "25,050",
+        "5,010",
+        "520",
+    ]
     assert window.workspace.selection.layers == ()
     QTest.mouseClick(panel.table.viewport(), LEFT, pos=area_of(panel.table, 1).center())
     assert window.workspace.selection.layer == window.workspace.net.index_of("conv2")
