@@ -110,7 +110,8 @@ class Sliding:
         padded, inside = self._padded((*columns.shape[:2], *sizes), places)
         for index, tap in enumerate(self._taps(places)):
             padded[tap] += columns[:, :, index]
-        return padded[inside]
+        images: Floats = padded[inside]
+        return images
 
     def _padded(self, shape: Shape, places: Shape) -> tuple[Floats, tuple[Any, ...]]:
         axes = list(zip(self._axes(shape[2:]), places, strict=True))
