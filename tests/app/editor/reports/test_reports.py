@@ -7,7 +7,7 @@ from tests.app.editor.panel_helpers import fill, load, press, select, shown
 from tests.engine.prototxt.test_reading import NET
 
 LEFT = Qt.MouseButton.LeftButton
-FLAWED = NET.replace("pool: MAX", "pool: max").replace("size: 3", "size: 3 strde: 1")
+FLAWED = NET.replace("pool: MAX", "pool: max").replace("size: 3", "size: 3 engine: MKL")
 
 
 def area_of(view, row):
