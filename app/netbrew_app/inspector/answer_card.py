@@ -99,7 +99,7 @@ class AnswerCard(QFrame):
         column.setContentsMargins(0, 0, 6, 0)
         for widget in (self.formula, self.grids, self.ledger, self.note, self._maps):
             column.addWidget(widget)
-        column.addStretch()
+        column.addStretch(1)
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroll.setWidget(body)
@@ -135,6 +135,14 @@ class AnswerCard(QFrame):
         self._maps.setVisible(mapped and show_input(self.field, moment, self._sample))
         self.field.set_outlines([] if answer.field is None else [Outline(answer.field, None)])
         self.saliency.hide()
+
+    def needed_height(self) -> int:
+        """To show the whole answer without scrolling."""
+        body, layout = self._scroll.widget(), self.layout()
+        assert body is not None and layout is not None
+        around = layout.contentsMargins().top() + layout.contentsMargins().bottom() + 6
+        inside = max(body.heightForWidth(self.width() - 24), body.minimumSizeHint().height())
+        return inside + self.close_button.height() + around
 
     @property
     def wants_saliency(self) -> bool:

@@ -104,5 +104,7 @@ def _gradient(replayer: Replayer, pick: Pick) -> Answer:
         rows.append(("slope just below", "", format_number(check.left, 5)))
         rows.append(("slope just above", "", format_number(check.right, 5)))
     tone = {Verdict.AGREES: "success", Verdict.DISAGREES: "error"}.get(verdict, "warning")
-    formula = f"Nudge the value by ±h and run the net again: the change in {objective_name(pick.capture)} ÷ 2h."
+    formula = (
+        f"Nudge the value by ±h, and divide the change in {objective_name(pick.capture)} by 2h."
+    )
     return Answer(formula, rows=rows, note=verdict.value, tone=tone)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import QRectF, Qt, Signal
@@ -46,6 +46,7 @@ class Shown:
     signed: bool = False
     photo: bool = False
     colour: bool = False
+    peer: Array | None = None  # an array beside it, to be compared by eye
     marks: Array | None = None  # for each value of the sample
 
 
@@ -53,6 +54,16 @@ def read_out(name: str, values: Array, index: Index) -> str:
     axes = "(n, c, h, w) = " if len(index) == 4 else ""
     place = f"{axes}{format_index(index)}   offset {flat_offset(index, values.shape):,}   "
     return f"{place if index else ''}{name} = {format_number(values[index], 6)}"
+
+
+def _shared_range(own: Summary, peer: Array | None, picture: Picture) -> tuple[float, float]:
+    """Wide enough for the peer too, unless that would wash one of the two out."""
+    if peer is not None and peer.shape == picture.values.shape:
+        other = summarise(thinned(replace(picture, values=peer).shown, _SUMMARISED_AT_ONCE))
+        reaches = [max(-each.minimum, each.maximum) for each in (own, other)]
+        if max(reaches) <= 4 * min(reaches):
+            return min(own.minimum, other.minimum), max(own.maximum, other.maximum)
+    return own.minimum, own.maximum
 
 
 class Statistics(QWidget):
@@ -73,14 +84,14 @@ class Statistics(QWidget):
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.setFixedHeight(30 if self.width() >= 340 else 60)
+        self.setFixedHeight(30 if self.width() >= 340 else 64)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         columns = 6 if self.height() < 60 else 3
         width = self.width() / columns
         with QPainter(self) as painter:
             for number, (name, text) in enumerate(self.figures.items()):
-                cell = QRectF(number % columns * width, number // columns * 30, width, 29)
+                cell = QRectF(number % columns * width, number // columns * 34, width, 29)
                 painter.setFont(painting.sized(self.font(), 10))
                 painter.setPen(theme.color("muted"))
                 painter.drawText(cell, Qt.AlignmentFlag.AlignHCenter, name)
@@ -176,7 +187,8 @@ class ArrayPane(QWidget):
         shown = self.shown
         known = summary or summarise(thinned(picture.shown, _SUMMARISED_AT_ONCE // 4))
         grey = (shown.photo and not picture.is_vector) or picture.in_colour
-        scale = ColourScale.spanning(known.minimum, known.maximum, signed=shown.signed, photo=grey)
+        low, high = _shared_range(known, shown.peer, picture)
+        scale = ColourScale.spanning(low, high, signed=shown.signed, photo=grey)
         if picture.is_vector and picture.shown.size > 1:
             named = len(shown.names) == picture.shown.size and any(
                 p is not None for p in picture.fixed
@@ -189,7 +201,7 @@ class ArrayPane(QWidget):
             marks = None if shown.sample is None else shown.marks
             self.mosaic.show_picture(picture, scale, None if picture.in_colour else marks)
             self._stack.setCurrentWidget(self.mosaic)
-        self.colour_bar.show_scale(scale, summary)
+        self.colour_bar.show_scale(scale, summary, coloured=self.view is self.mosaic)
         self.statistics.show_summary(summary)
         if self.view.pointed is not None:
             self._read(self.view.pointed)

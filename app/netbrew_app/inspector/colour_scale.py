@@ -23,7 +23,7 @@ class Ramp(enum.Enum):
     """Evenly spaced stops, from the lowest value to the highest."""
 
     GREY = ("#000000", "#ffffff")
-    SLATE = ("#39414e", "#c9d0da")
+    SLATE = ("#d5dae2", "#4a5362")
     VIRIDIS = ("#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725")
     SIGNED_LIGHT = ("#16508f", "#5ba0d0", "#f1f1f1", "#ee8a5a", "#a8250f")
     SIGNED_DARK = ("#9fd4ff", "#2f78c0", "#17191d", "#c95f22", "#ffd08a")
@@ -98,4 +98,4 @@ def to_image(pixels: Pixels) -> QImage:
 def ink_on(background: QColor) -> QColor:
     """Black or white, whichever is easier to read."""
     light = 0.299 * background.red() + 0.587 * background.green() + 0.114 * background.blue()
-    return QColor("#111111" if light > 140 else "#ffffff")
+    return QColor(0x111111 if light > 140 else 0xFFFFFF)

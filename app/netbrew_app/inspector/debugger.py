@@ -13,7 +13,7 @@ from netbrew.inspection.replay import next_stop
 from netbrew.inspection.wiring import LayerKey
 from netbrew.solver import Stage, Step
 from netbrew_app.inspector.session import Session
-from netbrew_app.widgets.labels import ElidedLabel, plain_tooltip
+from netbrew_app.widgets.labels import ElidedLabel, plain_label, plain_tooltip
 from netbrew_app.window import MainWindow
 
 _STEPS = (
@@ -150,6 +150,7 @@ class DebuggerBar(QWidget):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
+        layout.addWidget(plain_label("Step", "muted"))
         self.buttons: dict[str, QToolButton] = {}
         actions = [*debugger.steps.values(), debugger.break_action]
         for action, text in zip(actions, ("Forward", "Backward", "Update", ""), strict=True):

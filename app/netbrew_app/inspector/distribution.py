@@ -20,19 +20,25 @@ class ColourBar(QWidget):
         self.scale = ColourScale()
         self.summary: Summary | None = None
         self._histogram_height = histogram_height
+        self._coloured = True
         self.setFixedHeight(histogram_height + _BAR + _LABELS)
         if histogram_height:
-            self.setToolTip("How many values have each colour. Heights are square roots of counts.")
+            self.setToolTip("Histogram of the values shown. Heights are square roots of counts.")
 
-    def show_scale(self, scale: ColourScale, summary: Summary | None = None) -> None:
-        self.scale, self.summary = scale, summary
+    def show_scale(
+        self, scale: ColourScale, summary: Summary | None = None, coloured: bool = True
+    ) -> None:
+        self.scale, self.summary, self._coloured = scale, summary, coloured
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         low, high, top = self.scale.low, self.scale.high, self._histogram_height
         ramp = self.scale.pixels(np.linspace(low, high, 255)[None])
         with QPainter(self) as painter:
-            painter.drawImage(QRectF(0, top, self.width(), _BAR), to_image(ramp))
+            if self._coloured:
+                painter.drawImage(QRectF(0, top, self.width(), _BAR), to_image(ramp))
+            else:
+                painter.fillRect(QRectF(0, top, self.width(), 1), painting.text_colour(0.4))
             if self.summary is not None and self.summary.histogram.any():
                 self._draw_histogram(painter, self.summary)
             painter.setPen(painting.text_colour(0.65))

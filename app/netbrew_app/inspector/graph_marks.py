@@ -11,7 +11,7 @@ from PySide6.QtGui import QImage
 
 from netbrew.inspection.capture import Capture
 from netbrew.inspection.wiring import LayerKey
-from netbrew_app.editor.canvas.controller import CanvasController
+from netbrew_app.editor.canvas.install import CanvasController
 from netbrew_app.inspector.debugger import Debugger
 from netbrew_app.inspector.health_monitor import HealthMonitor
 from netbrew_app.inspector.naming import layer_indexes, layer_keys
@@ -46,9 +46,9 @@ class GraphMarks(QObject):
         self._workspace.analysed.connect(self._mark_breakpoints)
         health.changed.connect(self._tint)
 
-    def _by_index(self, marks: Mapping[LayerKey, Mark]) -> dict[int, Mark]:
+    def _by_index(self, marks: Mapping[LayerKey, Mark]) -> dict[int | None, Mark]:
         keys = layer_keys(self._workspace).items()
-        return {index: marks[key] for index, key in keys if index is not None and key in marks}
+        return {index: marks[key] for index, key in keys if key in marks}
 
     def _follow_capture(self) -> None:
         if self._session.capture is not self._drawn:
@@ -69,8 +69,6 @@ class GraphMarks(QObject):
         layer = self._debugger.layer
         index = None if layer is None else layer_indexes(self._workspace).get(layer)
         self._canvas.set_current(index, backward=self._debugger.backward)
-        if index is not None:
-            self._canvas.show_layer(index)
 
     def _mark_breakpoints(self) -> None:
         names, layers = self._debugger.breakpoints, self._workspace.definition.layers

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QEvent, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from netbrew.inspection.explain.terms import Grid
@@ -14,7 +14,7 @@ from netbrew.inspection.summary import format_number
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.colour_scale import ColourScale, to_image
 
-_TITLE, _OPERATOR, _LARGEST_CELL = 17, 16, 52
+_TITLE, _OPERATOR, _LARGEST_CELL = 17, 14, 52
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
@@ -74,7 +74,7 @@ class GridStrip(QWidget):
                 right = rect.right()
 
     def _draw_grid(self, painter: QPainter, grid: Grid, scale: ColourScale, rect: QRectF) -> None:
-        pixels = scale.pixels(grid.values)
+        pixels = scale.pixels(grid.values if grid.tones is None else grid.tones)
         if grid.padding is not None and grid.padding.any():
             pixels[grid.padding] = 0
             painting.draw_padding(painter, rect)
@@ -88,9 +88,9 @@ class GridStrip(QWidget):
             return QRectF(rect.x() + column * cell, rect.y() + row * cell, cell, cell)
 
         if cell >= painting.NUMBERS_FROM - 3:
-            painter.setFont(painting.cell_font(self.font(), cell))
+            pen = painting.NumberPen(painter, self.font(), cell, cell)
             for row, column in np.argwhere(pixels).tolist():
-                value = float(grid.values[row, column])
-                painting.draw_number(painter, place(row, column), value, scale.colour(value))
+                value, colour = grid.values[row, column], QColor.fromRgb(int(pixels[row, column]))
+                pen.write(place(row, column), float(value), colour)
         if grid.winner is not None:
             painting.draw_outline(painter, place(*grid.winner), painting.WINDOW)

@@ -88,19 +88,20 @@ class LayerView(QWidget):
 
     def prefer(self, subject: Subject | None, part: int | None = None) -> None:
         """For the next layer shown. With no subject, that layer's first."""
-        self._wanted, self._subjects = subject, {}
+        self._wanted = subject
         self.part = self.part if part is None else part
 
     def show_layer(self, capture: Capture, layer: LayerCapture, sample: int) -> None:
         self._capture, self.layer, self._sample = capture, layer, sample
         subjects = subjects_of(layer)
+        self.subject = (
+            self._wanted if self._wanted in subjects else next(iter(subjects), self.subject)
+        )
         if subjects != self._subjects:
-            wanted = self.subject if self._subjects else self._wanted
-            self.subject = wanted if wanted in subjects else next(iter(subjects), Subject("top"))
             self._subjects = subjects
             self.chooser.clear()
             self.chooser.addItems(list(subjects.values()))
-            self.chooser.setCurrentText(subjects.get(self.subject, ""))
+        self.chooser.setCurrentText(subjects.get(self.subject, ""))
         self.redraw()
 
     @property
@@ -143,10 +144,13 @@ class LayerView(QWidget):
             arrays = missing[:1] or [Shown("", None, "This layer has no blobs.")]
         self.panes[1].setVisible(len(arrays) > 1)
         titles = ("Before", "After") if self.part == DATA else ("Input diff", "Output diff")
-        for pane, shown, title in zip(self.panes, arrays, titles, strict=False):
-            sample_shown = None if self.whole_batch else shown.sample
-            colour, title = shown.colour and self.colour, title if len(arrays) > 1 else ""
-            pane.show_array(replace(shown, title=title, sample=sample_shown, colour=colour))
+        if len(arrays) > 1:
+            pairs = zip(arrays, titles, reversed(arrays), strict=True)
+            arrays = [replace(shown, title=title, peer=peer.values) for shown, title, peer in pairs]
+        for pane, shown in zip(self.panes, arrays, strict=False):
+            if self.whole_batch:
+                shown = replace(shown, sample=None)
+            pane.show_array(replace(shown, colour=shown.colour and self.colour))
         self._stack.setCurrentWidget(self._arrays)
 
     def forget_pick(self) -> None:
@@ -159,7 +163,7 @@ class LayerView(QWidget):
         self.redraw()
 
     def _choose_subject(self, row: int) -> None:
-        self.subject = list(self._subjects)[row]
+        self.subject = self._wanted = list(self._subjects)[row]
         self._turn()
 
     def _choose_part(self, label: str) -> None:

@@ -49,14 +49,20 @@ class MosaicView(ValueView):
         self.padding: Cell = (0, 0)
         self._drag: tuple[QPointF, Zoom] | None = None
         self._dragged = False
+        self._tones: Picture | None = None
         self._cache: tuple[object, QImage] | None = None
 
     def show_picture(
-        self, picture: Picture, scale: ColourScale, marks: Array | None = None
+        self,
+        picture: Picture,
+        scale: ColourScale,
+        marks: Array | None = None,
+        tones: Picture | None = None,
     ) -> None:
+        """`tones` sets the colours in place of the values."""
         if (picture.tiles, picture.plane) != (self.picture.tiles, self.picture.plane):
             self.zoom = Zoom()
-        self.marks, self._cache = marks, None
+        self.marks, self._tones, self._cache = marks, tones, None
         super().show_picture(picture, scale)
 
     def set_outlines(self, outlines: Sequence[Outline]) -> None:
@@ -188,7 +194,7 @@ class MosaicView(ValueView):
                     rect = tiling.rect(tile, outline.box)
                     painting.draw_outline(painter, rect, painting.WINDOW, dashed=outline.dashed)
             chosen = None if self.chosen is None else self.picture.spot_of(self.chosen)
-            for spot, colour in ((chosen, painting.WINDOW), (self._pointed, painting.CHOSEN)):
+            for spot, colour in ((chosen, painting.WINDOW), (self._pointed, painting.POINTED)):
                 if spot is not None:
                     rect = tiling.rect(spot[0], Box.around(spot[1:]))
                     painting.draw_outline(painter, rect, colour)
@@ -203,7 +209,7 @@ class MosaicView(ValueView):
         dots = self._dots(tiling)
         size = math.ceil(self.width() * ratio), math.ceil(self.height() * ratio)
         bright = self.marks if dots is None else None
-        pixels = tiling.render(self.picture, self.scale, size, ratio, bright)
+        pixels = tiling.render(self._tones or self.picture, self.scale, size, ratio, bright)
         image = to_image(pixels)
         image.setDevicePixelRatio(ratio)
 
@@ -214,18 +220,19 @@ class MosaicView(ValueView):
 
         with QPainter(image) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setFont(painting.cell_font(self.font(), cell))
             for rect in dots or ():
                 painting.draw_winner(painter, rect, background(rect))
-            if cell >= painting.NUMBERS_FROM * (1.5 if self.picture.in_colour else 1):
+            whole = self.picture.values.dtype.kind == "i"
+            if cell >= painting.NUMBERS_FROM * (1.5 if self.picture.in_colour else 1) - 5 * whole:
                 depth = self.picture.depth
                 values = self.picture.shown.reshape(-1, depth, *self.picture.plane)
-                for tile, row, column in tiling.visible_spots(self.width(), self.height()):
-                    rect = tiling.rect(tile, Box.around((row, column)))
+                pen = painting.NumberPen(painter, self.font(), cell, cell / depth)
+                for (tile, row, column), rect in tiling.visible_cells(self.width(), self.height()):
+                    colour = background(rect)
                     for part, value in enumerate(values[tile, :, row, column].tolist()):
                         top = rect.y() + part * cell / depth
                         line = QRectF(rect.x(), top, cell, cell / depth)
-                        painting.draw_number(painter, line, value, background(rect))
+                        pen.write(line, value, colour)
         return image
 
     def _dots(self, tiling: Tiling) -> list[QRectF] | None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import math
+
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPen
 
@@ -11,7 +14,8 @@ from netbrew_app.theme import theme
 
 NUMBERS_FROM = 24  # pixels: the smallest cell that holds a readable number
 WINDOW = QColor("#ffb000")
-CHOSEN = QColor("#ffffff")
+POINTED = QColor("#ffffff")
+_CENTRE = Qt.AlignmentFlag.AlignCenter.value
 
 
 def text_colour(opacity: float = 1.0) -> QColor:
@@ -26,26 +30,38 @@ def sized(font: QFont, pixels: float) -> QFont:
     return smaller
 
 
-def cell_font(font: QFont, cell: float) -> QFont:
-    return sized(font, min(max(cell / 3.6, 8), 13))
-
-
-def fitted_number(value: float, metrics: QFontMetricsF, width: float) -> str:
-    """With as many digits as fit. Empty if none does: a cut number would be a wrong one."""
+@functools.lru_cache(maxsize=4096)
+def fitted_number(value: float, room: float, two_lines: bool) -> str:
+    """With as many digits as fit in the room of so many. Never cut: then rather empty."""
     for digits in (4, 3, 2, 1):
         text = format_number(value, digits)
-        for spelling in (text, text.replace("0.", ".", 1) if abs(value) < 1 else text):
-            if metrics.horizontalAdvance(spelling) <= width:
+        spellings = [text, text.replace("0.", ".", 1)] if abs(value) < 1 else [text]
+        if two_lines and digits < 4 and 0 < abs(value) < math.inf and not 0.01 <= abs(value) < 1000:
+            mantissa, _, exponent = f"{value:.{digits - 1}e}".partition("e")
+            spellings.append(f"{mantissa}\ne{int(exponent)}".replace("-", "−"))
+        for spelling in spellings:
+            widths = (len(s) - 0.5 * ("." in s) + 0.3 * s.count("−") for s in spelling.split())
+            if max(widths) <= room:
                 return spelling
     return ""
 
 
-def draw_number(painter: QPainter, rect: QRectF, value: float, background: QColor) -> None:
-    ink = ink_on(background)
-    ink.setAlphaF(0.55 if value == 0 else 1.0)
-    painter.setPen(ink)
-    text = fitted_number(value, QFontMetricsF(painter.font()), rect.width() - 2)
-    painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, text)
+class NumberPen:
+    """Writes numbers into cells of one size."""
+
+    def __init__(self, painter: QPainter, font: QFont, width: float, height: float) -> None:
+        painter.setFont(sized(font, min(max(width / 3.6, 8), 13)))
+        metrics = QFontMetricsF(painter.font())
+        self._painter = painter
+        self._room = round((width - 3) / metrics.horizontalAdvance("0"), 1)
+        self._two_lines = height >= 1.9 * metrics.height()
+
+    def write(self, rect: QRectF, value: float, background: QColor) -> None:
+        ink = ink_on(background)
+        if value == 0:
+            ink.setAlphaF(0.55)
+        self._painter.setPen(ink)
+        self._painter.drawText(rect, _CENTRE, fitted_number(value, self._room, self._two_lines))
 
 
 def draw_winner(painter: QPainter, rect: QRectF, background: QColor) -> None:

@@ -1,4 +1,4 @@
-"""The inspector's panel: the sample, the selected layer, and beside it an answer or a pinned view."""
+"""The inspector's panel: the sample, the selected layer, and an answer or a pinned view."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ class InspectorPanel(QWidget):
         self._body.setSpacing(10)
         self._body.addLayout(self._pages, 5)
         self._body.addWidget(self._pinned, 5)
-        self._body.addWidget(self.card, 4)
+        self._body.addWidget(self.card, 5)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 8, 10, 4)
         layout.addWidget(self.strip)
@@ -86,6 +86,14 @@ class InspectorPanel(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._body.setDirection(direction_for(self))
+        self._fit_card()
+
+    def _fit_card(self) -> None:
+        """Under the picture, a short answer leaves it the rest of the room."""
+        under = self._body.direction() == QBoxLayout.Direction.TopToBottom
+        answered = self.card.answer is not None
+        if answered or not under:
+            self.card.setMaximumHeight(self.card.needed_height() if under else self.height())
 
     # Showing
 
@@ -97,6 +105,9 @@ class InspectorPanel(QWidget):
     def redraw(self) -> None:
         session = self.session
         capture, request = session.capture, session.request
+        if capture is not None and capture.request.layer != request.layer:
+            self.strip.caption.setText("Running the net…")  # what is on screen stays until then
+            return
         self.strip.setVisible(capture is not None)
         layer = capture and capture.layer
         if capture is not None:
@@ -207,17 +218,24 @@ class InspectorPanel(QWidget):
         session.worker.submit("answer", work, partial(self._answered, pick), self._refused)
 
     def _answered(self, pick: Pick, found: Answer) -> None:
-        in_close_up = self.view.subject.kind == "pooling" and pick.place.side == "top"
-        self.card.show_answer(replace(found, grids=()) if in_close_up else found)
+        told = self.view.subject.kind == "pooling" and pick.layer is self.view.layer
+        if told and pick.place.side == "top" and found.field is not None:
+            found = Answer(unit=found.unit, field=found.field)  # the close-up has the arithmetic
+        self.card.show_answer(found)
+        self._fit_card()
+        self.strip.image.set_outlines(self.card.field.outlines)
         if found.unit is not None and self.card.wants_saliency:
             work = partial(self.session.replayer.saliency, pick.capture.moment, found.unit)
             self.session.worker.submit("saliency", work, self.card.show_saliency, self._refused)
 
     def _refused(self, error: NetbrewError) -> None:
         self.card.show_answer(Answer(note=str(error), tone="warning"))
+        self._fit_card()
 
     def close_card(self) -> None:
         self.card.hide()
+        self.strip.image.set_outlines([])
+        self._read("")
         for pane in (*self.view.panes, *self.pinned_view.panes):
             pane.choose(None)
         self.session.worker.cancel("answer", "saliency")

@@ -73,6 +73,7 @@ class PooledPlane:
         name, winner = f"Output {format_index(output)}", self.winner(output)
         if not inside.area:
             return f"{name} has a window wholly outside the input, and is 0."
+        cells = self.bottom[np.ix_(inside.rows, inside.columns)]
         if self.averages:
             divisor = f"{window.area}{', padding included' * (window.area > inside.area)}"
             if backward:
@@ -80,19 +81,19 @@ class PooledPlane:
                 return (
                     f"{name} divides its diff by {divisor}. Each cell of its window gets {share}."
                 )
-            total = self.bottom[np.ix_(inside.rows, inside.columns)].sum(dtype=np.float64)
+            total = float(cells.sum(dtype=np.float64))
             return f"{name} is its window's sum, {format_number(total)}, divided by {divisor}."
         if winner is None:
             weighted = self.mask is None
             return f"{name} {'weights each cell by its size' if weighted else 'has no winner'}."
+        ties = int((cells == self.bottom[winner]).sum())
         if backward:
+            why = "nudging them would not change it" if ties <= 1 else "a tie goes to the first"
             return (
                 f"{name} sends its whole diff, {format_number(self.share(output))}, to its winner "
-                f"{format_index(winner)}. The losers get nothing from it: nudging them would not "
-                "change the output."
+                f"{format_index(winner)}. The losers get nothing: {why}."
             )
-        ties = sum(self.bottom[cell] == self.bottom[winner] for cell in inside.cells())
-        how = "its window's maximum" if ties == 1 else f"the first of {ties} equal maxima"
+        how = "its window's maximum" if ties <= 1 else f"the first of {ties} equal maxima"
         how = how if self.method == PoolingParameter.MAX else "a cell drawn by its size"
         row, column, width = *winner, self.geometry.input[1]
         return (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 import numpy as np
@@ -51,7 +52,8 @@ class PoolingView(QWidget):
         self.story = plain_label(wrap=True)
         self.story.setAlignment(Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignHCenter)
         self.wins.setToolTip(
-            "How often each place in the window wins, in this channel of the batch"
+            "How often each place in the window wins, in this channel of the batch.\n"
+            "The mask shades each winner like its place here."
         )
         self._plane: PooledPlane | None = None
         self._arguments: tuple[LayerCapture, int, int, bool] | None = None
@@ -96,11 +98,12 @@ class PoolingView(QWidget):
     def _arrange(self) -> None:
         wide = self.width() >= _THREE_ABREAST_FROM
         places = [(0, 0, 2, 1), (0, 1, 1, 1), (1, 1, 1, 1)]
-        if wide:
+        abreast = wide or self.height() < 380
+        if abreast:
             places = [(0, column, 2, 1) for column in range(3)]
         for pane, place in zip(self._panes, places, strict=True):
             self._grid.addWidget(pane, *place)
-        for column, stretch in enumerate((4, 3, 3) if wide else (2, 1, 0)):
+        for column, stretch in enumerate((4, 3, 3) if abreast else (2, 1, 0)):
             self._grid.setColumnStretch(column, stretch)
         roomy = self.height() >= 400
         for strip in (self.close_up, self.wins):
@@ -124,19 +127,27 @@ class PoolingView(QWidget):
         self.input.show_picture(Picture.of_plane(bottom, at), scale, winners)
         self.output.show_picture(Picture.of_plane(top, at), scale)
         self.colour_bar.show_scale(scale)
-        middle = geometry.divisors() if layer.mask is None else layer.mask
-        picture = Picture.of_plane(middle, at[: middle.ndim - 2])
-        self.middle.show_picture(picture, _index_scale(picture.shown))
+        self._show_middle(layer, plane, at)
         self._panes[1].setVisible(plane.averages or layer.mask is not None)
         diff = " diff" * self._backward
         titles = f"Input{diff}", "Divisor" if layer.mask is None else "Mask", f"Output{diff}"
         for pane, title in zip(self._panes, titles, strict=True):
             pane.title.setText(f"{title}  {format_shape(pane.view.picture.plane)}")
-        self.wins.setVisible(layer.mask is not None)
-        if layer.mask is not None:
-            shares = (100 * geometry.win_shares(layer.mask[:, channel])).round()
-            self.wins.show_grids([Grid("% of wins", shares)], [_index_scale(shares)])
         self._point(quietly=True)
+
+    def _show_middle(self, layer: LayerCapture, plane: PooledPlane, at: Cell) -> None:
+        """A mask is shaded by where in its window the winner lies, and the wins are the legend."""
+        geometry = plane.geometry
+        self.wins.setVisible(layer.mask is not None)
+        if layer.mask is None:
+            divisors = geometry.divisors()
+            self.middle.show_picture(Picture.of_plane(divisors), _shades(divisors))
+            return
+        places = np.arange(math.prod(geometry.kernel)).reshape(geometry.kernel)
+        tones = Picture.of_plane(geometry.places(layer.mask[at]))
+        self.middle.show_picture(Picture.of_plane(layer.mask, at), _shades(places), tones=tones)
+        shares = (100 * geometry.win_shares(layer.mask[:, at[1]])).round()
+        self.wins.show_grids([Grid("% of wins", shares, tones=places)], [_shades(places)])
 
     def _pick(self, pane: int, index: Index) -> None:
         assert self._arguments is not None
@@ -185,6 +196,6 @@ class PoolingView(QWidget):
         self.close_up.show_grids(grids, scales)
 
 
-def _index_scale(values: Array) -> ColourScale:
+def _shades(values: Array) -> ColourScale:
     """Grey, since the colour bar is not about these numbers."""
-    return ColourScale(float(min(values.min(), 0)), float(max(values.max(), 1)), Ramp.SLATE)
+    return ColourScale(0, float(max(values.max(), 1)), Ramp.SLATE)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,10 +85,13 @@ class Tiling:
             return None
         return self._spot(divmod(y, self.down.cells), divmod(x, self.across.cells))
 
-    def visible_spots(self, width: int, height: int) -> list[Spot]:
-        across = self.across.visible(width)
-        spots = (self._spot(y, x) for y in self.down.visible(height) for x in across)
-        return [spot for spot in spots if spot is not None]
+    def visible_cells(self, width: int, height: int) -> Iterator[tuple[Spot, QRectF]]:
+        columns = [(x, self.across.start(*x)) for x in self.across.visible(width)]
+        for y in self.down.visible(height):
+            top = self.down.start(*y)
+            for x, left in columns:
+                if (spot := self._spot(y, x)) is not None:
+                    yield spot, QRectF(left, top, self.across.cell, self.down.cell)
 
     def _spot(self, y: tuple[int, int], x: tuple[int, int]) -> Spot | None:
         tile = y[0] * self.across.tiles + x[0]

@@ -18,6 +18,7 @@ from netbrew.inspection.moment import Moment, Unit
 from netbrew.inspection.pooling import PoolGeometry
 from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey, NodeInfo, Wiring
+from netbrew.layers.pooling_geometry import pool_axes
 from netbrew.nodes import Node
 from netbrew.proto.caffe_pb2 import LayerParameter
 from netbrew.solver import Stage, Step
@@ -58,9 +59,9 @@ class LayerCapture:
 
     @property
     def pooling(self) -> PoolGeometry | None:
-        if self.info.type != "Pooling" or not self.info.windows:
+        if self.info.type != "Pooling":
             return None
-        return PoolGeometry.of(self.info.windows, self.bottoms[0].shape, self.tops[0].shape)
+        return PoolGeometry(pool_axes(self.param.pooling_param, self.bottoms[0].shape))
 
 
 @dataclass(frozen=True)

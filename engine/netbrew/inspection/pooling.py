@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.inspection.summary import Array
-from netbrew.layers.base import Window
+from netbrew.layers.pooling_geometry import PoolAxis
 
 Cell = tuple[int, int]  # row and column within one plane
 
@@ -45,26 +44,25 @@ def _clip(span: range, start: int, stop: int) -> range:
 
 @dataclass(frozen=True)
 class PoolGeometry:
-    """Each field is a pair: along the height, then along the width."""
+    """Its properties are pairs: along the height, then along the width."""
 
-    input: Cell
-    output: Cell
-    kernel: Cell
-    stride: Cell
-    pad: Cell
+    axes: tuple[PoolAxis, PoolAxis]
 
-    @classmethod
-    def of(
-        cls, windows: Sequence[Window], bottom: Sequence[int], top: Sequence[int]
-    ) -> PoolGeometry:
-        down, across = windows
-        return cls(
-            (bottom[-2], bottom[-1]),
-            (top[-2], top[-1]),
-            (int(down.size), int(across.size)),
-            (int(down.stride), int(across.stride)),
-            (int(down.pad), int(across.pad)),
-        )
+    @property
+    def input(self) -> Cell:
+        return self.axes[0].size, self.axes[1].size
+
+    @property
+    def output(self) -> Cell:
+        return self.axes[0].pooled, self.axes[1].pooled
+
+    @property
+    def kernel(self) -> Cell:
+        return self.axes[0].kernel, self.axes[1].kernel
+
+    @property
+    def pad(self) -> Cell:
+        return self.axes[0].pad, self.axes[1].pad
 
     def window(self, output: Cell) -> Box:
         """With its padding, but without what overhangs even that."""
@@ -108,15 +106,19 @@ class PoolGeometry:
         np.put_along_axis(won, stored, True, axis=1)
         return won[:, :area].reshape(*mask.shape[:-2], *self.input)
 
+    def places(self, mask: Array) -> NDArray[np.intp]:
+        """Each winner's position in its window, counted row by row; -1 where there is none."""
+        rows, columns = np.divmod(mask.astype(np.intp), self.input[1])
+        tops, lefts = (np.array([axis.start(n) for n in range(axis.pooled)]) for axis in self.axes)
+        rows, columns = rows - tops[:, None], columns - lefts
+        return np.where(mask >= 0, rows * self.kernel[1] + columns, -1)
+
     def win_shares(self, mask: Array) -> NDArray[np.float64]:
         """For each position in the window, the share of windows that it wins."""
-        rows, columns = np.divmod(mask.astype(np.intp), self.input[1])
-        rows -= (np.arange(self.output[0]) * self.stride[0] - self.pad[0])[:, None]
-        columns -= np.arange(self.output[1]) * self.stride[1] - self.pad[1]
-        places = (rows * self.kernel[1] + columns)[mask >= 0]
+        places = self.places(mask)[mask >= 0]
         wins = np.bincount(places, minlength=self.kernel[0] * self.kernel[1])
         return wins.reshape(self.kernel) / max(places.size, 1)
 
     def _span(self, axis: int, place: int) -> range:
-        start = place * self.stride[axis] - self.pad[axis]
-        return range(start, min(start + self.kernel[axis], self.input[axis] + self.pad[axis]))
+        start = self.axes[axis].start(place)
+        return range(start, start + self.axes[axis].span(place))

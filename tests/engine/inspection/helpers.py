@@ -28,7 +28,8 @@ layer { name: "branch" type: "Convolution" bottom: "conv" top: "branch" convolut
 layer { name: "sum" type: "Eltwise" bottom: "conv" bottom: "branch" top: "sum" }
 layer { name: "pool" type: "Pooling" bottom: "sum" top: "pool"
   pooling_param { pool: MAX kernel_size: 3 stride: 2 pad: 1 } }
-layer { name: "drop" type: "Dropout" bottom: "pool" top: "pool" dropout_param { dropout_ratio: 0.3 } }
+layer { name: "drop" type: "Dropout" bottom: "pool" top: "pool"
+  dropout_param { dropout_ratio: 0.3 } }
 layer { name: "scores" type: "InnerProduct" bottom: "pool" top: "scores"
   inner_product_param { num_output: 3 weight_filler { type: "xavier" } } }
 layer { name: "loss" type: "SoftmaxWithLoss" bottom: "scores" bottom: "label" top: "loss" }

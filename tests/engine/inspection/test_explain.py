@@ -10,9 +10,9 @@ from netbrew.prototxt.reading import parse_net
 from tests.engine.inspection.helpers import CASES, LAYERS, NET, captured, load_case
 
 EXPLAINED = """absval batchnorm bias bnll clip contrastiveloss convolution deconvolution dropout
-eltwise elu euclideanloss exp hingeloss infogainloss innerproduct log lrn multinomiallogisticloss mvn
-pooling power prelu reduction relu scale sigmoid sigmoidcrossentropyloss softmax softmaxwithloss
-swish tanh threshold"""
+eltwise elu euclideanloss exp hingeloss infogainloss innerproduct log lrn multinomiallogisticloss
+mvn pooling power prelu reduction relu scale sigmoid sigmoidcrossentropyloss softmax
+softmaxwithloss swish tanh threshold"""
 NAMES = sorted(
     path.stem
     for path in CASES.glob("layer-*.prototxt")
@@ -24,7 +24,7 @@ def assert_terms_add_up(layer):
     for number, top in enumerate(
         layer.tops if layer.info.type == "Convolution" else layer.tops[:1]
     ):
-        reach = max(np.abs(top.data).max(), 0.01)
+        reach = max(float(np.abs(top.data).max()), 0.01)
         for offset in {*np.linspace(0, top.data.size - 1, 12).astype(int)}:
             index = index_at(offset, top.shape)
             total = sum(term.value for term in explain(layer, number, index).terms)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from netbrew.inspection.pooling import Box, PoolGeometry
+from netbrew.layers.pooling_geometry import PoolAxis
 from tests.engine.inspection.helpers import CASES, captured, load_case
 
 AVERAGES = sorted(path.stem for path in CASES.glob("layer-pooling-ave-*.prototxt"))
@@ -21,14 +22,14 @@ def test_windows_and_divisors_give_caffes_averages(name):
 
 
 def test_a_window_keeps_its_padding_but_not_its_overhang():
-    geometry = PoolGeometry((4, 4), (3, 3), (3, 3), (2, 2), (1, 1))
+    geometry = PoolGeometry((PoolAxis(size=4, kernel=3, stride=2, pad=1, pooled=3),) * 2)
     assert geometry.window((0, 2)) == Box(range(-1, 2), range(3, 5))
     assert geometry.inside((0, 2)) == Box(range(2), range(3, 4))
     assert geometry.covering((1, 0)) == [(0, 0), (1, 0)]
 
 
 def test_win_shares_count_places_in_the_window_and_skip_empty_windows():
-    geometry = PoolGeometry((2, 6), (1, 4), (2, 2), (2, 2), (0, 0))
+    geometry = PoolGeometry((PoolAxis(2, 2, 2, 0, 1), PoolAxis(6, 2, 2, 0, 4)))
     mask = np.array([[1, 3, 10, -1]])
     np.testing.assert_allclose(geometry.win_shares(mask), [[0, 2 / 3], [1 / 3, 0]])
     assert np.flatnonzero(geometry.winners(mask)).tolist() == [1, 3, 10]

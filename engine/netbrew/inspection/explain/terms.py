@@ -29,6 +29,7 @@ class Grid:
     padding: Array | None = None  # which cells lie outside the input
     winner: tuple[int, int] | None = None
     operator: str = ""  # what stands before it
+    tones: Array | None = None  # what sets its colours, if not the values
 
 
 @dataclass(frozen=True, eq=False)
