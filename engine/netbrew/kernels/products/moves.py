@@ -36,9 +36,6 @@ def transpose(code: Emitter, along_source: bool) -> None:
     rows, _, _, out_rows = code.tables
     height, width, _ = code.numbers
 
-    def span(pointer: Value, table: Value, first: Value) -> list[Value]:
-        return code.rows(pointer, table, first, SQUARE)
-
     def inside(position: Value, size: Value) -> Value:
         """A last block overlaps the one before, rather than overhang the array."""
         return code.least(position, code.minus(size, SQUARE))
@@ -51,35 +48,36 @@ def transpose(code: Emitter, along_source: bool) -> None:
         with wide, code.loop(0, height if along_source else width, SQUARE) as outer:
             if along_source:
                 i = inside(outer, height)
-                origins = span(source, rows, i)
+                origins = code.rows(source, rows, i, SQUARE)
                 with code.loop(0, width, SQUARE) as inner:
                     j = inside(inner, width)
-                    _square(code, origins, j, span(out, out_rows, j), i)
+                    columns, entries = _columns(code, origins, j), code.at(out_rows, j)
+                    for k in reversed(range(SQUARE)):
+                        code.store(columns[k], code.row(code.at(out, i), entries, k))
             else:
                 j = inside(outer, width)
-                targets = span(out, out_rows, j)
+                targets = code.rows(out, out_rows, j, SQUARE)
                 with code.loop(0, height, SQUARE) as inner:
                     i = inside(inner, height)
-                    _square(code, span(source, rows, i), j, targets, i)
+                    columns = _columns(code, code.rows(source, rows, i, SQUARE), j)
+                    for k in reversed(range(SQUARE)):
+                        code.store(columns[k], targets[k], i)
 
 
-def _square(code: Emitter, origins: list[Value], j: Value, targets: list[Value], i: Value) -> None:
+def _columns(code: Emitter, origins: list[Value], j: Value) -> list[Value]:
     """Loads put each group of four lanes in its place, which leaves only cheap 4×4 shuffles."""
 
     def mix(left: Value, right: Value, picks: list[int]) -> Value:
         """Within each group of four: 0 to 3 pick from the left, 4 to 7 from the right."""
-        groups = range(0, SQUARE, 4)
-        return code.shuffle(
-            left, right, [g + p % 4 + p // 4 * SQUARE for g in groups for p in picks]
-        )
+        lanes = [group + p % 4 + p // 4 * SQUARE for group in range(0, SQUARE, 4) for p in picks]
+        return code.shuffle(left, right, lanes)
 
-    for quarter in reversed(range(0, SQUARE, 4)):
+    columns = []
+    for quarter in range(0, SQUARE, 4):
         pieces = [code.load(code.at(origin, j), quarter, lanes=4) for origin in origins]
         if SQUARE == 8:
             pieces = [code.shuffle(pieces[k], pieces[k + 4], range(8)) for k in range(4)]
-        columns = []
         for picks in [0, 4, 1, 5], [2, 6, 3, 7]:
             upper, lower = mix(pieces[0], pieces[1], picks), mix(pieces[2], pieces[3], picks)
             columns += [mix(upper, lower, [0, 1, 4, 5]), mix(upper, lower, [2, 3, 6, 7])]
-        for k in reversed(range(4)):
-            code.store(columns[k], targets[quarter + k], i)
+    return columns

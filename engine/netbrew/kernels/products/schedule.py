@@ -22,7 +22,7 @@ from netbrew.kernels.products.winograd import Winograd
 from netbrew.kernels.runtime import LANES
 
 _MOST_CELLS = 4096  # in a box
-_MOST_WEIGHTS = 1280 * 1024  # floats packed at once, unless one panel has more
+_MOST_WEIGHTS = 1280 * 1024  # floats packed at once, unless even one direct panel has more
 _CACHE = 96 * 1024  # floats that stay in a core's L2 cache
 _SHARE_OF_L3 = 512 * 1024  # floats that a core can count on in the next
 
@@ -189,7 +189,8 @@ def _routine_cycles(sweep: Sweep, schedule: Schedule) -> tuple[float, float, flo
     uses, vectors = sweep.values + sweep.gradient, width // LANES
     weights, source = products.weights * columns, products.source * channels
     results = (cells + products.points) * width
-    if weights > _MOST_WEIGHTS and panels > 1 and not lanewise:
+    avoidable = method is Winograd or (panels > 1 and not lanewise)
+    if weights > _MOST_WEIGHTS and avoidable:
         return math.inf, math.inf, math.inf
 
     start = uses * sweep.sources * sweep.taps * columns * 2 * _MOVE
@@ -204,9 +205,11 @@ def _routine_cycles(sweep: Sweep, schedule: Schedule) -> tuple[float, float, flo
         work += uses * products.points * columns / LANES * _TRANSFORM * 0.8
 
     rows, depth = products.rows, products.depth
-    multiplications = sweep.values * rows_computed(rows, vectors) * (depth + _TILE_START)
+    idle = 1.5 if method is Trimmed else 0  # rows: its phases are more uneven than their mean
+    multiplications = sweep.values * (rows_computed(rows, vectors) + idle) * (depth + _TILE_START)
     multiplications += sweep.gradient * rows_computed(depth, vectors) * (rows + _TILE_START)
-    rate = 0.8 if lanewise else 0.6 if vectors == 1 else 0.5  # loads limit the first two
+    # Two multiplications a cycle, unless loads are the limit.
+    rate = (0.8 if lanewise else 0.5) * (1.25 if vectors == 1 else 1)
     work += products.batches * multiplications * columns / LANES * rate
 
     traffic = (uses + sweep.gradient) * weights  # sums are both read and written
