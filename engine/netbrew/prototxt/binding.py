@@ -141,7 +141,7 @@ class Binder:
         elif homes := _blocks_with(node.name, descriptor):
             advice = f"It belongs inside {' or '.join(homes[:3])}."
         else:
-            advice = "It may come from a fork of Caffe. It is kept in the file, but not used."
+            advice = "It may come from a fork of Caffe. Netbrew keeps it, but cannot act on it."
         whole = {"SolverParameter": "a solver", "NetParameter": "a net"}.get(descriptor.name)
         where = f"in {path.rpartition('.')[0] or whole or 'a layer'}"
         self._report("warning", f'Caffe has no field "{name}" {where}. {advice}', node, path, fix)

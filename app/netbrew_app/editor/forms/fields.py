@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -35,7 +35,8 @@ class Fields:
     document: Document
     index: int | None
     message: Any
-    problems: Sequence[Problem] = ()
+    problems: Sequence[Problem]
+    gesture: Callable[[], Hashable]  # edits with the same answer are one undo step
 
     def get(self, path: str) -> Any:
         """None if the file does not give it."""
@@ -54,8 +55,7 @@ class Fields:
 
     def set(self, path: str, value: object) -> None:
         verb = "Clear" if value is None else "Set"
-        merge = None if value is None else (self.document.kind, self.index, path)
-        with self.workspace.edit(f"{verb} {path.rpartition('.')[2]}", merge):
+        with self.workspace.edit(f"{verb} {path.rpartition('.')[2]}", self.gesture()):
             self.document.set_field(self.index, path, value)
 
     def spec(self, path: str) -> Field:

@@ -25,6 +25,7 @@ class Form(QScrollArea):
         self.is_unfolded = False
         self._folder = folder
         self._subject: Hashable = None
+        self._gesture = object()
         self._is_fresh = True
         self._promoted: set[str] = set()
         self._body = QWidget()
@@ -36,6 +37,10 @@ class Form(QScrollArea):
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def gesture(self) -> Hashable:
+        """Stays the same while the user goes on typing in one field."""
+        return self._gesture
 
     def begin(self, subject: Hashable) -> None:
         """Starts a refresh. `subject` tells one layer, net or solver from another."""
@@ -66,7 +71,7 @@ class Form(QScrollArea):
                 self._discard(self.rows.pop(key))
         rows = {}
         for position, (key, item) in enumerate(wanted.items()):
-            row = rows[key] = self.rows.get(key) or ROW_TYPES[item.kind](item, self._folder)
+            row = rows[key] = self.rows.get(key) or self._make_row(item)
             if self._column.indexOf(row) != position:
                 self._column.removeWidget(row)
                 self._column.insertWidget(position, row)
@@ -75,6 +80,14 @@ class Form(QScrollArea):
         self.rows, self._is_fresh = rows, False
         if before != list(rows.values()):
             self._order_tabs()
+
+    def _make_row(self, item: Item) -> Row:
+        row = ROW_TYPES[item.kind](item, self._folder)
+        row.began.connect(self._begin_gesture)
+        return row
+
+    def _begin_gesture(self) -> None:
+        self._gesture = object()
 
     def _set_fold(self, state: str) -> None:
         self.is_unfolded = state == "open"

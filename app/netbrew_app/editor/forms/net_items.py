@@ -51,6 +51,6 @@ def _resize(fields: Fields, position: int, text: str) -> None:
         return
     if len(sizes) != 4:
         raise NetbrewError("This file uses input_dim, which takes exactly four sizes.")
-    with fields.workspace.edit("Set input_dim", ("input_dim", position)):
+    with fields.workspace.edit("Set input_dim", fields.gesture()):
         for axis, size in enumerate(sizes):
             net.set_field(None, f"input_dim[{4 * position + axis}]", size)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
+from google.protobuf.message import Message
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout
 
 from netbrew.analysis.memory import format_bytes
 from netbrew.analysis.report import LayerReport
 from netbrew.blob import format_shape
-from netbrew.errors import NetbrewError, errors_among
+from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.base import Category
 from netbrew.layers.registry import layer_types, summary
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
@@ -82,6 +83,11 @@ class PropertiesPanel(LivePanel):
     def _folder(self) -> Path | None:
         return self.workspace.definition.folder
 
+    def _fields(self, index: int | None, message: Message, problems: list[Problem]) -> Fields:
+        return Fields(
+            self.workspace, self.workspace.net, index, message, problems, self.form.gesture
+        )
+
     def _forget(self) -> None:
         self._shown = None
 
@@ -107,7 +113,7 @@ class PropertiesPanel(LivePanel):
     def _show_net(self) -> None:
         workspace, analysis = self.workspace, self.workspace.analysis
         problems = [each for each in workspace.definition.problems if each.layer_index is None]
-        fields = Fields(workspace, workspace.net, None, workspace.definition.header, problems)
+        fields = self._fields(None, workspace.definition.header, problems)
         verb = "Select a layer in the graph" if analysis.net.layers else "Add a layer"
         self._show_head("Net", f"{verb} to see its settings here.", Category.UTILITY)
         self.form.present(list(net_items(fields)), partial(fields.all_items, RARE_FIELDS))
@@ -125,12 +131,12 @@ class PropertiesPanel(LivePanel):
             other = TEST if workspace.phase == TRAIN else TRAIN
             report = workspace.analysis_of(other).report_at(layer.index)
         found = [each for each in workspace.definition.problems if each.layer_index == layer.index]
-        problems = list(dict.fromkeys(found + (report.problems if report else [])))
+        problems = sorted(report.problems if report else found, key=lambda each: each.line or 0)
         text = summary(kind) if kind else "Not one of Caffe's layers. It is kept, but cannot run."
         if (selected := len(workspace.selection.layers)) > 1:
             text = f"Only the last of the {selected} selected layers is edited here."
         self._show_head(layer.param.type or "No type", text, kind.category if kind else None)
-        fields = Fields(workspace, workspace.net, layer.index, layer.param, problems)
+        fields = self._fields(layer.index, layer.param, problems)
         items = LayerItems(self.form, fields, layer, report)
         self.form.present(items.main(), items.folded)
         if report is None:
@@ -148,6 +154,8 @@ def _formula(report: LayerReport) -> str:
             return report.layer.shape_formula(bottoms)
         except NetbrewError:
             pass  # it is among the layer's problems
+    if all(shape is None for shape in (*report.bottom_shapes, *report.top_shapes)):
+        return "Its shapes are not known yet."
     sides = [
         ", ".join("?" if shape is None else format_shape(shape) for shape in shapes)
         for shapes in (report.bottom_shapes, report.top_shapes)

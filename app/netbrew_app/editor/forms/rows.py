@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QEnterEvent, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -35,6 +35,8 @@ _BUTTON = 22
 
 class Row(QWidget):
     """A label alone, as above the fields of a block. Subclasses add an editor."""
+
+    began = Signal()  # a new change by the user, and so a new undo step
 
     def __init__(self, item: Item, folder: Callable[[], Path | None]) -> None:
         super().__init__()
@@ -70,7 +72,6 @@ class Row(QWidget):
         grid.setColumnStretch(1, 3)
         grid.setColumnMinimumWidth(2, _BUTTON)
         grid.setRowMinimumHeight(0, _BUTTON + 2)
-        self._cell = cell
         self.complaint.hide()
 
     def make_editor(self) -> QWidget | None:
@@ -132,7 +133,8 @@ class Row(QWidget):
         item = self.item
         icon, verb = ("close", "Remove") if item.removes else ("restore", "Reset")
         icon, verb = ("plus", "Add to") if item.add else (icon, verb)
-        is_standing = bool(item.add or (item.reset and (item.removes or not self.editor)))
+        is_entry = item.removes and item.key.endswith("]")
+        is_standing = bool(item.add or (item.reset and (is_entry or not self.editor)))
         if icon != self._icon:
             self._icon = icon
             self.button.setIcon(theme.icon(icon, "muted"))
@@ -142,6 +144,7 @@ class Row(QWidget):
 
     def _press(self) -> None:
         if action := self.item.add or self.item.reset:
+            self.began.emit()
             self.attempt(action)
 
 
@@ -189,6 +192,7 @@ class CheckRow(Row):
         self.box.setChecked(self.item.value == "true")
 
     def _choose(self) -> None:
+        self.began.emit()
         self.commit(str(self.box.isChecked()).lower())
         self.show_value(False)
 
@@ -223,6 +227,7 @@ class ChoiceRow(Row):
 
     def _choose(self, text: str) -> None:
         if text != self.item.value:
+            self.began.emit()
             self.commit(text)
             self.show_value(False)
 
@@ -282,8 +287,11 @@ class TextRow(Row):
         if key in (Qt.Key.Key_Up, Qt.Key.Key_Down) and re.fullmatch(r"-?\d+(\.\d+)?", number):
             step = Decimal(1).scaleb(-len(number.partition(".")[2]))  # of the last digit
             stepped = Decimal(number) + (step if key == Qt.Key.Key_Up else -step)
-            if self.item.is_live and self.commit(f"{stepped:f}", quietly=True):
+            if self.item.is_live:
                 self.line.setText(f"{stepped:f}")
+                self._typed(self.line.text())
+                if self._pending:  # out of range
+                    self._restore()
             return True
         return False
 
@@ -292,11 +300,17 @@ class TextRow(Row):
         self.complaint.hide()
         if self.line.text() != self.item.value:
             self.line.setText(self.item.value)
+            if not self.item.browse and not self.line.hasFocus():  # of a path, the end says most
+                self.line.setCursorPosition(0)
+
+    def _begin(self) -> None:
+        if self._original is None:
+            self._original = self.item.value
+            self.began.emit()
 
     def _typed(self, text: str) -> None:
         self._pending = True
-        if self._original is None:
-            self._original = self.item.value
+        self._begin()
         if self.item.is_live and text.strip():
             self._send(quietly=True)
 
@@ -324,6 +338,7 @@ class TextRow(Row):
             if folder is not None and path.is_relative_to(folder):
                 path = path.relative_to(folder)  # so that the project can be moved
             self._pending = False
+            self.began.emit()
             self.commit(path.as_posix() + "/" * self.item.key.endswith("root_folder"))
 
 

@@ -4,6 +4,7 @@ from functools import partial
 
 from netbrew.analysis.report import LayerReport
 from netbrew.layers.data.base import DataLayer
+from netbrew.layers.registry import layer_types
 from netbrew_app.editor.forms.fields import parse_sizes
 from netbrew_app.editor.forms.item import Item
 from netbrew_app.workspace import Workspace
@@ -14,7 +15,8 @@ _EXAMPLE = "3 × 224 × 224"
 def lacks_data(report: LayerReport) -> bool:
     if isinstance(report.layer, DataLayer):
         return report.layer.sample_count is None
-    return False
+    is_forks_source = report.param.type not in layer_types() and not report.param.bottom
+    return is_forks_source and bool(report.param.top)
 
 
 def sample_shape_item(workspace: Workspace) -> Item:

@@ -56,7 +56,7 @@ class SolverPanel(LivePanel):
         workspace, document = self.workspace, self.workspace.solver
         self._pages.setCurrentWidget(self._body if document.text.strip() else self.hint)
         solver, problems = document.solver_definition().param, workspace.solver_problems
-        fields = Fields(workspace, document, None, solver, problems)
+        fields = Fields(workspace, document, None, solver, problems, self.form.gesture)
         policy = [name for name in POLICIES.get(solver.lr_policy, ()) if name != "max_iter"]
         rule = schema.UPDATE_RULE_FIELDS.get(solver.type, ())
         sections = {

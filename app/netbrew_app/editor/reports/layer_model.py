@@ -23,11 +23,12 @@ COLUMNS = {
     "Layer": "",
     "Type": "",
     "Shape": "The shape of each top.",
-    "Parameters": "The values in its learnable blobs, BatchNorm's statistics included.",
-    "Multiply-adds": "For one forward pass over a whole batch.",
+    "Parameters": "Parameters: the values in its learnable blobs, BatchNorm's statistics included.",
+    "Multiply-adds": "Multiply-adds in one forward pass over a whole batch.",
     "Memory": "The data of its new tops and its parameters. Training needs as much again.",
-    "Receptive field": "How much of the input one cell of its top can see.",
+    "Receptive field": "Receptive field: how much of the input one cell of its top can see.",
 }
+_SHORT_TITLES = {"Parameters": "Params", "Multiply-adds": "Mult-adds", "Receptive field": "Field"}
 FIRST_NUMBER = 4
 _FILE_ORDER = (0, Qt.SortOrder.AscendingOrder)
 _ROOT = QModelIndex()
@@ -69,7 +70,7 @@ def total_of(reports: Sequence[LayerReport]) -> Line:
         sum(report.memory for report in reports),
     )
     count = Cell(f"{len(reports):,} layer{'s' * (len(reports) != 1)}")
-    caveat = Cell("some unknown" if is_partial else "")
+    caveat = Cell("at least" if is_partial else "")
     return Line(None, [Cell(""), Cell("Total"), count, caveat, *costs, Cell("")])
 
 
@@ -100,6 +101,7 @@ class LayerModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.lines: list[Line] = []
+        self.is_narrow = False
         self._order = _FILE_ORDER
 
     def present(self, lines: list[Line]) -> None:
@@ -116,6 +118,10 @@ class LayerModel(QAbstractTableModel):
         first, second = orders[::-1] if column >= FIRST_NUMBER - 1 else orders
         self._order = (column, second if self._order == (column, first) else first)
         self.present(self.lines)
+
+    def title(self, column: int) -> str:
+        title = list(COLUMNS)[column]
+        return _SHORT_TITLES.get(title, title) if self.is_narrow else title
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.lines)
@@ -136,7 +142,7 @@ class LayerModel(QAbstractTableModel):
     ) -> Any:
         if orientation != Qt.Orientation.Horizontal or role == Qt.ItemDataRole.ForegroundRole:
             return None
-        title, tip = list(COLUMNS.items())[section]
+        title, tip = self.title(section), list(COLUMNS.values())[section]
         if section == self._order[0] and self._order != _FILE_ORDER:
             title += " ↑" if self._order[1] == Qt.SortOrder.AscendingOrder else " ↓"
         reader = _READERS.get(role)

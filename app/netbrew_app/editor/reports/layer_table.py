@@ -97,19 +97,20 @@ class LayerTable(LivePanel):
         self._footer.setColumnWidth(column, width)
 
     def _fit_columns(self) -> None:
-        """Numbers get the room that they need, and the three columns of words share the rest."""
+        """Spare room goes to the columns of words, and missing room comes from names and types."""
         metrics, lines = self.fontMetrics(), self.model.lines + self.totals.lines
+        self.model.is_narrow = self.width() < 120 * metrics.horizontalAdvance("0")
         widths = []
-        for column, title in enumerate(COLUMNS):
+        for column in range(len(COLUMNS)):
             longest = max((line.cells[column].text for line in lines), key=len, default="")
-            own = round(1.1 * metrics.horizontalAdvance(longest[:40])) + 12
-            widths.append(max(own, metrics.horizontalAdvance(title + " ↓") + 13))
-        words = (_NAME, _TYPE, _SHAPE)
-        needed = sum(widths[column] for column in words)
+            own = round(1.1 * metrics.horizontalAdvance(longest[:28])) + 10
+            widths.append(max(own, metrics.horizontalAdvance(self.model.title(column) + " ↓") + 13))
         room = self.width() - self.table.verticalScrollBar().sizeHint().width() - sum(widths)
+        elastic = (_NAME, _TYPE, _SHAPE) if room > 0 else (_NAME, _TYPE)
+        needed = sum(widths[column] for column in elastic)
         for column, width in enumerate(widths):
-            stretched = max(60, width * (needed + room) // needed)
-            self.table.setColumnWidth(column, stretched if column in words else width)
+            stretched = max(min(width, 80), width * (needed + room) // needed)
+            self.table.setColumnWidth(column, stretched if column in elastic else width)
 
     def _follow_selection(self) -> None:
         chosen, rows = set(self.workspace.selection.layers), QItemSelection()

@@ -43,6 +43,13 @@ def test_typing_changes_one_line_at_once_and_is_one_undo_step(window, panel):
     assert row.line.text() == "4"
 
 
+def test_each_visit_to_a_field_is_its_own_undo_step(window, panel):
+    for text in ("12", "34"):
+        fill(panel.form.rows[FILTERS], text)
+    window.workspace.undo_stack.undo()
+    assert layer(window, "conv").convolution_param.num_output == 12
+
+
 def test_escape_takes_back_what_was_typed_and_arrows_step(window, panel):
     row = panel.form.rows[FILTERS]
     fill(row, "9x", enter=False)
