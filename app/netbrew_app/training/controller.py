@@ -1,0 +1,237 @@
+"""Starts and steers runs for the window, and holds the current model."""
+
+from __future__ import annotations
+
+import enum
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from netbrew.errors import NetbrewError
+from netbrew.prototxt.definition import NetDefinition
+from netbrew.solver import Solver
+from netbrew.training import commands, events
+from netbrew.training.commands import Command, Stride
+from netbrew.training.events import Event, Outcome
+from netbrew.training.folder import RunFolder
+from netbrew.training.pace import Pace
+from netbrew.training.run import Watcher
+from netbrew_app.training import preferences
+from netbrew_app.training.jobs import Gate
+from netbrew_app.training.model import Model
+from netbrew_app.training.worker import Job, Worker
+from netbrew_app.widgets.dialogs import ask
+from netbrew_app.window import MainWindow
+
+
+class State(enum.Enum):
+    IDLE = enum.auto()
+    STARTING = enum.auto()
+    RUNNING = enum.auto()
+    PAUSED = enum.auto()
+    STOPPING = enum.auto()
+
+
+class TrainingController(QObject):
+    state_changed = Signal(object)
+    events = Signal(list)  # all of them, about ten times a second
+    started = Signal(object)
+    paused = Signal(object)
+    resumed = Signal()
+    ended = Signal(object)
+    model_changed = Signal()
+    run_opened = Signal(Path)
+    weights_opened = Signal(Path)
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self.state = State.IDLE
+        self.model: Model | None = None
+        self.pace = Pace()
+        self.gate = Gate(window)
+        self.waiting: deque[Job] = deque()  # the rest of a sweep
+        self.worker: Worker | None = None
+        self._window = window
+        self._live_model: Model | None = None
+        self._watchers: list[Watcher] = []
+        self._breakpoints = commands.SetBreakpoints()
+        window.workspace.loaded.connect(self._on_loaded)
+        window.add_close_guard(self._may_close)
+        window.closing.connect(self._release)
+
+    @property
+    def active(self) -> bool:
+        return self.state is not State.IDLE
+
+    @property
+    def has_solver(self) -> bool:
+        return self._live_model is not None
+
+    @property
+    def folder(self) -> RunFolder | None:
+        """Of the run in progress, or the one that ended last."""
+        return self.worker.recorder.folder if self.worker else None
+
+    # Steering
+
+    def train(self) -> None:
+        """Goes on with a paused run, or else trains what is in the editor."""
+        if self.state is State.PAUSED:
+            self.send(commands.Resume())
+        elif not self.active:
+            self.start(self.gate.editor_job())
+
+    def start(self, job: Job | None, first: Iterable[Command] = ()) -> None:
+        """Queues the job if a run is in progress."""
+        if job is None:
+            return
+        if self.active:
+            self.waiting.append(job)
+            self.state_changed.emit(self.state)
+            return
+        self._release()
+        resumed = job.source.record.threads if isinstance(job.source, RunFolder) else 0
+        worker = Worker(job, preferences.kept_snapshots(), preferences.threads(resumed), self)
+        self.worker, self.pace = worker, Pace()
+        for watcher in self._watchers:
+            worker.run.add_watcher(watcher)
+        for command in (self._breakpoints, *first):
+            worker.run.send(command)
+        worker.delivered.connect(self._receive)
+        self._set_state(State.STARTING)
+        worker.start()
+
+    def pause(self) -> None:
+        self.send(commands.Pause())
+
+    def stop(self) -> None:
+        """With a snapshot. The rest of a sweep is dropped."""
+        self.waiting.clear()
+        if self.active:
+            self.send(commands.Stop())
+            self._set_state(State.STOPPING)
+
+    def advance(self, stride: Stride) -> None:
+        if self.active:
+            self.send(commands.Advance(stride))
+        else:
+            self.start(self.gate.editor_job(), [commands.Advance(stride)])
+
+    def send(self, command: Command) -> None:
+        if self.worker is not None and self.active:
+            self.worker.run.send(command)
+
+    def set_breakpoints(self, layers: Iterable[str], non_finite: bool = False) -> None:
+        self._breakpoints = commands.SetBreakpoints(frozenset(layers), non_finite)
+        self.send(self._breakpoints)
+
+    # Looking
+
+    def add_watcher(self, watcher: Watcher) -> None:
+        self._watchers.append(watcher)
+        if self.worker is not None:
+            self.worker.run.add_watcher(watcher)
+
+    def call(self, function: Callable[[Solver], Any]) -> Future[Any]:
+        """Runs on the run's thread, also after its end. Cancelled if there is no solver."""
+        if self.worker is not None:
+            return self.worker.call(function)
+        future: Future[Any] = Future()
+        future.cancel()
+        return future
+
+    def python_allowed(self, net: NetDefinition, ask: bool = True) -> bool:
+        return self.gate.python_allowed(net, ask)
+
+    def set_model(self, model: Model | None) -> None:
+        if model is not self.model:
+            self.model = model
+            self.model_changed.emit()
+
+    def return_to_run(self) -> None:
+        """From a snapshot or a caffemodel to the weights of the latest run."""
+        self.set_model(self._live_model)
+
+    def open_run(self, folder: Path) -> None:
+        self.run_opened.emit(folder)
+
+    def open_weights(self, path: Path) -> None:
+        self.weights_opened.emit(path)
+
+    # Following the run
+
+    def _receive(self, batch: list[Event]) -> None:
+        for event in batch:
+            self.pace.follow(event)
+            if isinstance(event, events.Started):
+                self._on_started(event)
+        self.events.emit(batch)
+        for event in batch:
+            if isinstance(event, events.Paused) and self.state is not State.STOPPING:
+                self._set_state(State.PAUSED)
+                self.paused.emit(event)
+            elif isinstance(event, events.Resumed):
+                self._set_state(State.RUNNING)
+                self.resumed.emit()
+            elif isinstance(event, events.Ended):
+                self._on_ended(event)
+
+    def _on_started(self, event: events.Started) -> None:
+        assert self.worker is not None and self.folder is not None and event.net is not None
+        plan = self.worker.job.plan
+        self._live_model = Model(
+            self.folder.name,
+            event.net,
+            plan.solver,
+            call=self.worker.call,
+            allow_python=plan.allow_python,
+        )
+        self._set_state(State.RUNNING)
+        self.started.emit(event)
+        self.return_to_run()
+
+    def _on_ended(self, event: events.Ended) -> None:
+        shown = self._live_model is not None and self.model is self._live_model
+        if self._live_model is not None:
+            trained = event.outcome is not Outcome.DIVERGED and event.iteration > 0
+            self._live_model = replace(self._live_model, trained=trained)
+        self._set_state(State.IDLE)
+        self.ended.emit(event)
+        if shown:
+            self.return_to_run()
+        if self.waiting:
+            self.start(self.waiting.popleft())
+        elif event.problems:
+            self._window.notify(NetbrewError(event.problems))
+
+    def _set_state(self, state: State) -> None:
+        if state is not self.state and (self.state is not State.STOPPING or state is State.IDLE):
+            self.state = state
+            self.state_changed.emit(state)
+
+    def _on_loaded(self) -> None:
+        if not self.active:
+            self._release()
+            self.set_model(None)
+
+    def _may_close(self) -> bool:
+        if self.state in (State.IDLE, State.STOPPING):
+            return True
+        question = (
+            f"Training is at iteration {self.pace.iteration:,} of {self.pace.max_iter:,}. "
+            "It will stop with a snapshot, and you can resume it from the Runs panel."
+        )
+        return ask(self._window, "Stop Training?", question, ["Stop and Close"]) is not None
+
+    def _release(self) -> None:
+        worker, self.worker, self._live_model = self.worker, None, None
+        if worker is not None:
+            worker.close()
+            worker.deleteLater()
+        if self.model is not None and self.model.live:
+            self.set_model(None)

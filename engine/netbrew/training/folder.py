@@ -1,0 +1,178 @@
+"""A run's folder: its own net and solver, run.json, metrics.csv and snapshots."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from netbrew import home
+from netbrew.errors import NetbrewError
+from netbrew.files import reason
+from netbrew.prototxt.reading import read_net, read_solver
+from netbrew.training.copies import NET_FILE, SOLVER_FILE, Sources, write_copies
+from netbrew.training.metrics import Curves, read_curves
+from netbrew.training.plan import Plan
+from netbrew.training.record import CRASHED, RUNNING, Record
+
+_STATE_NAME = re.compile(r"(.*_iter_(\d+))\.solverstate(\.h5)?")
+
+
+@dataclass(frozen=True)
+class StoredSnapshot:
+    iteration: int
+    state: Path
+    weights: Path
+
+    @classmethod
+    def of(cls, state: Path) -> StoredSnapshot | None:
+        """None unless it is whole. The solverstate is written last, and at one stroke."""
+        if not (match := _STATE_NAME.fullmatch(state.name)):
+            return None
+        weights = state.with_name(f"{match[1]}.caffemodel{match[3] or ''}")
+        return cls(int(match[2]), state, weights) if state.is_file() and weights.is_file() else None
+
+    def delete(self) -> None:
+        stem = self.state.name.rpartition(".solverstate")[0] + "."
+        with suppress(OSError):
+            self.state.unlink()  # first, so that a part of a snapshot never passes for one
+            for file in self.state.parent.iterdir():
+                if file.name.startswith(stem):
+                    file.unlink()
+
+
+def runs_folder_for(solver_file: Path | None) -> Path:
+    if solver_file is None:
+        return home.runs_folder()
+    folder = solver_file.absolute().parent
+    # Training a run's own copy of the solver makes a sibling of that run.
+    return folder.parent if (folder / "run.json").is_file() else folder / "runs"
+
+
+class RunFolder:
+    def __init__(self, path: Path, record: Record) -> None:
+        self.path = path
+        self.record = record
+
+    @classmethod
+    def create(cls, sources: Sources, record: Record) -> RunFolder:
+        """Beside the solver, or in the user's folder if that cannot be written to."""
+        try:
+            return cls._create_in(runs_folder_for(sources.solver.path), sources, record)
+        except NetbrewError:
+            return cls._create_in(home.runs_folder(), sources, record)
+
+    @classmethod
+    def _create_in(cls, parent: Path, sources: Sources, record: Record) -> RunFolder:
+        folder = cls(_new_folder(parent, record.net_name), record)
+        try:
+            write_copies(sources, folder.path, record.seed)
+            folder.save()
+        except NetbrewError:
+            shutil.rmtree(folder.path, ignore_errors=True)
+            raise
+        return folder
+
+    @classmethod
+    def open(cls, path: Path) -> RunFolder:
+        if not (path / "run.json").is_file():
+            raise NetbrewError(
+                'This is not a run: it holds no run.json. Choose a folder inside "runs".', file=path
+            )
+        return cls(path.absolute(), Record.read(path / "run.json"))
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def number(self) -> int:
+        """Runs in one place are numbered from 1. 0 if the folder was renamed."""
+        return _number(self.name)
+
+    @property
+    def metrics_file(self) -> Path:
+        return self.path / "metrics.csv"
+
+    @property
+    def snapshot_folder(self) -> Path:
+        return self.path / "snapshots"
+
+    @property
+    def resumable(self) -> bool:
+        return self.record.status in ("stopped", "failed", CRASHED)
+
+    def save(self) -> None:
+        self.record.write(self.path / "run.json")
+
+    def curves(self) -> Curves:
+        return read_curves(self.metrics_file)
+
+    def snapshots(self) -> list[StoredSnapshot]:
+        """The whole ones, by iteration."""
+        states = [*self.snapshot_folder.glob("*"), *map(Path, self.record.outside_snapshots)]
+        found = {each.iteration: each for each in map(StoredSnapshot.of, states[::-1]) if each}
+        return [found[iteration] for iteration in sorted(found)]
+
+    def prune(self, keep: int) -> None:
+        """Leaves the best snapshot and `keep` others: the last, and the rest evenly spread."""
+        best = self.record.best and self.record.best.iteration
+        own = [each for each in self.snapshots() if each.state.parent == self.snapshot_folder]
+        while sum(each.iteration != best for each in own) > max(keep, 1):
+            marks = [0, *(each.iteration for each in own)]
+            spare = [index for index, each in enumerate(own[:-1]) if each.iteration != best]
+            own.pop(min(spare, key=lambda index: marks[index + 2] - marks[index])).delete()
+
+    def plan(self, allow_python: bool = False) -> Plan:
+        """Goes on from the last whole snapshot, or else starts again as the run did."""
+        record, snapshots = self.record, self.snapshots()
+        start = Path(record.start_state) if record.start_state else None
+        return Plan(
+            read_solver(self.path / SOLVER_FILE),
+            read_net(self.path / NET_FILE) if (self.path / NET_FILE).is_file() else None,
+            weights=tuple(map(Path, record.weights)),
+            resume=snapshots[-1].state if snapshots else start,
+            seed=record.seed,
+            allow_python=allow_python,
+            rate_scales={change.iteration: change.scale for change in record.rate_changes},
+        )
+
+    def delete(self) -> None:
+        if self.record.status == RUNNING:
+            raise NetbrewError("This run is in progress. Stop it first.", file=self.path)
+        try:
+            shutil.rmtree(self.path)
+        except OSError as error:
+            message = f"The run cannot be deleted: {reason(error)}."
+            raise NetbrewError(message, file=self.path) from error
+
+
+def find_runs(parent: Path) -> Iterator[Path]:
+    return (record.parent for record in sorted(parent.glob("*/run.json")))
+
+
+def _number(name: str) -> int:
+    match = re.search(r"-(\d{1,9})$", name)
+    return int(match[1]) if match else 0
+
+
+def _new_folder(parent: Path, net_name: str) -> Path:
+    stem = re.sub(r"[\W_]+", "-", net_name.lower())[:32].strip("-") or "run"
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        last = max((_number(entry.name) for entry in parent.iterdir()), default=0)
+        for number in itertools.count(last + 1):
+            with suppress(FileExistsError):  # another process took it
+                (parent / f"{stem}-{number}").mkdir()
+                break
+    except OSError as error:
+        raise NetbrewError(
+            f"A folder for the run cannot be made: {reason(error)}. "
+            "Check that this place may be written to and has room.",
+            file=parent,
+        ) from error
+    return parent / f"{stem}-{number}"

@@ -1,0 +1,109 @@
+"""What a run is to do, and the way from there to a solver that is ready."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from netbrew.analysis.solver import analyse_solver, without_filler_warnings
+from netbrew.analysis.solver_nets import find_weights
+from netbrew.errors import NetbrewError, Problem, errors_among
+from netbrew.layers.data.base import DataLayer
+from netbrew.net import Net
+from netbrew.proto.caffe_pb2 import SolverParameter
+from netbrew.prototxt.definition import NetDefinition, SolverDefinition
+from netbrew.solver import Solver
+from netbrew.training.events import Event, Noted, Started, WeightsLoaded
+from netbrew.weights import WeightReport
+
+
+@dataclass(frozen=True)
+class Plan:
+    solver: SolverDefinition
+    net: NetDefinition | None = None  # stands in for the file that the solver names
+    weights: tuple[Path, ...] = ()  # in place of the solver's own
+    resume: Path | None = None  # a solverstate, which overrides all weights
+    seed: int | None = None
+    allow_python: bool = False
+    final_loss: bool = False  # one more forward pass after the last snapshot, as Caffe does
+    # Changes of rate that an interrupted run made: the factor on the schedule, by iteration.
+    rate_scales: Mapping[int, float] = field(default_factory=dict)
+
+
+def prepare(plan: Plan) -> Generator[Event, None, Solver]:
+    definition = plan.solver
+    replaced = bool(plan.weights or plan.resume)
+    problems = analyse_solver(definition, plan.net).problems
+    if replaced:
+        problems = without_filler_warnings(problems)
+        param = SolverParameter()
+        param.CopyFrom(definition.param)
+        param.ClearField("weights")
+        definition = replace(definition, param=param)
+    yield from (Noted(problem) for problem in problems if problem.severity != "error")
+    if errors := errors_among(problems):
+        raise NetbrewError(errors)
+    solver = Solver.build(definition, plan.net, seed=plan.seed, allow_python=plan.allow_python)
+    try:
+        for name, report in solver.weight_reports:
+            yield from _announce(find_weights(definition, name), report)
+        if plan.resume is not None:
+            solver.restore(plan.resume)
+        else:
+            for path in plan.weights:
+                yield from _announce(path, solver.load_weights(path))
+    except BaseException:
+        solver.close()
+        raise
+    return solver
+
+
+def _announce(path: Path, report: WeightReport) -> Iterator[Event]:
+    yield WeightsLoaded(path, report)
+    if not report.matched:
+        message = "No layer took weights from this file. Layers are matched by name."
+        yield Noted(Problem("warning", message, path))
+
+
+def check_snapshot_place(solver: Solver) -> None:
+    """Refuses at the start what would otherwise lose the result at the end."""
+    if not (solver.param.snapshot or solver.param.snapshot_after_train):
+        return
+    folder = Path(solver.snapshot_prefix).absolute().parent
+    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise NetbrewError(
+            f"Snapshots cannot be written to {folder}. Give a snapshot_prefix in a folder that "
+            "may be written to.",
+            file=solver.definition.path,
+            line=solver.definition.line_of("snapshot_prefix"),
+        )
+
+
+def describe(solver: Solver) -> Started:
+    net = solver.net
+    data = next((layer for layer in net.layers if isinstance(layer, DataLayer)), None)
+    return Started(
+        solver.iter,
+        solver.param.max_iter,
+        net.name,
+        batch_size(net) * solver.param.iter_size,
+        None if data is None else data.sample_count,
+        solver.seed,
+        _accuracies(solver.test_nets[0]) if solver.test_nets else (),
+        net.definition,
+    )
+
+
+def batch_size(net: Net) -> int:
+    shapes = (node.top[0].shape for node in net.nodes if node.top and not node.bottom)
+    return next((shape[0] for shape in shapes if shape), 1)
+
+
+def _accuracies(net: Net) -> tuple[str, ...]:
+    """Top-1 before top-5, and the last head before the auxiliary ones."""
+    nodes = [node for node in reversed(net.nodes) if node.layer.type == "Accuracy"]
+    nodes.sort(key=lambda node: node.layer.layer_param.accuracy_param.top_k)
+    return tuple(node.top_names[0] for node in nodes)

@@ -1,0 +1,169 @@
+"""Keeps a run's folder up to date from its events."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from netbrew.errors import NetbrewError, Problem
+from netbrew.files import reason
+from netbrew.kernels.runtime import thread_count
+from netbrew.training import commands, events
+from netbrew.training.copies import Sources
+from netbrew.training.events import Event, Outcome
+from netbrew.training.folder import RunFolder
+from netbrew.training.metrics import LOSS, MetricsWriter, Row, RowMaker, cut_back
+from netbrew.training.record import RUNNING, Best, Process, RateChange, Record
+from netbrew.training.run import Run
+
+_SAVE_SECONDS = 5.0
+_SNAPSHOT_SECONDS = 120.0  # the most training that a crash can cost
+
+
+class Recorder:
+    """`source` is what a new folder is made from, or the folder of the run being resumed.
+
+    With `keep`, snapshots go into the folder, which holds the best and that many others. Without,
+    they go where the solver says.
+    """
+
+    def __init__(
+        self, run: Run, source: Sources | RunFolder, keep: int | None = None, origin: str = ""
+    ) -> None:
+        self.folder: RunFolder | None = None  # from `Started` on, so a refused run leaves nothing
+        self.row_maker = RowMaker()
+        self._run, self._source, self._keep, self._origin = run, source, keep, origin
+        self._writer: MetricsWriter | None = None
+        self._accuracies: tuple[str, ...] = ()
+        self._saved = self._snapshotted = time.monotonic()
+        self._warned = False
+
+    def events(self) -> Generator[Event, None, None]:
+        """The run's events, and warnings about the folder."""
+        try:
+            for event in self._run.events():
+                trouble = None
+                try:
+                    self._note(event)
+                except NetbrewError as error:
+                    if self.folder is None and self._keep is not None:  # nowhere for snapshots
+                        yield events.Ended(Outcome.FAILED, 0, problems=error.problems)
+                        return
+                    trouble = error
+                trouble = trouble or (self._writer.failure if self._writer else None)
+                if trouble is not None and not self._warned:
+                    self._warned = True
+                    yield events.Noted(replace(trouble.problems[0], severity="warning"))
+                yield event
+        finally:
+            if self.folder is not None and self.folder.record.status == RUNNING:
+                with suppress(NetbrewError):
+                    fault = Problem("error", "An unexpected error ended the run.")
+                    self._end(self.folder, Outcome.FAILED, (fault,))
+
+    def _note(self, event: Event) -> None:
+        if isinstance(event, events.Started):
+            self._start(event)
+        folder, writer = self.folder, self._writer
+        if folder is None or writer is None:
+            return
+        record, now = folder.record, time.monotonic()
+        rows = self.row_maker.rows(event)
+        writer.add(rows)
+        match event:
+            case events.Iterated():
+                record.iteration, record.seconds = event.iteration + 1, rows[0].seconds
+                if self._keep is not None and now - self._snapshotted > _SNAPSHOT_SECONDS:
+                    self._snapshotted = now
+                    self._run.send(commands.Snapshot())
+                if now - self._saved < _SAVE_SECONDS:
+                    return
+            case events.Tested(net_index=0) if event.iteration > 0:
+                self._judge(record, rows)
+            case events.Snapshotted():
+                self._snapshotted = now
+                writer.flush()  # so that a run resumed from here has no gap in its curves
+                if self._keep is not None:
+                    folder.prune(self._keep)
+                elif str(event.state.absolute()) not in record.outside_snapshots:
+                    record.outside_snapshots.append(str(event.state.absolute()))
+            case events.RateChanged(iteration, rate, scale):
+                earlier = [each for each in record.rate_changes if each.iteration < iteration]
+                record.rate_changes = [*earlier, RateChange(iteration, rate, scale)]
+            case events.Ended():
+                record.seconds = self.row_maker.earlier_seconds + event.seconds
+                self._end(folder, event.outcome, event.problems)
+                return
+            case _:
+                return
+        self._saved = now
+        folder.save()
+
+    def _start(self, event: events.Started) -> None:
+        self._accuracies = event.accuracies
+        if isinstance(self._source, RunFolder):
+            folder = self._reopen(self._source, event.iteration)
+        else:
+            folder = RunFolder.create(self._source, self._new_record(event))
+        if self._keep is not None:
+            self._run.snapshot_prefix = folder.snapshot_folder / "snapshot"
+            if event.iteration > 0 and folder is not self._source:
+                self._run.send(commands.Snapshot())  # a branch must outlive the run it came from
+        self.folder, self._writer = folder, MetricsWriter(folder.metrics_file)
+
+    def _new_record(self, event: events.Started) -> Record:
+        plan = self._run.plan
+        return Record(
+            created=datetime.now().astimezone().isoformat(timespec="seconds"),
+            net_name=event.net_name,
+            origin=self._origin,
+            seed=event.seed,
+            threads=thread_count(),
+            iteration=event.iteration,
+            max_iter=event.max_iter,
+            batch_size=event.batch_size,
+            epoch_size=event.epoch_size or 0,
+            weights=[str(path.absolute()) for path in plan.weights],
+            start_state="" if plan.resume is None else str(plan.resume.absolute()),
+            process=Process.current(),
+        )
+
+    def _reopen(self, folder: RunFolder, iteration: int) -> RunFolder:
+        try:
+            self.row_maker.earlier_seconds = cut_back(folder.metrics_file, iteration)
+            for scratch in folder.path.rglob(".*.part"):  # left by a crash in mid-write
+                scratch.unlink()
+        except OSError as error:
+            message = f"The run cannot be resumed: {reason(error)}. Check its permissions."
+            raise NetbrewError(message, file=folder.path) from error
+        record = replace(folder.record, status=RUNNING, message="", process=Process.current())
+        record.iteration = iteration
+        if record.best is not None and record.best.iteration > iteration:
+            record.best = None  # its snapshot was lost, and the test will come round again
+        record.write(folder.path / "run.json")
+        folder.record = record
+        return folder
+
+    def _judge(self, record: Record, rows: list[Row]) -> None:
+        scores = {row.name: row for row in rows if math.isfinite(row.value)}
+        row = next((scores[name] for name in (*self._accuracies, LOSS) if name in scores), None)
+        if row is None:
+            return
+        sign = -1 if row.name == LOSS else 1
+        if record.best is None or sign * row.value > sign * record.best.value:
+            record.best = Best(row.name, row.value, row.iteration)
+            if self._keep is not None:
+                self._run.send(commands.Snapshot())
+
+    def _end(self, folder: RunFolder, outcome: Outcome, problems: tuple[Problem, ...]) -> None:
+        if self._writer is not None:
+            self._writer.close()
+        if self._keep is not None:
+            folder.prune(self._keep)
+        folder.record.status, folder.record.process = outcome.value, None
+        folder.record.message = "\n".join(map(str, problems))
+        folder.save()
