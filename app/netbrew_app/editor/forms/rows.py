@@ -51,11 +51,12 @@ class Row(QWidget):
         self.editor = self.make_editor()
         self._icon = ""
 
-        cell = QWidget()
-        self.cell = QHBoxLayout(cell)
-        self.cell.setContentsMargins(0, 0, 0, 0)
-        self.cell.addWidget(self.editor or QWidget(), 2)
-        self.cell.addWidget(self.note, 3)
+        cell = QWidget(self)
+        cell.setVisible(self.editor is not None)
+        beside = QHBoxLayout(cell)
+        beside.setContentsMargins(0, 0, 0, 0)
+        beside.addWidget(self.editor or QWidget(), 2)
+        beside.addWidget(self.note, 3)
         for widget in (self.label, cell, self.note):
             widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         grid = QGridLayout(self)
