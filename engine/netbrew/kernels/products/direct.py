@@ -13,8 +13,6 @@ from netbrew.kernels.products.method import Box, Method
 from netbrew.kernels.products.packing import strides_of
 from netbrew.kernels.products.registers import ceil_div
 from netbrew.kernels.products.steps import (
-    ZEROS,
-    Offsets,
     Place,
     Step,
     grid,
@@ -38,40 +36,47 @@ class Direct(Method):
             yield from self.packing.gather_source(channels, window + index * size, stored)
 
     def compute(self, box: Box) -> Iterator[Step]:
-        shape = [span.cells for span in box]
-        phases = list(self._phases(box))
+        shape, phases = [span.cells for span in box], list(self._phases(box))
         window, _ = self._window(box)
         for index, panel in enumerate(self.panels):
-            width = panel.width
-            packed = scratch("cells", math.prod(shape) * width)
-            axes = list(map(spaced, shape, strides_of(shape, width)))
+            packed = scratch("cells", math.prod(shape) * panel.width)
+            cells = list(map(spaced, shape, strides_of(shape, panel.width)))
             if self.sweep.values:
-                for cells, corners, lines, reaches in phases:
-                    start: Place | None = self.bias[index] if self.sweep.bias else ZEROS
-                    for piece in self._slices(len(lines), width):
-                        yield steps.product(
-                            (window, corners, reaches[piece]),
-                            (self.weights[index], lines[piece] * width),
-                            (packed, cells * width),
-                            width=width,
-                            start=start,
-                            lanewise=self.lanewise,
-                        )
-                        start = None
-                yield self.packing.scatter_target(panel, packed, axes)
+                for phase in phases:
+                    yield from self._values(index, phase, window, packed)
+                yield self.packing.scatter_target(panel, packed, cells)
             if self.sweep.gradient:
-                yield self.packing.gather_target_diff(panel, packed, axes)
-                for cells, corners, lines, reaches in phases:
-                    order = np.argsort(reaches)  # so that a tile's rows share cache lines
-                    for piece in self._slices(len(cells), width) if len(lines) else ():
-                        yield steps.product(
-                            (window, reaches[order], corners[piece]),
-                            (packed, cells[piece] * width),
-                            (self.sums[index], lines[order] * width),
-                            width=width,
-                            start=None,
-                            lanewise=self.lanewise,
-                        )
+                yield self.packing.gather_target_diff(panel, packed, cells)
+                for phase in phases:
+                    yield from self._gradient(index, phase, window, packed)
+
+    def _values(self, panel: int, phase: Phase, window: Place, packed: Place) -> Iterator[Step]:
+        """A row for each cell, summed over taps."""
+        width = self.panels[panel].width
+        for piece in _slices(len(phase.taps), width):
+            yield steps.product(
+                (window, phase.corners, phase.reaches[piece]),
+                (self.weights[panel], phase.taps[piece] * width),
+                (packed, phase.cells * width),
+                width=width,
+                bias=self.bias[panel] if self.sweep.bias else None,
+                accumulate=piece.start > 0,
+                lanewise=self.lanewise,
+            )
+
+    def _gradient(self, panel: int, phase: Phase, window: Place, packed: Place) -> Iterator[Step]:
+        """The same tables the other way round: a row for each tap, summed over cells."""
+        width = self.panels[panel].width
+        order = np.argsort(phase.reaches)  # so that a tile's rows share cache lines
+        for piece in _slices(len(phase.cells), width) if len(order) else ():
+            yield steps.product(
+                (window, phase.reaches[order], phase.corners[piece]),
+                (packed, phase.cells[piece] * width),
+                (self.sums[panel], phase.taps[order] * width),
+                width=width,
+                accumulate=True,
+                lanewise=self.lanewise,
+            )
 
     def _stored(self, box: Box) -> Box:
         """The part of the window that is packed."""
@@ -87,8 +92,8 @@ class Direct(Method):
         )
         return scratch("window", size * len(self.packing.source_panels)), size
 
-    def _phases(self, box: Box) -> Iterator[tuple[Offsets, Offsets, Offsets, Offsets]]:
-        """Cells and their corners in the window; lines of weights and their reach from a corner."""
+    def _phases(self, box: Box) -> Iterator[Phase]:
+        """Over all axes at once, with a tap for each source channel too."""
         sweep, axes = self.sweep, self.sweep.geometry.axes
         samples, *spans = box
         sample, *cell = strides_of([span.cells for span in box])
@@ -100,17 +105,12 @@ class Direct(Method):
         along = map(self._along, axes, spans)
         for phases in itertools.product(*along):
             cells, corners, taps, reaches = zip(*phases, strict=True)
-            yield (
+            yield Phase(
                 grid(spaced(samples.cells, sample), *map(np.multiply, cells, cell)),
                 grid(spaced(samples.cells, sample_window), *map(np.multiply, corners, window)),
                 grid(spaced(sweep.sources, sweep.taps), *map(np.multiply, taps, tap)),
                 grid(channels, *map(np.multiply, reaches, window)),
             )
-
-    def _slices(self, depth: int, width: int) -> list[slice]:
-        """Pieces of a long sum, such that the factors which all rows share stay in the L1 cache."""
-        count = max(ceil_div(depth * width, _SLICE), 1)
-        return [slice(depth * i // count, depth * (i + 1) // count) for i in range(count)]
 
 
 class Trimmed(Direct):
@@ -124,3 +124,9 @@ class Trimmed(Direct):
 
     def _along(self, axis: Axis, span: Span) -> list[Phase]:
         return self.sweep.trimmed_phases(axis, span)
+
+
+def _slices(depth: int, width: int) -> list[slice]:
+    """Pieces of a long sum, such that the factors which all rows share stay in the L1 cache."""
+    count = max(ceil_div(depth * width, _SLICE), 1)
+    return [slice(depth * i // count, depth * (i + 1) // count) for i in range(count)]

@@ -41,6 +41,9 @@ class Emitter:
     def less(self, left: Value, right: Value) -> Value:
         return self.builder.icmp_signed("<", _index(left), _index(right))
 
+    def equal(self, left: Value, right: Value) -> Value:
+        return self.builder.icmp_signed("==", _index(left), _index(right))
+
     def least(self, left: Value, right: Value) -> Value:
         return self.builder.select(self.less(left, right), _index(left), _index(right))
 

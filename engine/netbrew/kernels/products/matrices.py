@@ -15,7 +15,6 @@ from netbrew.kernels.products.program import Assembler, Program, share_out
 from netbrew.kernels.products.registers import ceil_div, panels_of, round_up, rows_computed
 from netbrew.kernels.products.steps import (
     ORIGIN,
-    ZEROS,
     Operand,
     Place,
     Rows,
@@ -31,6 +30,7 @@ _BLOCK = 32 * 1024  # floats of each matrix in hand at once: all three stay in t
 _DEPTH = 256  # terms summed in one go: a panel of so many stays in the L1 cache
 _FEW = 3  # rows or terms: up to here, packing a matrix costs more than the tile saves
 _MOVE, _RUN = 0.3, 40  # cycles to copy a float, and to start at a new place in memory
+_LONGEST_SUM = 4096  # terms: a running total much larger than its terms rounds them off
 _LEAST_WORK = 20_000  # values that are worth waking another thread for
 
 _LEFT, _RIGHT, _OUT = Operand.SOURCE, Operand.WEIGHTS, Operand.TARGET
@@ -170,8 +170,6 @@ def _block_steps(
     bias = scratch("bias", width)
     if first and product.bias:
         yield steps.copy((Place(Operand.BIAS), ORIGIN), (bias, ORIGIN), columns)
-    elif first:
-        yield steps.clear_zeros()
 
     if product.transpose_left:
         count, length, stride = depth, rows, product.rows
@@ -187,13 +185,13 @@ def _block_steps(
             factors = right, factors[1]
             lanes = steps.whole_squares((spaced(panel.size) + panel.first) * product.depth)
             yield steps.transpose((Place(_RIGHT), lanes), factors)
-        start = bias + panel.first if product.bias else ZEROS
         yield steps.product(
             (left, *tables),
             factors,
             (out + panel.first * rows, spaced(rows, panel.width)),
             width=panel.width,
-            start=start if first else None,
+            bias=bias + panel.first if product.bias else None,
+            accumulate=not first,
         )
     if last:
         for plain, packed, size in _in_panels(_OUT, product.columns, out, rows, columns):
@@ -280,9 +278,12 @@ def _plan_sums(batch: int, channels: int, cells: int, threads: int) -> Program:
     for part, (first, count) in enumerate(_pieces(channels, ceil_div(channels, assembler.parts))):
         values, sums = Place(Operand.SOURCE, first * cells), Place(_OUT, first)
         if cells == 1:
-            step = steps.copy((values, samples), (sums, spaced(batch, 0)), count, add=True)
+            routine = [steps.copy((values, samples), (sums, spaced(batch, 0)), count, add=True)]
         else:
-            planes = values + samples, spaced(count, cells)
-            step = steps.row_sums(planes, (sums, spaced(count)), cells, None)
-        assembler.call(part, assembler.routine([step]))
+            planes, out = spaced(count, cells), (sums, spaced(count))
+            routine = [
+                steps.row_sums((values + samples + start, planes), out, length, None)
+                for start, length in _pieces(cells, _LONGEST_SUM)
+            ]
+        assembler.call(part, assembler.routine(routine))
     return assembler.finish()

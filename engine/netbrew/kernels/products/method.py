@@ -42,7 +42,6 @@ class Method(ABC):
 
     def start(self) -> Iterator[Step]:
         """Before a thread's first box of a block."""
-        yield steps.clear_zeros()
         for index, panel in enumerate(self.panels):
             if self.sweep.bias:
                 yield self.packing.gather_bias(panel, self.bias[index])

@@ -16,6 +16,7 @@ from netbrew.kernels.runtime import LANES
 Offsets: TypeAlias = NDArray[np.int64]  # counted in floats
 Primitive: TypeAlias = tuple[Any, ...]  # a name, then what sets its variants apart
 
+PLUS_NOTHING, PLUS_BIAS, PLUS_OUT = range(3)  # what a product adds to its sums
 LANEWISE_VECTORS = 2
 PRIMITIVES: tuple[Primitive, ...] = (
     *(("product", vectors, False) for vectors in range(1, MOST_VECTORS + 1)),
@@ -98,8 +99,7 @@ def staggered(size: int) -> int:
 
 
 ORIGIN = spaced(1)
-_ZERO_COUNT = MOST_VECTORS * LANES
-ZEROS = scratch("zeros", _ZERO_COUNT)
+_UNUSED = Place(Operand.SOURCE)
 
 
 def product(
@@ -108,17 +108,18 @@ def product(
     out: Rows,
     *,
     width: int,
-    start: Place | None,
+    bias: Place | None = None,
+    accumulate: bool = False,
     lanewise: bool = False,
 ) -> Step:
-    """See `tile.product`. `left` comes with its rows and taps; a `start` of None accumulates."""
+    """See `tile.product`. `left` comes with its rows and taps. Accumulating adds no bias."""
     rows, taps = left[1:]
     padded = len(rows) + MOST_ROWS
     return Step(
         ("product", width // LANES, lanewise),
-        (left[0], right[0], out[0], start or ZEROS),
+        (left[0], right[0], out[0], bias or _UNUSED),
         (repeat_last(rows, padded), taps, right[1], repeat_last(out[1], padded)),
-        (len(rows), len(taps), start is None),
+        (len(rows), len(taps), PLUS_OUT if accumulate else PLUS_BIAS if bias else PLUS_NOTHING),
     )
 
 
@@ -127,7 +128,7 @@ def row_sums(source: Rows, out: Rows, length: int, weights: Place | None) -> Ste
     padded = len(source[1]) + MOST_ROWS
     return Step(
         ("row_sums", weights is not None),
-        (source[0], weights or ZEROS, out[0], ZEROS),
+        (source[0], weights or _UNUSED, out[0], _UNUSED),
         (repeat_last(source[1], padded), ORIGIN, ORIGIN, repeat_last(out[1], padded)),
         (len(source[1]), length, 0),
     )
@@ -139,7 +140,7 @@ def add_scaled_rows(
     """Like `product`, but adds to rows of any length, one at a time."""
     return Step(
         ("add_scaled_rows",),
-        (left[0], right[0], out[0], ZEROS),
+        (left[0], right[0], out[0], _UNUSED),
         (left[1], left[2], right[1], out[1]),
         (len(left[1]), len(left[2]), length),
     )
@@ -151,11 +152,6 @@ def copy(source: Rows, out: Rows, length: int, *, add: bool = False) -> Step:
 
 def clear(out: Place, length: int, rows: Offsets = ORIGIN) -> Step:
     return _move(("copy", "clear"), (out, rows), (out, rows), length)
-
-
-def clear_zeros() -> Step:
-    """Scratch memory is shared with other layers, so each program starts with this."""
-    return clear(ZEROS, _ZERO_COUNT)
 
 
 def transpose(source: Rows, out: tuple[Place, Offsets]) -> Step:
@@ -175,7 +171,7 @@ def transform(
     strides = np.array([*source[2:], *out[2:]], np.int64)
     return Step(
         ("transform", kernel, kind),
-        (source[0], ZEROS, out[0], ZEROS),
+        (source[0], _UNUSED, out[0], _UNUSED),
         (source[1], strides, ORIGIN, out[1]),
         (len(source[1]), width // LANES, 0),
     )
@@ -184,7 +180,7 @@ def transform(
 def _move(primitive: Primitive, source: Rows, out: Rows, length: int) -> Step:
     return Step(
         primitive,
-        (source[0], ZEROS, out[0], ZEROS),
+        (source[0], _UNUSED, out[0], _UNUSED),
         (source[1], ORIGIN, ORIGIN, out[1]),
         (len(source[1]), length, 0),
     )

@@ -45,7 +45,7 @@ class Span(NamedTuple):
 
 
 class Phase(NamedTuple):
-    """Along one axis, the target cells that use the same taps of the kernel."""
+    """Target cells that use the same taps of the kernel."""
 
     cells: Offsets
     corners: Offsets  # of each cell, in the window

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from netbrew.kernels.products.emitter import Emitter
 from netbrew.kernels.products.registers import tile_heights
+from netbrew.kernels.products.steps import PLUS_BIAS, PLUS_OUT
 from netbrew.kernels.runtime import LANES
 from netbrew.kernels.runtime.emit import Value
 
 
 def product(code: Emitter, vectors: int, lanewise: bool) -> None:
-    """out[out_rows[r] + c] = start[c] + Σₜ left[rows[r] + taps[t]] · right[lines[t] + c]
+    """out[out_rows[r] + c] = Σₜ left[rows[r] + taps[t]] · right[lines[t] + c]
 
-    c runs over whole vectors. If `lanewise`, `left` is indexed by c too. With `accumulate`, sums
-    start from what `out` holds.
+    c runs over whole vectors. If `lanewise`, `left` is indexed by c too. To the sum it adds nothing,
+    bias[c] or what `out` held, as `extra` says.
     """
     height, small = tile_heights(vectors)
     count = code.numbers[0]
@@ -28,18 +29,16 @@ def product(code: Emitter, vectors: int, lanewise: bool) -> None:
 
 def _tile(code: Emitter, first: Value, height: int, vectors: int, lanewise: bool) -> None:
     """Rows past the last are there in the tables, as repeats of it."""
-    left, right, out, start = code.arrays
+    left, right, out, bias = code.arrays
     rows, taps, lines, out_rows = code.tables
-    _, depth, accumulate = code.numbers
+    _, depth, extra = code.numbers
     columns = [v * LANES for v in range(vectors)]
 
-    initial = [code.load(start, column) for column in columns]
-    sums = [[code.variable(vector) for vector in initial] for _ in range(height)]
-    with code.when(code.less(0, accumulate)):
-        for target, totals in zip(code.rows(out, out_rows, first, height), sums, strict=True):
-            for column, total in zip(columns, totals, strict=True):
-                code.set(total, code.load(target, column))
-
+    initial = [code.variable(code.constant(0)) for _ in columns]
+    with code.when(code.equal(extra, PLUS_BIAS)):
+        for column, vector in zip(columns, initial, strict=True):
+            code.set(vector, code.load(bias, column))
+    sums = [[code.variable(code.get(vector)) for vector in initial] for _ in range(height)]
     sources = code.rows(left, rows, first, height)
     with code.loop(0, depth) as t:
         tap, line = code.entry(taps, t), code.row(right, lines, t)
@@ -52,7 +51,13 @@ def _tile(code: Emitter, first: Value, height: int, vectors: int, lanewise: bool
             for value, factor, total in zip(values, factors, totals, strict=True):
                 code.set(total, code.multiply_add(value, factor, code.get(total)))
 
-    for target, totals in zip(code.rows(out, out_rows, first, height), sums, strict=True):
+    targets = code.rows(out, out_rows, first, height)
+    # Added last, so that a sum made of many slices rounds like a short one.
+    with code.when(code.equal(extra, PLUS_OUT)):
+        for target, totals in zip(targets, sums, strict=True):
+            for column, total in zip(columns, totals, strict=True):
+                code.set(total, code.add(code.get(total), code.load(target, column)))
+    for target, totals in zip(targets, sums, strict=True):
         for column, total in zip(columns, totals, strict=True):
             code.store(code.get(total), target, column)
 

@@ -12,7 +12,6 @@ from netbrew.kernels.products.method import Box, Method
 from netbrew.kernels.products.packing import Block, TargetPanel, strides_of
 from netbrew.kernels.products.registers import ceil_div, round_up
 from netbrew.kernels.products.steps import (
-    ZEROS,
     Offsets,
     Place,
     Step,
@@ -93,7 +92,7 @@ class Winograd(Method):
             if self.sweep.values:
                 weights = self.weights[index] + points, lines
                 left = patches, corners, channels
-                yield steps.product(left, weights, at_points, width=width, start=ZEROS)
+                yield steps.product(left, weights, at_points, width=width)
                 if self.sweep.bias:
                     unit = products + UNIT_POINT * (spectra[2] + spectra[3]), spectra[1]
                     yield steps.copy((self.bias[index], spaced(tiles, 0)), unit, width, add=True)
@@ -106,7 +105,7 @@ class Winograd(Method):
                 yield steps.transform(self.kernel, "output gradient", squares, spectra, width=width)
                 sums = self.sums[index] + points, lines
                 yield steps.product(
-                    (patches, channels, corners), at_points, sums, width=width, start=None
+                    (patches, channels, corners), at_points, sums, width=width, accumulate=True
                 )
 
     def _patches(self, box: Box) -> tuple[Place, int, int]:

@@ -118,3 +118,12 @@ def test_any_schedule_matches_numpy(seed, draw, method, lanewise):
     machine.run(plan, source, weights, bias, ours, target_diff, sums)
     assert_matches(ours, target + per_channel(bias, target) * sweep.bias)
     assert_matches(sums, gradient, gradient_tolerance(geometry))
+
+
+def test_a_million_like_terms_add_up():
+    """One running float32 total would be off by about a hundredth."""
+    geometry = geometry_of(1, 1, 2, (1000, 1000), 1)
+    bottom, weights, top_diff = (np.full(shape, 0.3, np.float32) for shape in shapes_of(geometry))
+    sums = np.zeros_like(weights)
+    convolution.backward(geometry, bottom, weights, top_diff, None, sums)
+    np.testing.assert_allclose(sums, 0.09e6, rtol=1e-4)

@@ -68,3 +68,9 @@ def test_channel_sums_match_numpy(seed):
     expected = sums + values.sum((0, 2), float)
     add_channel_sums(values, sums)
     assert_matches(sums, expected)
+
+
+def test_a_huge_plane_adds_up():
+    sums = np.zeros(1, np.float32)
+    add_channel_sums(np.full((1, 1, 1_000_000), 0.1, np.float32), sums)
+    np.testing.assert_allclose(sums, 1e5, rtol=1e-4)
