@@ -31,9 +31,10 @@ def adapt(net: Document, solver: Document, dataset: DataSet, *, afresh: bool = F
 
 
 def adaptations(net: Document, solver: Document, dataset: DataSet) -> list[str]:
-    """What `adapt` would change, found by trying it on copies."""
+    """What `adapt` would change once the data set is in, found by trying it on copies."""
     copy = Document(net.text, "net")
     copy.path = net.path
+    use_dataset(copy, dataset)
     return adapt(copy, Document(solver.text, "solver"), dataset)
 
 

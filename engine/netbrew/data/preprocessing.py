@@ -68,13 +68,16 @@ class Preprocessing:
     def input_shape(self) -> Shape:
         return (self.shape[0], self.crop_size, self.crop_size) if self.crop_size else self.shape
 
-    def pixels(self, picture: Path | bytes) -> Pixels:
-        """An image file, or its content, as a data layer would find it stored (in BGR order)."""
+    def require_pictures(self) -> None:
         if not self.takes_pictures:
             raise NetbrewError(
                 f"The net takes samples of {format_shape(self.shape)}, which are not grey or "
                 "colour pictures. Give it data from a script instead."
             )
+
+    def pixels(self, picture: Path | bytes) -> Pixels:
+        """An image file, or its content, as a data layer would find it stored (in BGR order)."""
+        self.require_pictures()
         channels, height, width = self.shape
         try:
             if self.resize != "opencv" and self.resize != "centre":

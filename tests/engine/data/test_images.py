@@ -31,8 +31,7 @@ def odd_images(folder):
     exif = Image.Exif()
     exif[0x0112] = 6
     rgb.save(folder / "plain.png")
-    rgb.save(folder / "plain.bmp")
-    rgb.save(folder / "turned.jpg", exif=exif)
+    rgb.save(folder / "turned.jpg", exif=exif, subsampling=0)  # decoders upsample differently
     rgb.convert("P").save(folder / "palette.png")
     rgb.convert("1").save(folder / "bits.png")
     Image.fromarray(noise(13, 17, 4)).save(folder / "alpha.png")

@@ -39,7 +39,8 @@ from netbrew.errors import NetbrewError
 PIXEL_SCALE = 1 / 256
 LARGEST_SIDE = 4096
 _PHOTO_SIDE, _REDUCED_SIDE = 256, 128  # a longer side above the first is brought to the second
-_PREVIEWED = 400
+PREVIEWED = 400
+SKIPPED_FILE = "skipped.txt"
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def import_dataset(
     _check(options)
     progress("Looking at the source", 0, 0)
     reader = open_reader(source, options)
-    form = choose_form(reader.preview(_PREVIEWED), options)
+    form = choose_form(reader.preview(PREVIEWED), options)
     with writing.new_folder(out) as folder, tempfile.TemporaryFile(dir=folder) as scratch:
         spool = _Spool(scratch, form, options)
         for done, item in enumerate(reader.items()):
@@ -105,6 +106,9 @@ def import_dataset(
         labelling = reader.labelling(spool.labels)
         parts = _split(reader, labelling, np.array(spool.test_marks, bool), options)
         _Writer(spool, labelling, parts, progress).write(folder, out.resolve(), reader, options)
+        if spool.skipped:
+            listed = "".join(f"{each}\n" for each in spool.skipped)
+            (folder / SKIPPED_FILE).write_bytes(listed.encode(errors="backslashreplace"))
     notes = reader.notes + _remarks(labelling, parts)
     return Imported(open_dataset(out), spool.skipped, notes)
 

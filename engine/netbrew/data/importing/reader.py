@@ -33,9 +33,10 @@ class ImportOptions:
     color: bool | None = None
     test_share: float | None = None  # None: the source's own test part, or else a fifth
     seed: int = 0
-    # For tables. Columns go by name, or by number from 1.
+    # For tables. Columns go by name, or by number from 1 (always a number after a "#").
     label_column: str | None = None
     target_columns: tuple[str, ...] = ()
+    guesses_goal: bool = False  # whether `label_column` may turn out to hold quantities
     skip_columns: tuple[str, ...] = ()
     decimal: Literal[".", ","] | None = None
     standardize: bool = False

@@ -68,13 +68,20 @@ class Table:
         folded = [each.casefold() for each in self.names]
         if folded.count(name.casefold()) == 1:
             return folded.index(name.casefold())
-        if name.isdecimal() and 1 <= int(name) <= self.width:
-            return int(name) - 1
+        if (number := name.removeprefix("#")).isdecimal() and 1 <= int(number) <= self.width:
+            return int(number) - 1
         shown = ", ".join(self.names[:20]) + (", …" if self.width > 20 else "")
         raise NetbrewError(
             f'There is no single column "{name}". Give a number from 1, or one of: {shown}.',
             file=self.path,
         )
+
+    def named_label(self) -> int | None:
+        """The column whose name says that it is the one to predict."""
+        titles = [title.lower() for title in self.titles]
+        is_coordinate = "x" in titles and titles[-1] != "y"
+        names = (n for n in (*LABEL_NAMES, *TARGET_NAMES) if n != "y" or not is_coordinate)
+        return next((titles.index(name) for name in names if name in titles), None)
 
     def _head_lines(self) -> list[str]:
         found, size = [], 0
@@ -148,8 +155,8 @@ class Table:
         if len(titles) == self.width - 1 and firsts == [str(n + 1) for n in range(len(firsts))]:
             return ["", *titles]  # R numbers the rows without naming that column
         raise NetbrewError(
-            f"This header has {len(titles)} names, but the rows have {self.width} cells. Name every "
-            "column; if numbers have decimal commas, separate the cells with semicolons.",
+            f"This header has {len(titles)} names, but the rows have {self.width} cells. Name "
+            "every column; if numbers have decimal commas, separate the cells with semicolons.",
             file=self.path,
             line=self.header.line,
         )

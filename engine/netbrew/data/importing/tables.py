@@ -25,7 +25,7 @@ from netbrew.data.importing.reader import (
     named_classes,
     natural_order,
 )
-from netbrew.data.importing.table import LABEL_NAMES, TARGET_NAMES, Row, Table, is_picture_name
+from netbrew.data.importing.table import LABEL_NAMES, Row, Table, is_picture_name
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
 
@@ -89,10 +89,11 @@ class TableReader(Reader):
         column = values[:, 0]
         is_whole = bool(np.all((column == np.round(column)) & (np.abs(column) < 2**31)))
         few = len(np.unique(column)) <= min(_MOST_CLASSES, len(column) / 2)
-        is_called_label = self._options.label_column or names[0].lower() in LABEL_NAMES
+        wants_classes = self._options.label_column and not self._options.guesses_goal
+        is_called_label = wants_classes or names[0].lower() in LABEL_NAMES
         if is_whole and (is_called_label or (few and looks_like_classes(column))):
             return self.numbered_classes(column.astype(np.int64))
-        if self._options.label_column:
+        if wants_classes:
             return named_classes([f"{value:.15g}" for value in column])
         self.notes.append(f'"{names[0]}" holds quantities, not classes, so this is a regression.')
         return Labelling(values, None, names)
@@ -112,15 +113,13 @@ class TableReader(Reader):
             return columns
         if options.label_column:
             return [table.column(options.label_column)]
-        titles = [title.lower() for title in table.titles]
-        for name in (*LABEL_NAMES, *TARGET_NAMES):
-            if name in titles and not (name == "y" and "x" in titles and titles[-1] != "y"):
-                if titles.count(name) > 1:
-                    raise NetbrewError(
-                        f'Several columns are named "{name}". Give the label column\'s number.',
-                        file=self.path,
-                    )
-                return [titles.index(name)]
+        if (named := table.named_label()) is not None:
+            if table.titles.count(table.titles[named]) > 1:
+                raise NetbrewError(
+                    f'Several columns are named "{table.titles[named]}". Say which is the label.',
+                    file=self.path,
+                )
+            return [named]
         filled = [c for c in range(table.width) if self._cells[c] and not self._names_pictures(c)]
         texts = [c for c in filled if not self._is_numeric[c]]
         column = max(filled, default=table.width - 1)

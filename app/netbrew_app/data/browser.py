@@ -1,0 +1,165 @@
+"""The Data panel: the samples that the net reads, and how many each class has."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QHBoxLayout, QMenu, QPushButton, QStackedWidget, QVBoxLayout, QWidget
+
+from netbrew.blob import format_shape
+from netbrew.data.dataset import Recipe
+from netbrew.data.source import Array, Source
+from netbrew.errors import NetbrewError
+from netbrew.layers.data.base import DataLayer
+from netbrew.proto.caffe_pb2 import TEST, TRAIN
+from netbrew_app.data.bar_list import BarList
+from netbrew_app.data.jobs import LatestJob
+from netbrew_app.data.sample_view import SampleView
+from netbrew_app.data.tiles import stored_samples
+from netbrew_app.widgets.buttons import Segmented
+from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_tooltip
+from netbrew_app.widgets.tasks import Task
+from netbrew_app.workspace import Workspace
+
+_PHASES = {"Training": TRAIN, "Test": TEST}
+_MOST_READ = 1 << 30  # values; the classes of a larger set are counted in its survey
+_MOST_CLASSES = 5000
+_NO_DATA = (
+    "The net reads no data set in this phase. Drop a folder of images or a CSV file on the "
+    "window, or choose one with Change Data."
+)
+
+
+@dataclass(frozen=True)
+class _Census:
+    labels: Array  # of all samples, or of a survey
+    names: list[str]
+
+
+class DataBrowser(QWidget):
+    chosen = Signal(object, int)  # a data layer, and the index of one of its samples
+
+    def __init__(self, workspace: Workspace, menu: QMenu, locate: Callable[[], object]) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._layer: DataLayer | None = None
+        self._source: Source | None = None
+        self._census: _Census | None = None
+        self._job = LatestJob(self)
+        self.part = Segmented(_PHASES)
+        self.summary = ElidedLabel(role="muted")
+        self.classes = BarList("Classes", padding=3)
+        self.classes.setFixedWidth(190)
+        self.samples = SampleView()
+        self.hint = EmptyHint("", "Locate…", locate)
+        change = QPushButton("Change Data")
+        change.setMenu(menu)
+
+        header = QHBoxLayout()
+        header.setContentsMargins(8, 5, 8, 5)
+        header.setSpacing(10)
+        header.addWidget(self.part)
+        header.addWidget(self.summary, 1)
+        header.addWidget(change)
+        body = QWidget()
+        row = QHBoxLayout(body)
+        row.setContentsMargins(8, 0, 0, 0)
+        row.addWidget(self.classes)
+        row.addWidget(self.samples, 1)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.hint)
+        self._pages.addWidget(body)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addLayout(header)
+        layout.addWidget(self._pages, 1)
+
+        self._timer = QTimer(self, singleShot=True, interval=150)
+        self._timer.timeout.connect(self.refresh)
+        workspace.analysed.connect(self._timer.start)
+        self.part.chosen.connect(self.refresh)
+        self.classes.currentRowChanged.connect(self._filter)
+        self.samples.chosen.connect(lambda index: self.chosen.emit(self._layer, index))
+        self._job.failed.connect(self._say)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def refresh(self) -> None:
+        if not self.isVisible():
+            return
+        reports = self._workspace.analysis_of(_PHASES[self.part.current]).layers
+        layer = next((each.layer for each in reports if isinstance(each.layer, DataLayer)), None)
+        self._layer = layer
+        try:
+            if layer is None or not layer.settings.source:
+                self._say(_NO_DATA)
+            elif layer.source is not self._source:
+                self._show(layer.source, layer.class_names)
+        except NetbrewError as error:
+            self._say(error)
+            self.hint.button.setVisible(layer is not None and layer.source_path is None)
+
+    def _say(self, message: str | NetbrewError) -> None:
+        self._job.cancel()
+        self._source = None
+        self.summary.setText("")
+        self.hint.set_text(str(message))
+        self.hint.button.hide()
+        self._pages.setCurrentWidget(self.hint)
+
+    def _show(self, source: Source, names: list[str] | None) -> None:
+        self.samples.show_samples(stored_samples(source, names, np.arange(source.count)))
+        self._source, self._census = source, None
+        place = f"{source.path.parent.name}/{source.path.name}"
+        self.summary.setText(
+            f"{source.count:,} samples of {format_shape(source.shapes[0])} in {place}"
+        )
+        self.summary.setToolTip(plain_tooltip(str(source.path)))
+        self.classes.clear()
+        self._pages.setCurrentIndex(1)
+        self._job.request(lambda task: _count_classes(source, names, task), self._show_classes)
+
+    def _show_classes(self, census: _Census | None) -> None:
+        self.classes.setVisible(census is not None)
+        if census is None or self._source is None:
+            return
+        counts = np.bincount(census.labels, minlength=len(census.names))
+        is_exact = len(census.labels) == self._source.count
+        figures = [f"{n:,}" if is_exact else f"≈ {n / len(census.labels):.1%}" for n in counts]
+        bars = zip(census.names, figures, counts / counts.max(), strict=True)
+        self.classes.set_bars([("All classes", f"{self._source.count:,}", 0), *bars])
+        self.classes.setCurrentRow(0)
+        self._census = census if is_exact else None
+
+    def _filter(self, row: int) -> None:
+        if self._census is not None and self._source is not None and row >= 0:
+            indexes = np.flatnonzero((self._census.labels == row - 1) | (row == 0))
+            self.samples.show_samples(stored_samples(self._source, self._census.names, indexes))
+
+
+def _count_classes(source: Source, names: list[str] | None, task: Task) -> _Census | None:
+    survey, recipe = source.survey, Recipe.beside(source.path)
+    if survey.labels is None or survey.classes is None or (recipe and recipe.targets):
+        return None
+    labels, size = survey.labels, max(math.prod(source.shapes[0]), 1)
+    if not survey.complete and source.count * size <= _MOST_READ:
+        parts = []
+        for indexes in np.array_split(
+            np.arange(source.count), source.count * size // (1 << 20) + 1
+        ):
+            task.report()
+            parts.append(np.asarray(source.labels(indexes)))
+        labels = np.concatenate(parts)
+    if not np.all((labels >= 0) & (labels < _MOST_CLASSES)):
+        return None
+    known = names or []
+    return _Census(
+        labels.astype(np.int64), [*known, *map(str, range(len(known), int(labels.max()) + 1))]
+    )

@@ -1,0 +1,223 @@
+"""Brings data sets into the open net: by import, in place, from the samples or by download."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox
+
+from netbrew.blob import Shape
+from netbrew.data.dataset import DataSet, is_dataset, open_dataset
+from netbrew.data.downloads import DOWNLOADS, ensure_download
+from netbrew.data.importing.importer import SKIPPED_FILE, Imported
+from netbrew.data.samples import ensure_sample
+from netbrew.errors import NetbrewError
+from netbrew.proto.caffe_pb2 import TEST
+from netbrew_app.data import adapting, wiring
+from netbrew_app.data.locating import Missing, find_again, missing_paths
+from netbrew_app.widgets.dialogs import ask
+from netbrew_app.widgets.tasks import Task
+from netbrew_app.window import MainWindow
+
+if TYPE_CHECKING:
+    from netbrew_app.data.import_dialog import ImportDialog
+
+Then = Callable[[DataSet], object]
+
+_LISTED = 5000  # skipped samples; the data set's own list has them all
+
+
+class DataController(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self.dialog: ImportDialog | None = None
+        self._window = window
+        self._workspace = window.workspace
+        self._workspace.loaded.connect(self.offer_missing_data)
+
+    # Getting a data set
+
+    def import_data(
+        self, source: Path | None = None, then: Then | None = None, shape: Shape | None = None
+    ) -> None:
+        from netbrew_app.data.import_dialog import ImportDialog
+
+        self.dialog = dialog = ImportDialog(self._window, shape)
+        dialog.imported.connect(partial(self._take_import, then or self.put_in))
+        if source is not None:
+            dialog.set_source(source)
+        dialog.open()
+
+    def open_data(self, path: Path | None = None, then: Then | None = None) -> None:
+        """LMDB or HDF5, read in place."""
+        title = "Choose an LMDB, or the folder of a data set"
+        chosen = path or QFileDialog.getExistingDirectory(self._window, title)
+        if chosen:
+            self._open("Opening the data", lambda _: Path(chosen), then)
+
+    def open_hdf5(self) -> None:
+        kinds = "HDF5 files and lists of them (*.h5 *.hdf5 *.hdf *.txt);;All files (*)"
+        if chosen := QFileDialog.getOpenFileName(self._window, "Choose HDF5 data", "", kinds)[0]:
+            self.open_data(Path(chosen))
+
+    def use_sample(self, name: str, then: Then | None = None) -> None:
+        self._open("Unpacking the sample", lambda _: ensure_sample(name), then)
+
+    def download(self, name: str) -> None:
+        def work(task: Task) -> Path:
+            return ensure_download(name, lambda text, *at: task.report(*at, text))
+
+        self._open(DOWNLOADS[name].title, work, None)
+
+    def _open(self, title: str, find: Callable[[Task], Path], then: Then | None) -> None:
+        def work(task: Task) -> DataSet:
+            dataset = open_dataset(find(task))
+            dataset.summary()  # counts the classes here, off the GUI thread
+            return dataset
+
+        self._window.run_task(title, work, then or self.put_in)
+
+    def _take_import(self, then: Then, result: Imported) -> None:
+        then(result.dataset)
+        banner = self._window.banner
+        if result.skipped and not (banner.message and banner.severity == "error"):
+            count = len(result.skipped)
+            self._window.notify(
+                f"Imported {result.dataset.summary()}, and left out {count:,}.",
+                "warning",
+                {"Show Which": partial(self._list_skipped, result)},
+            )
+        elif result.notes and banner.severity != "error":
+            self._window.notify(" ".join([f"Imported {result.dataset.summary()}.", *result.notes]))
+
+    def _list_skipped(self, result: Imported) -> None:
+        box = QMessageBox(self._window)
+        box.setWindowTitle("Left Out of the Import")
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        lines = [str(each)[:300] for each in result.skipped[:_LISTED]]
+        whole = f"The whole list is in {result.dataset.folder / SKIPPED_FILE}."
+        box.setText("\n".join([*lines[:12], *["…"] * bool(lines[12:]), "", whole]))
+        box.setDetailedText("\n".join(lines) if lines[12:] else "")
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.open()
+
+    # Putting it into the net
+
+    def put_in(self, dataset: DataSet) -> None:
+        """One undo step, after asking whether the rest of the net should follow."""
+        net, solver = self._workspace.net, self._workspace.solver
+        try:
+            self._workspace.require_parsed()
+            changes = adapting.adaptations(net, solver, dataset)
+            adapts = self._may_change(dataset, changes)
+            if adapts is None:
+                return
+            with self._workspace.edit(f"Use {dataset.title}"):
+                wiring.use_dataset(net, dataset)
+                if adapts:
+                    adapting.adapt(net, solver, dataset)
+        except NetbrewError as error:
+            self._window.notify(error)
+            return
+        self._announce(dataset, "")
+
+    def replace_classifier(self) -> None:
+        """For fine-tuning: other data, and a last layer that starts afresh."""
+        choice = ask(
+            self._window,
+            "Replace Classifier",
+            "The net will read new data, and its last layer will be renamed and resized for it, "
+            "so that only that layer starts afresh. Which data?",
+            ["Import…", "Open LMDB…"],
+        )
+        if choice == "Import…":
+            self.import_data(then=self.replace_classifier_with, shape=self._picture_shape())
+        elif choice is not None:
+            self.open_data(then=self.replace_classifier_with)
+
+    def replace_classifier_with(self, dataset: DataSet) -> None:
+        workspace = self._workspace
+        try:
+            workspace.require_parsed()
+            if workspace.net.is_legacy and self._may_change(dataset, []) is None:
+                return
+            with workspace.edit("Replace Classifier"):
+                adapting.replace_classifier(workspace.net, workspace.solver, dataset)
+        except NetbrewError as error:
+            self._window.notify(error)
+            return
+        self._announce(dataset, " Its classifier will start afresh.")
+
+    def _may_change(self, dataset: DataSet, changes: list[str]) -> bool | None:
+        """Whether to make these changes too; None to do nothing at all."""
+        parts = [f'"{dataset.title}" has {dataset.summary()}.']
+        if is_legacy := self._workspace.net.is_legacy:
+            parts.append("The net is in Caffe's old format, and will be upgraded to take it.")
+        if changes:
+            parts.append("To suit it, also:\n" + "\n".join(f"  •  {each}" for each in changes))
+        elif not is_legacy:
+            return False
+        choices = ["Change These Too", "Only the Data"] if changes else ["Upgrade"]
+        choice = ask(self._window, "Use Data Set", "\n\n".join(parts), choices)
+        return None if choice is None else choice == choices[0]
+
+    def _announce(self, dataset: DataSet, more: str) -> None:
+        self._window.show_panel("data")
+        if dataset.test is None:
+            more += " It has no test part, so tests use the training samples and will flatter it."
+        severity = "success" if dataset.test else "warning"
+        self._window.notify(f"The net now reads {dataset.summary()}.{more}", severity)
+
+    def _picture_shape(self) -> Shape | None:
+        report = wiring.feeder(self._workspace.net, TEST)
+        shape = (report.top_shapes[0] or ())[1:] if report and report.top_shapes else ()
+        return shape if len(shape) == 3 and shape[0] in (1, 3) else None
+
+    # Missing data
+
+    def offer_missing_data(self) -> None:
+        missing = missing_paths(self._workspace.definition)
+        if missing and not self._window.banner.message:
+            offers: dict[str, Callable[[], object]] = {
+                "Locate…": self.locate,
+                "Use Fashion-MNIST": partial(self.use_sample, "fashion_mnist"),
+                "Use Digits": partial(self.use_sample, "mnist_digits"),
+            }
+            self._window.notify(
+                f'The net\'s data "{missing[0].written}" was not found.', "warning", offers
+            )
+
+    def locate(self, folder: Path | None = None) -> None:
+        missing = missing_paths(self._workspace.definition)
+        if not missing:
+            self._window.notify("All of the net's data is where it should be.")
+            return
+        title = f"Choose a folder that holds {missing[0].written}"
+        if chosen := folder or QFileDialog.getExistingDirectory(self._window, title):
+            self._window.run_task(
+                "Searching",
+                lambda task: find_again(missing, Path(chosen), task.report),
+                partial(self._repoint, Path(chosen)),
+            )
+
+    def _repoint(self, folder: Path, found: dict[Missing, Path]) -> None:
+        net = self._workspace.net
+        missing = missing_paths(self._workspace.definition)
+        if not found and is_dataset(folder):
+            self.open_data(folder)
+            return
+        with self._workspace.attempt("Locate Data"):
+            for each in filter(found.__contains__, missing):
+                ending = "/" * each.field.endswith("root_folder")  # Caffe adds none
+                net.set_field(
+                    each.layer_index, each.field, wiring.written_path(net, found[each]) + ending
+                )
+        if left := missing_paths(self._workspace.definition):
+            message = f'"{left[0].written}" was not found in {folder}.'
+            self._window.notify(message, "warning", {"Locate…": self.locate})
+        else:
+            self._window.notify("The net's data was found.", "success")

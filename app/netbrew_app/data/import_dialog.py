@@ -1,0 +1,271 @@
+"""The dialog that turns a folder, list, table or archive into a data set."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QProgressBar,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from netbrew import home
+from netbrew.blob import Shape, format_shape
+from netbrew.data.fitting import fitted
+from netbrew.data.importing.detection import open_reader
+from netbrew.data.importing.importer import PREVIEWED, Form, Imported, choose_form, import_dataset
+from netbrew.data.importing.reader import ImportOptions, Item, Reader
+from netbrew.data.importing.table import Table
+from netbrew.data.importing.tables import TableReader
+from netbrew.data.source import spread_indexes
+from netbrew.errors import NetbrewError
+from netbrew_app.data.import_form import ImportForm
+from netbrew_app.data.jobs import LatestJob
+from netbrew_app.data.pictures import is_picture, to_image
+from netbrew_app.data.sample_view import Samples, SampleView, Tile, column_names
+from netbrew_app.widgets.labels import plain_label, set_role
+from netbrew_app.widgets.tasks import Task
+
+_INVITATION = (
+    "Choose a folder that has a folder of images for each class, or a CSV table, a Caffe list "
+    "file, IDX files, CIFAR-10's binary files or a .npz archive."
+)
+
+
+@dataclass
+class _Look:
+    """As much as could be learnt about a source. The columns help to put an error right."""
+
+    reader: Reader | None = None
+    columns: list[str] = field(default_factory=list)
+    label_column: int = -1
+    form: Form | None = None
+    items: list[Item] = field(default_factory=list)
+    error: NetbrewError | None = None
+
+
+class ImportDialog(QDialog):
+    imported = Signal(object)  # an Imported
+
+    def __init__(self, parent: QWidget, shape: Shape | None = None) -> None:
+        """`shape` is the size to suggest for pictures, where a net already demands one."""
+        super().__init__(parent)
+        self.setWindowTitle("Import Data")
+        self._shape = shape
+        self._looked_at = ""
+        self._is_importing = False
+        self._job = LatestJob(self)
+        self.source, self.out = QLineEdit(), QLineEdit()
+        self.source.setAccessibleName("Source")
+        self.out.setAccessibleName("Save in")
+        self.status = plain_label(_INVITATION, "muted", wrap=True)
+        self.preview = SampleView()
+        self.preview.setMinimumHeight(96)
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setFixedHeight(6)
+        self.progress.hide()
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.import_button = buttons.addButton("Import", QDialogButtonBox.ButtonRole.AcceptRole)
+        self.import_button.setEnabled(False)
+
+        self._fields = QWidget()
+        form = QFormLayout(self._fields)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.setHorizontalSpacing(14)
+        form.setVerticalSpacing(9)
+        choosers = {"Folder…": self._choose_folder, "File…": self._choose_file}
+        form.addRow("Source", _with_buttons(self.source, choosers))
+        self.form = ImportForm(form)
+        form.addRow("Save in", _with_buttons(self.out, {"Change…": self._choose_out}))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(18, 18, 18, 14)
+        layout.setSpacing(12)
+        layout.addWidget(self._fields)
+        layout.addWidget(self.preview, 1)
+        for widget in (self.status, self.progress, buttons):
+            layout.addWidget(widget)
+        self.resize(650, 510)
+
+        self.source.editingFinished.connect(self._on_source)
+        self.form.changed.connect(self._look)
+        buttons.accepted.connect(self._import)
+        buttons.rejected.connect(self.reject)
+        self._job.progressed.connect(self._show_progress)
+        self._job.failed.connect(self._show_failure)
+
+    def set_source(self, path: Path) -> None:
+        self.source.setText(str(path))
+        self._on_source()
+
+    def reject(self) -> None:
+        """The first Cancel only stops an import, so that its settings can be changed."""
+        self._job.cancel()
+        if self._is_importing:
+            self._set_importing(False)
+            self._say("The import was cancelled, and nothing was written.", "muted")
+        else:
+            super().reject()
+
+    # The source
+
+    def _choose_folder(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self, "Choose a folder", self.source.text()):
+            self.set_source(Path(path))
+
+    def _choose_file(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Choose a file", self.source.text())[0]:
+            self.set_source(Path(path))
+
+    def _choose_out(self) -> None:
+        old = Path(self.out.text())
+        if path := QFileDialog.getExistingDirectory(self, "Save the data set in", str(old.parent)):
+            self.out.setText(str(_free_folder(Path(path), old.name or "data")))
+
+    def _on_source(self) -> None:
+        text = self.source.text().strip()
+        if text and text != self._looked_at:
+            self._looked_at = text
+            self.form.reset()
+            name = _path(self.source).name.partition(".")[0] or "data"
+            self.out.setText(str(_free_folder(home.data_folder(), name)))
+            self._look()
+
+    def _look(self) -> None:
+        source, options, shape = _path(self.source), self.form.options(), self._shape
+        self.import_button.setEnabled(False)
+        self._say("Looking at the source…", "muted")
+        self._job.request(lambda _: _look_at(source, options, shape), self._show_look)
+
+    def _show_look(self, look: _Look) -> None:
+        if look.columns:
+            self.form.offer_columns(look.columns, look.label_column % len(look.columns))
+        self.preview.show_samples(_preview(look, self.form.options()))
+        if look.reader is None or look.form is None:
+            self._say(str(look.error or "None of the first samples can be read."), "error")
+            return
+        reader, form = look.reader, look.form
+        self.form.offer_samples(form.shape if form.is_picture else None, reader.has_test_part)
+        size = format_shape(form.shape) if form.shape[1:] else f"{form.shape[0]:,} numbers"
+        found = f"Read as {reader.kind}: about {reader.count:,} samples, each to be {size}."
+        self._say(" ".join([found, *reader.notes[:4]]), "muted")
+        self.import_button.setEnabled(True)
+        self.import_button.setDefault(True)
+
+    # Importing
+
+    def _import(self) -> None:
+        source, out, options = _path(self.source), _path(self.out), self.form.options()
+        if not self.out.text().strip():
+            self._say("Say which folder to save the data set in.", "error")
+            return
+
+        def work(task: Task) -> Imported:
+            return import_dataset(source, out, options, lambda text, *at: task.report(*at, text))
+
+        self._set_importing(True)
+        self._job.request(work, self._finish)
+
+    def _set_importing(self, is_importing: bool) -> None:
+        self._is_importing = is_importing
+        self._fields.setEnabled(not is_importing)
+        self.import_button.setEnabled(not is_importing)
+        self.progress.setVisible(is_importing)
+
+    def _show_progress(self, done: int, total: int, stage: str) -> None:
+        if self._is_importing:
+            self.progress.setRange(0, int(total))
+            self.progress.setValue(int(done))
+            self._say(f"{stage}: {done:,} of {total:,}" if total else stage, "muted")
+
+    def _show_failure(self, error: NetbrewError) -> None:
+        self._set_importing(False)
+        self._say(str(error), "error")
+
+    def _finish(self, result: Imported) -> None:
+        self._set_importing(False)
+        self.accept()
+        self.imported.emit(result)
+
+    def _say(self, text: str, role: str) -> None:
+        self.status.setText(text[:700])
+        set_role(self.status, role)
+
+
+def _path(field: QLineEdit) -> Path:
+    path = Path(field.text().strip().strip('"'))
+    with suppress(RuntimeError):  # no such user
+        path = path.expanduser()
+    return path.absolute()
+
+
+def _with_buttons(field: QLineEdit, slots: dict[str, Callable[[], None]]) -> QHBoxLayout:
+    row = QHBoxLayout()
+    row.addWidget(field, 1)
+    for text, slot in slots.items():
+        button = QPushButton(text, autoDefault=False)
+        button.clicked.connect(slot)
+        row.addWidget(button)
+    return row
+
+
+def _free_folder(parent: Path, name: str) -> Path:
+    folders = (parent / (name if number == 1 else f"{name}_{number}") for number in count(1))
+    return next(folder for folder in folders if not os.path.lexists(folder))
+
+
+def _look_at(source: Path, options: ImportOptions, shape: Shape | None) -> _Look:
+    look = _Look()
+    try:
+        look.reader = reader = open_reader(source, options)
+        if isinstance(reader, TableReader):
+            look.columns, look.label_column = reader.table.names, reader.label_columns[0]
+        look.items = reader.preview(PREVIEWED)
+        look.form = choose_form(look.items, options)
+        if shape and look.form and look.form.is_picture and options.size is None:
+            look.form = replace(look.form, shape=shape)
+    except NetbrewError as error:
+        look.error = error
+        if not look.columns and source.is_file():
+            with suppress(NetbrewError):
+                table = Table(source)
+                named = table.named_label()
+                look.columns, look.label_column = table.names, -1 if named is None else named
+    return look
+
+
+def _preview(look: _Look, options: ImportOptions) -> Samples:
+    """Some samples as they will be stored."""
+    form, reader = look.form, look.reader
+    if form is None or reader is None:
+        return Samples(np.zeros(0, np.int64), lambda _: Tile(None, ()))
+    names = reader.class_names or []
+
+    def tile(index: int) -> Tile:
+        content, label, where, _ = look.items[index]
+        if not isinstance(label, str):
+            is_named = isinstance(label, int) and 0 <= label < len(names)
+            label = names[int(label)] if is_named else ", ".join(f"{n:g}" for n in np.ravel(label))
+        if form.is_picture or isinstance(content, Path):
+            return Tile(to_image(fitted(content, form.shape, options.fit)), (label,), where)
+        return Tile(to_image(content) if is_picture(form.shape) else content, (label,), where)
+
+    shows_pictures = form.is_picture or is_picture(form.shape)
+    columns = None if shows_pictures else column_names(reader.columns, math.prod(form.shape))
+    heading = look.columns[look.label_column] if look.columns else "Label"
+    return Samples(spread_indexes(len(look.items), 28), tile, (heading,), columns)

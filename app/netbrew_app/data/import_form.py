@@ -1,0 +1,147 @@
+"""The import dialog's choices. Only those that apply to the source are shown."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
+
+from netbrew.blob import Shape
+from netbrew.data.fitting import FITS
+from netbrew.data.importing.importer import LARGEST_SIDE
+from netbrew.data.importing.reader import ImportOptions
+from netbrew.data.importing.splitting import DEFAULT_TEST_SHARE
+from netbrew_app.widgets.buttons import Segmented
+from netbrew_app.widgets.labels import plain_label
+
+
+class ImportForm(QObject):
+    changed = Signal()  # by the user, in a way that alters the samples
+
+    def __init__(self, form: QFormLayout) -> None:
+        """Adds its rows to `form`, so that they line up with the dialog's own."""
+        super().__init__(form)
+        self._form = form
+        self.height_box, self.width_box = (
+            QSpinBox(minimum=1, maximum=LARGEST_SIDE, keyboardTracking=False) for _ in range(2)
+        )
+        self.colour = Segmented(["Grey", "Colour"])
+        self.fit = Segmented(fit.title() for fit in FITS)
+        self.column = QComboBox()
+        self.column.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.column.setMinimumContentsLength(16)
+        self.goal = Segmented(["Automatic", "Classes", "Quantity"])
+        self.skip = QLineEdit(placeholderText="names of columns, separated by commas")
+        self.decimal = Segmented(["Automatic", "Point", "Comma"])
+        self.standardize = QCheckBox("Bring each column to mean 0 and deviation 1", checked=True)
+        self.own_split = QCheckBox("Keep the source's own", checked=True)
+        self.share = QSpinBox(maximum=90, suffix="%", value=round(100 * DEFAULT_TEST_SHARE))
+        self.seed = QSpinBox(maximum=999_999)
+        for box, name in (
+            (self.height_box, "Height"),
+            (self.width_box, "Width"),
+            (self.column, "Column to predict"),
+            (self.share, "Test share"),
+            (self.seed, "Seed"),
+        ):
+            box.setAccessibleName(name)
+            box.setToolTip(name)
+        self._picture_rows = [
+            self._add("Size", self.height_box, plain_label("×"), self.width_box, self.colour),
+            self._add("Fit", self.fit),
+        ]
+        self._table_rows = [
+            self._add("Predict", self.column, self.goal),
+            self._add("Leave out", self.skip),
+            self._add("Decimal mark", self.decimal),
+            self._add("Standardise", self.standardize),
+        ]
+        seed_title = plain_label("  Seed", "muted")
+        self._split_row = self._add("Test part", self.own_split, self.share, seed_title, self.seed)
+        self._is_picture = self._is_table = self._has_test_part = self._is_filling = False
+        for spin in (self.height_box, self.width_box):
+            spin.valueChanged.connect(self._announce)
+        for switch in (self.colour, self.fit, self.goal, self.decimal):
+            switch.chosen.connect(self._announce)
+        self.column.activated.connect(self._announce)
+        self.skip.editingFinished.connect(self._announce)
+        self.own_split.toggled.connect(self._show_rows)
+        self.reset()
+
+    def reset(self) -> None:
+        """For a new source."""
+        self._is_picture = self._is_table = self._has_test_part = False
+        self.column.clear()
+        self.skip.clear()
+        self.goal.set_current("Automatic")
+        self.decimal.set_current("Automatic")
+        self._show_rows()
+        self._form.setRowVisible(self._split_row, False)
+
+    def offer_columns(self, names: Sequence[str], label: int) -> None:
+        if not self._is_table:
+            self._is_table = True
+            self.column.addItems(names)
+            self.column.setCurrentIndex(label)
+            self._show_rows()
+
+    def offer_samples(self, picture: Shape | None, has_test_part: bool) -> None:
+        self._is_picture, self._has_test_part = picture is not None, has_test_part
+        if picture is not None:
+            self._is_filling = True
+            self.colour.set_current("Colour" if picture[0] == 3 else "Grey")
+            self.height_box.setValue(picture[1])
+            self.width_box.setValue(picture[2])
+            self._is_filling = False
+        self._show_rows()
+
+    def options(self) -> ImportOptions:
+        column = (f"#{self.column.currentIndex() + 1}",) if self._is_table else ()
+        goal = self.goal.current
+        keeps_split = self._has_test_part and self.own_split.isChecked()
+        return ImportOptions(
+            size=(self.height_box.value(), self.width_box.value()) if self._is_picture else None,
+            fit=FITS[list(self.fit.buttons).index(self.fit.current)],
+            color=self.colour.current == "Colour" if self._is_picture else None,
+            test_share=None if keeps_split else self.share.value() / 100,
+            seed=self.seed.value(),
+            label_column=column[0] if column and goal != "Quantity" else None,
+            target_columns=column if goal == "Quantity" else (),
+            guesses_goal=goal == "Automatic",
+            skip_columns=tuple(filter(None, map(str.strip, self.skip.text().split(",")))),
+            decimal=(None, ".", ",")[list(self.decimal.buttons).index(self.decimal.current)],
+            standardize=self._is_table and self.standardize.isChecked(),
+        )
+
+    def _add(self, title: str, *widgets: QWidget) -> QHBoxLayout:
+        row = QHBoxLayout()
+        for widget in widgets:
+            row.addWidget(widget)
+        if not isinstance(widgets[0], QLineEdit):
+            row.addStretch()
+        self._form.addRow(title, row)
+        return row
+
+    def _show_rows(self) -> None:
+        for row in self._picture_rows:
+            self._form.setRowVisible(row, self._is_picture)
+        for row in self._table_rows:
+            self._form.setRowVisible(row, self._is_table)
+        self._form.setRowVisible(self._split_row, True)
+        self.own_split.setVisible(self._has_test_part)
+        self.share.setEnabled(not (self._has_test_part and self.own_split.isChecked()))
+
+    def _announce(self) -> None:
+        if not self._is_filling:
+            self.changed.emit()

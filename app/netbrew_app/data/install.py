@@ -1,0 +1,105 @@
+"""The Data menu, the Data, Evaluation and Predict panels, and dropped files."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from netbrew.data.dataset import is_dataset
+from netbrew.data.downloads import DOWNLOADS
+from netbrew.data.importing.detection import may_be_source
+from netbrew.data.importing.table import is_picture_name
+from netbrew.data.samples import SAMPLES
+from netbrew.errors import NetbrewError
+from netbrew.layers.data.base import DataLayer
+from netbrew_app.data.controller import DataController
+from netbrew_app.window import MainWindow
+
+if TYPE_CHECKING:
+    from netbrew_app.training.controller import TrainingController
+
+
+def install(window: MainWindow, training: TrainingController, inspector: Any) -> DataController:
+    data = DataController(window)
+    sources = _add_menus(window, data)
+
+    def inspect(layer: DataLayer, index: int) -> None:
+        try:
+            inputs = dict(zip(layer.layer_param.top, layer.sample(index), strict=False))
+            inspector.show_input(inputs, layer.source.describe(index), layer.class_names)
+        except NetbrewError as error:
+            window.notify(error)
+
+    # The panels' modules are imported when they are first shown, so that the window opens quickly.
+    def make_browser() -> QWidget:
+        from netbrew_app.data.browser import DataBrowser
+
+        panel = DataBrowser(window.workspace, sources, data.locate)
+        panel.chosen.connect(inspect)
+        return panel
+
+    def make_evaluation() -> QWidget:
+        from netbrew_app.data.evaluation_panel import EvaluationPanel
+
+        panel = EvaluationPanel(training)
+        panel.chosen.connect(inspect)
+        return panel
+
+    def make_predict() -> QWidget:
+        from netbrew_app.data.predict_panel import PredictPanel
+
+        panel = PredictPanel(training)
+        panel.inspected.connect(lambda *shown: inspector.show_input(*shown))
+        return panel
+
+    window.add_panel("data", "Data", make_browser)
+    window.add_panel("evaluation", "Evaluation", make_evaluation)
+    window.add_panel("predict", "Predict", make_predict)
+    window.add_drop_handler(partial(_take_drop, window, data))
+    return data
+
+
+def _add_menus(window: MainWindow, data: DataController) -> QMenu:
+    """Gives the ways to get data as a menu of their own too, for the Data panel."""
+    add = partial(window.add_action, "Data")
+    sources = QMenu(window)
+    sources.addAction(add("&Import…", data.import_data, shortcut="Ctrl+I", icon="database-import"))
+    sources.addAction(add("Open &LMDB…", data.open_data))
+    sources.addAction(add("Open &HDF5…", data.open_hdf5))
+    samples = window.add_menu("Data", "Bundled &Sample")
+    for name, sample in SAMPLES.items():
+        samples.addAction(sample.title).triggered.connect(lambda _=0, n=name: data.use_sample(n))
+    downloads = window.add_menu("Data", "&Download")
+    for name, each in DOWNLOADS.items():
+        action = downloads.addAction(f"{each.title} ({each.megabytes} MB)")
+        action.triggered.connect(lambda _=0, n=name: data.download(n))
+    sources.addMenu(samples)
+    sources.addMenu(downloads)
+    add("Locate &Missing Data…", data.locate, section="net")
+    add("Replace &Classifier for New Data…", data.replace_classifier, section="net")
+    for text, key, shortcut in (
+        ("&Browse Samples", "data", "Ctrl+B"),
+        ("&Evaluate", "evaluation", "Ctrl+Shift+E"),
+        ("&Predict", "predict", "Ctrl+Shift+P"),
+    ):
+        add(text, partial(window.show_panel, key, focus=True), shortcut=shortcut, section="panels")
+    return sources
+
+
+def _take_drop(window: MainWindow, data: DataController, paths: list[Path]) -> bool:
+    path = paths[0]
+    if is_picture_name(path.name) and not path.is_dir():
+        window.show_panel("predict")
+        panel: Any = window.panel("predict")
+        panel.open(path)
+    elif is_dataset(path):
+        data.open_data(path)
+    elif may_be_source(path):
+        is_several = len(paths) > 1 and set(paths) == set(path.parent.iterdir())
+        data.import_data(path.parent if is_several else path)
+    else:
+        return False
+    return True

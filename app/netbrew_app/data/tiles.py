@@ -1,0 +1,85 @@
+"""What the browser and the evaluation show of each sample."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from netbrew.data.dataset import Recipe
+from netbrew.data.source import Array, Indexes, Source
+from netbrew.evaluation.results import Classification, Reconstruction, Regression
+from netbrew_app.data.pictures import is_picture, to_image
+from netbrew_app.data.sample_view import Samples, Tile, column_names
+
+# From a sample's index and stored parts: its captions, a line for its tooltip, and if it is wrong.
+Describe = Callable[[int, list[Array]], tuple[tuple[str, ...], str, bool]]
+
+
+def stored_samples(source: Source, names: list[str] | None, indexes: Indexes) -> Samples:
+    recipe = Recipe.beside(source.path) or Recipe()
+
+    def describe(_index: int, parts: list[Array]) -> tuple[tuple[str, ...], str, bool]:
+        label = recipe.in_own_units(parts[1].ravel()) if parts[1:] else np.zeros(0)
+        if names and label.size == 1 and label[0] in range(len(names)):
+            return (names[int(label[0])],), f"label {int(label[0])}: {names[int(label[0])]}", False
+        text = ", ".join(f"{value:.5g}" for value in label[:8]) + " …" * (label.size > 8)
+        return (text,), text, False
+
+    return _samples(source, indexes, (", ".join(recipe.targets) or "Label",), describe)
+
+
+def classified_samples(result: Classification, indexes: Indexes) -> Samples:
+    def describe(index: int, _parts: list[Array]) -> tuple[tuple[str, ...], str, bool]:
+        truth, guess = (result.class_names[each[index]] for each in (result.labels, result.guesses))
+        sure = f"{result.confidences[index]:.1%}"
+        tip = f"{truth}, taken for {guess} with {sure}; loss {result.losses[index]:.3g}"
+        return (truth, f"→ {guess}"), tip, result.labels[index] != result.guesses[index]
+
+    return _samples(result.data.source, indexes, ("Label", "Taken for"), describe)
+
+
+def fitted_samples(result: Regression, column: int) -> Samples:
+    """From the largest error in this output down."""
+    targets, predictions = result.targets[:, column], result.predictions[:, column]
+
+    def describe(index: int, _parts: list[Array]) -> tuple[tuple[str, ...], str, bool]:
+        target, prediction = f"{targets[index]:.5g}", f"{predictions[index]:.5g}"
+        return (target, prediction), f"target {target}, predicted {prediction}", False
+
+    order = np.argsort(-np.nan_to_num(np.abs(predictions - targets), nan=np.inf), kind="stable")
+    return _samples(result.data.source, order, ("Target", "Predicted"), describe)
+
+
+def reconstructed_samples(result: Reconstruction, worst_first: bool) -> Samples:
+    def tile(index: int) -> Tile:
+        target, prediction = result.pictures[index]
+        limits = min(float(target.min()), 0), float(target.max())
+        gap = np.full((*target.shape[:2], max(target.shape[2] // 28, 1)), np.mean(limits))
+        pair = to_image(np.concatenate([target, gap, prediction], axis=2), limits)
+        tip = f"{result.data.source.describe(index)}\ntarget on the left, prediction on the right"
+        return Tile(pair, (f"{result.losses[index]:.3g}",), tip)
+
+    order = result.by_loss(np.isin(np.arange(len(result.losses)), list(result.pictures)))
+    return Samples(order if worst_first else order[::-1], tile, ("Error",), pictures_across=2)
+
+
+def _samples(
+    source: Source, indexes: Indexes, headings: tuple[str, ...], describe: Describe
+) -> Samples:
+    shape, recipe = source.shapes[0], Recipe.beside(source.path) or Recipe()
+    columns = None if is_picture(shape) else column_names(recipe.columns, math.prod(shape))
+
+    def tile(index: int) -> Tile:
+        parts = source.sample(index)
+        captions, tip, is_wrong = describe(index, parts)
+        row = parts[0].ravel()
+        if len(recipe.column_means) == row.size:  # as the table had it, less the rounding's dust
+            deviations = np.array(recipe.column_deviations)
+            row = row * deviations + recipe.column_means
+            row[np.abs(row) < 1e-6 * (deviations + np.abs(recipe.column_means))] = 0
+        content = to_image(parts[0]) if columns is None else row
+        return Tile(content, captions, f"{tip}\n{source.describe(index)}".strip(), is_wrong)
+
+    return Samples(indexes, tile, headings, columns)
