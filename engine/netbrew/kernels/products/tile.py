@@ -12,8 +12,8 @@ from netbrew.kernels.runtime.emit import Value
 def product(code: Emitter, vectors: int, lanewise: bool) -> None:
     """out[out_rows[r] + c] = Σₜ left[rows[r] + taps[t]] · right[lines[t] + c]
 
-    c runs over whole vectors. If `lanewise`, `left` is indexed by c too. To the sum it adds nothing,
-    bias[c] or what `out` held, as `extra` says.
+    c runs over whole vectors. If `lanewise`, `left` is indexed by c too. To the sum it adds
+    nothing, bias[c] or what `out` held, as `extra` says.
     """
     height, small = tile_heights(vectors)
     count = code.numbers[0]
