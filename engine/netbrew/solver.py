@@ -222,8 +222,7 @@ class Solver:
         executor, loss = self.net.executor, 0.0
         self._updater.clear()
         for _ in range(self.param.iter_size):
-            loss += executor.forward()
-            executor.backward()
+            loss += executor.forward_backward()
         self._recent_losses.append(loss / self.param.iter_size)
         self.apply_update()
         return self.loss

@@ -57,11 +57,12 @@ class FaultReporter(QObject):
     def take_over(self) -> None:
         """From now on, receives whatever no thread catches."""
         sys.excepthook = self._on_exception
-        threading.excepthook = lambda failure: self._raised.emit(failure.exc_value)
+        threading.excepthook = lambda failure: self._on_exception(*failure[:3])
 
     def _on_exception(
-        self, _kind: type[BaseException], error: BaseException, _trace: TracebackType | None
+        self, _kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
+        traceback.clear_frames(trace)  # a QPainter left alive in one would crash Qt
         self._raised.emit(error)
 
     def _show(self, error: BaseException) -> None:

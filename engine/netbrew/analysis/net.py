@@ -77,11 +77,11 @@ def _file_problems(analysis: NetAnalysis) -> None:
         report = None if problem.layer_index is None else analysis.report_at(problem.layer_index)
         if report is None:
             analysis.net_problems.append(problem)
-        elif problem.field in report.definition.foreign_fields:
+        elif problem.field not in report.definition.foreign_fields:
+            report.problems.append(problem)
+        elif report.param.type in layer_types():  # else its type is the one thing to say
             # Running without the field could give other numbers than its author saw.
             report.problems.append(replace(problem, severity="error"))
-        else:
-            report.problems.append(problem)
     for layer in net.layers:
         if layer.param.include and layer.param.exclude:
             message = "The layer has both include and exclude rules. Keep only one kind."
@@ -99,20 +99,24 @@ def _construct(report: LayerReport, context: LayerContext) -> None:
     top_count = max(len(param.top), is_loss)
     report.loss_weights = tuple((weights + [0.0] * top_count)[:top_count])
     if kind is None:
-        raise _unknown_type(param.type)
+        if context.sample_shape and param.top and not param.bottom:  # a fork's data layer
+            first = (param.data_param.batch_size or 1, *context.sample_shape)
+            report.top_shapes = (first, *report.top_shapes[1:])
+        raise _unknown_type(param.type, report.definition.foreign_fields)
     if check_counts(report, kind):
         report.layer = kind(param, context)
 
 
-def _unknown_type(name: str) -> NetbrewError:
+def _unknown_type(name: str, foreign_fields: Sequence[str]) -> NetbrewError:
     if not name:
         return NetbrewError('The layer has no type. Give one, such as type: "Convolution".')
     close = closest(name.replace("_", ""), layer_types())
     # ConvolutionDepthwise is a fork's layer, not a slip for Convolution.
     if close is None or abs(len(close) - len(name.replace("_", ""))) > 1:
+        along = f", with {', '.join(dict.fromkeys(foreign_fields))}" if foreign_fields else ""
         return NetbrewError(
-            f'"{name}" is not one of Caffe\'s layer types; it may come from a fork. The net can be '
-            "edited, but to run it, replace or remove this layer.",
+            f'"{name}" is not one of Caffe\'s layer types; it may come from a fork{along}. The net '
+            "can be edited, but to run it, replace or remove this layer.",
             field="type",
         )
     fix = Fix(f'Use "{close}"', (FieldChange(None, "type", close),))

@@ -146,3 +146,12 @@ def test_a_net_that_cannot_fit_is_refused_by_its_largest_blobs(monkeypatch):
     monkeypatch.setattr(memory, "free_memory", lambda: 10**9)
     with pytest.raises(netbrew.NetbrewError, match=r'the weights of "huge" \(40000×50000, 8 GB\)'):
         build(inputs(x=(1, 50_000)) + dense("huge", "x", 40_000))
+
+
+def test_a_forks_data_layer_takes_the_stated_shape_and_is_reported_once():
+    body = "data_param { batch_size: 8 } annotated_data_param { x: 1 }"
+    text = layer("data", "AnnotatedData", "", "x label", body) + dense("a", "x", 2)
+    found = analyse(parse_net(text), sample_shape=(3, 5, 5))
+    assert found.shapes == {"x": (8, 3, 5, 5), "a": (8, 2)}
+    (problem,) = found.problems
+    assert "AnnotatedData" in problem.message and "annotated_data_param" in problem.message
