@@ -60,7 +60,11 @@ class Task:
 
     def loss(self) -> float:
         weighted = zip(self.node.layer.loss_weights, self.node.top, strict=True)
-        return sum(weight * float(top.data.sum(dtype=float)) for weight, top in weighted if weight)
+        return sum(weight * _total(top) for weight, top in weighted if weight)
+
+
+def _total(blob: Blob) -> float:
+    return float(blob.data.item() if blob.count == 1 else blob.data.sum(dtype=float))
 
 
 def make_tasks(nodes: list[Node]) -> list[Task]:

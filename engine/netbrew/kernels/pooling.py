@@ -46,6 +46,11 @@ class Axis(NamedTuple):
     pad: int
     pooled: int
 
+    def trimmed(self) -> tuple[int, ...]:
+        """A kernel or stride that passes the far edge might as well stop there."""
+        most = self.size + self.pad
+        return self.size, min(self.kernel, most), min(self.stride, most), self.pad, self.pooled
+
 
 @helper
 def _tap(row: FloatPtr, first: int, cells: Vector, inside: Vector, step: int) -> Vector:
@@ -247,13 +252,11 @@ class Windows:
 
     def __init__(self, planes: int, down: Axis, across: Axis) -> None:
         self._planes, self._down, self._across = planes, down, across
-        # A stride past the edge might as well stop there, and then cannot overflow a lane.
-        rows = [
-            axis._replace(stride=min(axis.stride, axis.size + axis.pad)) for axis in (down, across)
-        ]
-        self._axes = np.array(rows, np.int64).clip(max=2**31 - 1).astype(np.int32)
+        self._axes = np.array([down.trimmed(), across.trimmed()], np.int32)
         self._cells = down.size * across.size
-        self._whole = all(a.kernel == a.size and a.pooled == 1 and not a.pad for a in rows)
+        self._whole = all(
+            a.kernel == a.size and a.pooled == 1 and not a.pad for a in (down, across)
+        )
 
     @property
     def _parts(self) -> int:
@@ -276,6 +279,6 @@ class Windows:
         if self._whole:
             _spread_over_planes[self._parts](top_diff, out, self._planes, self._cells)
         else:
-            line = self._across.kernel + self._across.pad + self._across.size + LANES
+            line = int(self._axes[1, 1]) + self._across.pad + self._across.size + LANES
             starts = Scratch(self._down.pooled * line)
             _spread[self._parts](top_diff, divisors, out, self._planes, self._axes, line, starts)

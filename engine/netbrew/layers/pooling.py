@@ -15,6 +15,8 @@ from netbrew.layers.sliding import label_axes
 from netbrew.layers.stochastic_pooling import StochasticWindows
 from netbrew.proto.caffe_pb2 import TRAIN, LayerParameter, PoolingParameter
 
+MAX_PAD = 4096
+
 
 class Pooling(Layer):
     """Shrinks an image to the maximum or the average of each window.
@@ -46,6 +48,11 @@ class Pooling(Layer):
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         rows, columns = self.axes(bottoms[0])
+        if (pad := max(rows.pad, columns.pad)) > MAX_PAD:
+            raise NetbrewError(
+                f"pad is {pad:,}, and the limit is {MAX_PAD:,}. Use a smaller kernel and pad.",
+                field="pooling_param.pad",
+            )
         tops = len(self.layer_param.top)
         if tops > 1 and self.layer_param.pooling_param.pool != PoolingParameter.MAX:
             raise NetbrewError(

@@ -96,6 +96,12 @@ def _compile(function: Callable[..., Any], parameters: Sequence[type], symbol: s
     return code
 
 
+def holds(function: Callable[..., Any], parameters: Sequence[type]) -> bool:
+    with _lock:
+        symbol = _symbol(function, parameters)
+        return symbol in _addresses or _read(symbol) is not None
+
+
 def address_of(function: Callable[..., Any], parameters: Sequence[type]) -> int:
     with _lock:
         symbol = _symbol(function, parameters)

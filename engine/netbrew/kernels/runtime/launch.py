@@ -82,7 +82,7 @@ class Tape:
     def add(self, kernel: Kernel, parts: int, arguments: Sequence[Any]) -> None:
         if len(arguments) != len(kernel.parameters):
             raise TypeError(f"{kernel.name} takes {len(kernel.parameters)} arguments.")
-        words = [kernel.entry, parts, schedule.HEADER + 2 * len(arguments)]
+        words = [kernel.load(), parts, schedule.HEADER + 2 * len(arguments)]
         for kind, value in zip(kernel.parameters, arguments, strict=True):
             if kind is float:
                 with np.errstate(over="ignore"):
@@ -136,16 +136,17 @@ class Kernel:
     def __init__(self, function: Callable[..., None]) -> None:
         self.function = function
         self.name = function.__name__
+        self._entry = 0
 
     @functools.cached_property
     def parameters(self) -> list[type]:
         declared = inspect.signature(self.function, eval_str=True).parameters.values()
         return [parameter.annotation for parameter in declared][2:]
 
-    @functools.cached_property
-    def entry(self) -> int:
+    def load(self) -> int:
         """The address of its machine code, compiled now if need be."""
-        return cache.address_of(self.function, self.parameters)
+        self._entry = self._entry or cache.address_of(self.function, self.parameters)
+        return self._entry
 
     def __call__(self, *arguments: Any) -> None:
         self._launch(thread_count(), *arguments)

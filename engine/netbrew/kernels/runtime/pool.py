@@ -5,6 +5,7 @@ import functools
 import os
 import sys
 import threading
+import time
 from typing import Any
 
 import numpy as np
@@ -109,6 +110,7 @@ class _Caller(threading.local):
         self.scratch, self.shared, self.alone = _Memory(), _Memory(), _Pool(1)
 
 
+last_played = float("-inf")  # by time.monotonic
 _caller = _Caller()
 _team: _Pool | None = None
 _team_lock = threading.Lock()
@@ -125,7 +127,8 @@ if hasattr(os, "register_at_fork"):  # threads do not survive a fork
 
 def play(tape: int, length: int, scratch: int, shared: int, parallel: bool) -> None:
     """Runs the launches at address `tape`, which need so many bytes of each kind of scratch."""
-    global _team
+    global _team, last_played
+    last_played = time.monotonic()
     # While another thread has the workers, this one runs every part itself, to the same result.
     if not parallel or not _team_lock.acquire(blocking=False):
         _play_on(_caller.alone, tape, length, scratch, shared)

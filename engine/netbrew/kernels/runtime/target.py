@@ -1,6 +1,7 @@
 """The processor that kernels are compiled for.
 
-Tests stand in for other machines with NETBREW_LANES (4, 8 or 16) and NETBREW_CPU=generic.
+Tests stand in for other machines with NETBREW_LANES (4, 8 or 16), NETBREW_REGISTERS=32 and
+NETBREW_CPU=generic.
 """
 
 import importlib
@@ -23,4 +24,4 @@ def _lanes() -> int:
 
 
 LANES = _lanes()  # floats in a vector
-REGISTERS = 32 if LANES == 16 or IS_ARM else 16
+REGISTERS = 32 if LANES == 16 or IS_ARM or os.environ.get("NETBREW_REGISTERS") == "32" else 16
