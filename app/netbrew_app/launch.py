@@ -1,5 +1,6 @@
 """Opens the window."""
 
+import gc
 import signal
 import sys
 from importlib import resources
@@ -32,5 +33,6 @@ def launch(file: Path | None = None) -> int:
     else:
         window.project.open(file)
     window.show()
+    gc.freeze()  # or each full collection walks all of Qt's bindings, and typing stutters
     window.project.offer_recovery()
     return application.exec()

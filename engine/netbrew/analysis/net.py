@@ -7,11 +7,12 @@ from dataclasses import replace
 from netbrew.analysis.labels import check_labels
 from netbrew.analysis.mistakes import find_mistakes
 from netbrew.analysis.report import LayerReport, NetAnalysis, place
+from netbrew.analysis.rules import apply_rules
 from netbrew.analysis.sharing import SharedParameters
 from netbrew.analysis.wiring import Wiring, check_counts
-from netbrew.blob import Shape, check_shape
+from netbrew.blob import Shape
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
-from netbrew.layers.base import Layer, LayerContext, ShapeUnknownError, Window
+from netbrew.layers.base import LayerContext, ShapeUnknownError, Window
 from netbrew.layers.fillers import check_filler
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST, NetState
@@ -53,7 +54,7 @@ def analyse(
         own_seed = layer_seed(seed, phase, report.position)
         try:
             _construct(report, LayerContext(own_phase, net.folder, own_seed, sample_shape))
-            _apply_rules(report, analysis, shared)
+            _find_shapes(report, analysis, shared)
         except ShapeUnknownError as error:
             report.problems += [
                 report.place(replace(p, severity="warning")) for p in error.problems
@@ -124,39 +125,33 @@ def _unknown_type(name: str, foreign_fields: Sequence[str]) -> NetbrewError:
     return NetbrewError(message, field="type", fix=fix)
 
 
-def _apply_rules(report: LayerReport, analysis: NetAnalysis, shared: SharedParameters) -> None:
+def _find_shapes(report: LayerReport, analysis: NetAnalysis, shared: SharedParameters) -> None:
     layer = report.layer
     bottoms = [shape for shape in report.bottom_shapes if shape is not None]
     if layer is None or len(bottoms) < len(report.bottom_shapes):
         return
     named = len(report.param.top)
     report.top_shapes = (None,) * named
-    tops = layer.top_shapes(bottoms)
-    learnables = layer.learnables(bottoms)
-    for shape in [*tops, *(learnable.shape for learnable in learnables)]:
-        check_shape(shape)
-    report.top_shapes = (*tops, *report.top_shapes)[:named]
-    report.learnables = tuple(learnables)
-    report.multiply_adds = layer.multiply_adds(bottoms, tops)
-    report.receptive_field = _receptive_field(report, layer, bottoms, analysis)
-    report.problems += map(report.place, layer.advice(bottoms))
-    report.shared = shared.add(report.param, [learnable.shape for learnable in learnables])
-    for learnable in learnables:
+    outcome = apply_rules(layer, bottoms)
+    report.top_shapes = (*outcome.tops, *report.top_shapes)[:named]
+    report.learnables, report.multiply_adds = outcome.learnables, outcome.multiply_adds
+    report.receptive_field = _receptive_field(report, outcome.windows, analysis)
+    report.problems += map(report.place, outcome.advice)
+    if report.param.param:
+        report.shared = shared.add(report.param, [each.shape for each in outcome.learnables])
+    for learnable in outcome.learnables:
         check_filler(learnable.filler, learnable.shape)
 
 
 def _receptive_field(
-    report: LayerReport, layer: Layer, bottoms: Sequence[Shape], analysis: NetAnalysis
+    report: LayerReport, own: tuple[Window, ...] | None, analysis: NetAnalysis
 ) -> tuple[Window, ...] | None:
-    if not bottoms:
-        return ()
-    own = layer.windows(bottoms)
     before: tuple[Window, ...] = ()
     for source in filter(None, report.sources):
         seen = analysis.layers[source.position].receptive_field
         if seen is None:
             return None
-        before = max(before, seen, key=lambda windows: sum(window.size for window in windows))
+        before = max(before, seen, key=_extent) if before else seen
     if own is None or (own and before and len(own) != len(before)):
         return None
     if not own or not before:
@@ -169,3 +164,7 @@ def _receptive_field(
         )
         for below, above in zip(before, own, strict=True)
     )
+
+
+def _extent(windows: tuple[Window, ...]) -> float:
+    return sum(window.size for window in windows)

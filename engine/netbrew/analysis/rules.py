@@ -1,0 +1,57 @@
+"""A layer's rules applied to its bottoms' shapes, remembered so that an edit redoes few layers."""
+
+import functools
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from netbrew.blob import Shape, check_shape
+from netbrew.errors import Problem
+from netbrew.layers.base import Layer, Learnable, Window
+from netbrew.proto.caffe_pb2 import LayerParameter
+
+_MOST_REMEMBERED = 50_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    tops: tuple[Shape, ...]
+    learnables: tuple[Learnable, ...]
+    multiply_adds: int
+    windows: tuple[Window, ...] | None
+    advice: tuple[Problem, ...]
+
+
+_remembered: dict[Hashable, Outcome] = {}
+
+
+def apply_rules(layer: Layer, bottoms: list[Shape]) -> Outcome:
+    param = layer.layer_param
+    if not bottoms or param.blobs or _names_a_file(type(layer)):
+        return _work_out(layer, bottoms)
+    key = param.SerializePartialToString(), layer.phase, *bottoms
+    outcome = _remembered.get(key)
+    if outcome is None:
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        outcome = _remembered[key] = _work_out(layer, bottoms)
+    return outcome
+
+
+def _work_out(layer: Layer, bottoms: list[Shape]) -> Outcome:
+    tops, learnables = layer.top_shapes(bottoms), layer.learnables(bottoms)
+    for shape in [*tops, *(learnable.shape for learnable in learnables)]:
+        check_shape(shape)
+    return Outcome(
+        tuple(tops),
+        tuple(learnables),
+        layer.multiply_adds(bottoms, tops),
+        layer.windows(bottoms) if bottoms else (),
+        tuple(layer.advice(bottoms)),
+    )
+
+
+@functools.cache
+def _names_a_file(kind: type[Layer]) -> bool:
+    """Such a layer's rules may give another answer for the same text."""
+    messages = (getattr(LayerParameter(), name) for name in kind.param_fields)
+    return any("source" in message.DESCRIPTOR.fields_by_name for message in messages)
