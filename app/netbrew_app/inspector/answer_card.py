@@ -161,7 +161,7 @@ class AnswerCard(QFrame):
     @property
     def _sample(self) -> int:
         assert self.pick is not None
-        return self.pick.index[0] if self.pick.index else self.pick.capture.request.sample
+        return self.pick.index[0] if self.pick.index else 0
 
     def _read_field(self, index: Index | None) -> None:
         self.read.emit("" if index is None else read_out("input", self.field.picture.values, index))

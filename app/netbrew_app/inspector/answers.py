@@ -76,7 +76,9 @@ def _value(replayer: Replayer, pick: Pick) -> Answer:
     if layer.info.is_source:
         return Answer(note="This value is an input: the net did not compute it.")
     image = capture.moment.image_name
-    field = None if image is None else receptive_field(capture.wiring, port, pick.index, image)
+    field = None
+    if image is not None and pick.index:  # a scalar belongs to no one sample
+        field = receptive_field(capture.wiring, port, pick.index, image)
     unit = Unit(layer.info.key, port.top, pick.index)
     found = explain(layer, port.top, pick.index)
     if found is None:

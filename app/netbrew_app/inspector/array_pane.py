@@ -22,7 +22,7 @@ from netbrew.inspection.summary import (
 )
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.bars import BarsView
-from netbrew_app.inspector.colour_scale import ColourScale
+from netbrew_app.inspector.colour_scale import ColourScale, Ramp
 from netbrew_app.inspector.distribution import ColourBar
 from netbrew_app.inspector.mosaic import MosaicView
 from netbrew_app.inspector.picture import Picture, sliced_axes
@@ -189,7 +189,9 @@ class ArrayPane(QWidget):
         grey = (shown.photo and not picture.is_vector) or picture.in_colour
         low, high = _shared_range(known, shown.peer, picture)
         scale = ColourScale.spanning(low, high, signed=shown.signed, photo=grey)
-        if picture.is_vector and picture.shown.size > 1:
+        if alone := picture.shown.size == 1:
+            scale = ColourScale(low, high + abs(high) + 1, Ramp.SLATE)
+        if picture.is_vector and not alone:
             named = len(shown.names) == picture.shown.size and any(
                 p is not None for p in picture.fixed
             )

@@ -26,7 +26,7 @@ class Ramp(enum.Enum):
     SLATE = ("#d5dae2", "#4a5362")
     VIRIDIS = ("#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725")
     SIGNED_LIGHT = ("#16508f", "#5ba0d0", "#f1f1f1", "#ee8a5a", "#a8250f")
-    SIGNED_DARK = ("#9fd4ff", "#2f78c0", "#17191d", "#c95f22", "#ffd08a")
+    SIGNED_DARK = ("#9fd4ff", "#2f78c0", "#0b0c0e", "#c95f22", "#ffd08a")
 
 
 @functools.cache

@@ -32,7 +32,8 @@ def ask_and_save(window: MainWindow, view: LayerView) -> None:
 
 def save(window: MainWindow, view: LayerView, path: Path) -> None:
     """A picture is saved as it is on screen, and an array whole, with all its samples."""
-    values, suffix = view.shown and view.shown.values, path.suffix.lower()
+    shown, suffix = view.shown, path.suffix.lower()
+    values = None if shown is None else shown.values
     if values is None:
         window.notify("There are no values to save yet.", "warning")
         return

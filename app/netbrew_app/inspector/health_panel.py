@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey
 from netbrew_app.inspector.health_monitor import MEASURES, HealthMonitor, Measure
 from netbrew_app.inspector.naming import layer_indexes, layer_keys
@@ -27,7 +28,7 @@ from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
 from netbrew_app.workspace import Workspace
 
-_MOST_CURVES = 12  # beside the selected layer's
+_MOST_CURVES = 7  # beside the selected layer's: the theme has eight colours
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -41,20 +42,22 @@ class HealthPanel(QWidget):
         self.verdict = plain_label(wrap=True)
         self.measures = Segmented(measure.title for measure in MEASURES)
         self.colour_box = QCheckBox("Colour graph")
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setUniformRowHeights(True)
         self.table.setHeaderLabels(["Layer", *(measure.title for measure in MEASURES)])
         self.table.header().setStretchLastSection(False)
         self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         for column, measure in enumerate(MEASURES, 1):
-            self.table.setColumnWidth(column, 70 if measure.logarithmic else 46)
+            width = self.fontMetrics().horizontalAdvance(max(measure.title, "0.000", key=len))
+            self.table.setColumnWidth(column, width + (24 if measure.logarithmic else 14))
             self.table.headerItem().setToolTip(column, measure.tip)
-            self.table.headerItem().setTextAlignment(column, Qt.AlignmentFlag.AlignRight)
+            self.table.headerItem().setTextAlignment(column, _RIGHT)
             self.measures.buttons[measure.title].setToolTip(measure.tip)
         theme.configure_plots()
         self.plot = pyqtgraph.PlotWidget(enableMenu=False)
         self.plot.hideButtons()
         self.plot.setMouseEnabled(False, False)
-        self.plot.getAxis("left").setStyle(maxTickLevel=0)
         self.curves = [self.plot.plot(connect="finite") for _ in range(_MOST_CURVES + 1)]
         self._lay_out()
         self.measures.chosen.connect(self._choose)
@@ -145,27 +148,42 @@ class HealthPanel(QWidget):
         keys = [key for key, health in layers.items() if measure.of(health) is not None]
         if len(keys) > _MOST_CURVES:
             keys = [key for key in keys if layers[key].learns] or keys
-            keys = keys[:: math.ceil(len(keys) / _MOST_CURVES)]
-        keys += [selected] if selected in layers and selected not in keys and selected else []
+        if len(keys) > _MOST_CURVES:
+            keys = [keys[round(at)] for at in np.linspace(0, len(keys) - 1, _MOST_CURVES)]
+        if selected is not None and selected in layers and selected not in keys:
+            keys.append(selected)
         self.plot.setBackground(theme.color("base"))
         for side in ("left", "bottom"):
             self.plot.getAxis(side).setPen(theme.color("border"))
             self.plot.getAxis(side).setTextPen(theme.color("muted"))
-        self.plot.setLogMode(y=measure.logarithmic)
-        iterations = [reading.iteration for reading in readings]
+        iterations = np.array([reading.iteration for reading in readings])
+        table = np.array([[measure.of(r.layers[key]) for r in readings] for key in keys], float)
+        with np.errstate(all="ignore"):
+            table = np.log10(table) if measure.logarithmic else table
+        table[~np.isfinite(table)] = np.nan
+        self._scale_axis(table[np.isfinite(table)], measure)
         colours = {key: theme.series(number) for number, key in enumerate(keys)}
-        for curve, key in zip_longest(self.curves, keys):
-            if key is None:
+        for curve, key, values in zip_longest(self.curves, keys, table):
+            if key is None or np.isnan(values).all():
                 curve.setData([], [])
-                continue
-            values = np.array([measure.of(reading.layers[key]) for reading in readings], float)
-            values[~np.isfinite(values) | (measure.logarithmic & (values <= 0))] = np.nan
-            pen = QPen(colours[key], 3 if key == selected else 1)
-            pen.setCosmetic(True)
-            curve.setData(
-                *((iterations, values) if np.isfinite(values).any() else ([], [])), pen=pen
-            )
+            else:
+                pen = QPen(colours[key], 3 if key == selected else 1)
+                pen.setCosmetic(True)
+                curve.setData(iterations, values, pen=pen)
         return colours
+
+    def _scale_axis(self, values: Array, measure: Measure) -> None:
+        """Whole powers of ten, few enough to read in a low panel."""
+        low, high = (values.min(), values.max()) if values.size else (0, 1)
+        if measure.logarithmic:
+            powers = range(math.floor(low), math.floor(high) + 2)
+            ticks = [(float(n), measure.text(10.0**n)) for n in powers[:: -(-len(powers) // 6)]]
+            low, high = powers[0], powers[-1]
+        else:
+            low, high = 0, 1 if measure.field == "dead" else high or 1
+            ticks = [(at, measure.text(at)) for at in (0, high / 2, high)]
+        self.plot.getAxis("left").setTicks([ticks])
+        self.plot.setYRange(low, high, padding=0.07)
 
 
 def _swatch(colour: QColor | None) -> QPixmap:

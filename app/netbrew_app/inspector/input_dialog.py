@@ -33,7 +33,8 @@ class InputDialog(QDialog):
         self.inputs = dict(inputs)
         self._name = ""
         self._written = ""
-        self.chooser = QComboBox(accessibleName="Input blob")
+        self.chooser = QComboBox()
+        self.chooser.setAccessibleName("Input blob")
         self.chooser.addItems([f"{k}  {format_shape(v.shape)}" for k, v in self.inputs.items()])
         self.text = QPlainTextEdit(tabChangesFocus=True)
         self.text.setFont(theme.monospace())

@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
 from netbrew.inspection.capture import Capture, LayerCapture, Side
 from netbrew.inspection.summary import Index
 from netbrew_app.inspector.array_pane import ArrayPane, Shown
 from netbrew_app.inspector.pooling_view import PoolingView
+from netbrew_app.inspector.sample_strip import index_box
 from netbrew_app.inspector.subjects import (
     DATA,
     DIFF,
@@ -40,12 +41,13 @@ class LayerView(QWidget):
         self._sample = 0
         self._subjects: dict[Subject, str] = {}
         self._wanted: Subject | None = None
-        self.chooser = QComboBox(accessibleName="What to show")
+        self.chooser = QComboBox()
+        self.chooser.setAccessibleName("What to show")
         self.chooser.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.chooser.setMaximumWidth(300)
-        self.channel = QSpinBox(prefix="ch ", toolTip="Channel", wrapping=True)
+        self.channel = index_box("ch ", "Channel")
         self.switches = {
             "blob": Segmented(["Data", "Diff"]),
             "param": Segmented(["Value", "Gradient", "Update"]),
@@ -110,7 +112,7 @@ class LayerView(QWidget):
 
     @property
     def pictures(self) -> QWidget:
-        return self._stack.currentWidget()
+        return self._stack.currentWidget() or self
 
     @property
     def shown(self) -> Shown | None:

@@ -109,7 +109,7 @@ class InspectorPanel(QWidget):
             self.strip.caption.setText("Running the net…")  # what is on screen stays until then
             return
         self.strip.setVisible(capture is not None)
-        layer = capture and capture.layer
+        layer = None if capture is None else capture.layer
         if capture is not None:
             self.strip.show_sample(capture.moment, self.sample, session.given is not None)
             self.strip.heading.setText("" if layer is None else layer.info.key.name)
@@ -120,7 +120,7 @@ class InspectorPanel(QWidget):
         else:
             self._show_hint()
         self.read_out.setVisible(layer is not None)
-        beside = capture and request.beside and capture.layers.get(request.beside)
+        beside = capture.layers.get(request.beside) if capture and request.beside else None
         self._pinned.setVisible(bool(beside) and self.card.isHidden())
         if capture and beside:
             self.pinned_title.setText(f"Pinned: {beside.info.key.name}")

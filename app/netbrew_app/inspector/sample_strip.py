@@ -25,6 +25,14 @@ def show_input(view: MosaicView, moment: Moment, sample: int) -> bool:
     return not picture.is_vector
 
 
+def index_box(prefix: str, tip: str) -> QSpinBox:
+    box = QSpinBox(prefix=prefix)
+    box.setWrapping(True)
+    box.setToolTip(tip)
+    box.setAccessibleName(tip)
+    return box
+
+
 class SampleStrip(QWidget):
     read = Signal(str)
 
@@ -34,7 +42,7 @@ class SampleStrip(QWidget):
         self.image.setFixedSize(60, 60)
         self.image.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.image.hovered.connect(self._read)
-        self.number = QSpinBox(prefix="sample ", wrapping=True, toolTip="Sample of the batch")
+        self.number = index_box("sample ", "Sample of the batch")
         self.pin = icon_button(
             "pin-outline", "Pin this sample, to watch it while the net learns", checkable=True
         )

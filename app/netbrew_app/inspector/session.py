@@ -91,7 +91,9 @@ class Session(QObject):
     @property
     def moment(self) -> Moment | None:
         """Before any given inputs take their place."""
-        return (self._from_run and self._from_run.moment) if self.shows_run else self._still
+        if not self.shows_run:
+            return self._still
+        return None if self._from_run is None else self._from_run.moment
 
     # Choices
 

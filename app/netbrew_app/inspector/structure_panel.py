@@ -13,7 +13,6 @@ from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
     QHeaderView,
-    QSpinBox,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -28,6 +27,7 @@ from netbrew.net import Net
 from netbrew.solver import Solver
 from netbrew_app.inspector.array_pane import ArrayPane, Shown
 from netbrew_app.inspector.panel import direction_for
+from netbrew_app.inspector.sample_strip import index_box
 from netbrew_app.inspector.session import Session
 from netbrew_app.theme import theme
 from netbrew_app.widgets.buttons import Segmented
@@ -44,13 +44,16 @@ class StructurePanel(QWidget):
         self._arrays: tuple[Array, Array | None] | None = None
         self._array_icon = theme.icon("grid", "accent")
         self.caption = ElidedLabel(role="muted")
-        self.tree = QTreeWidget(uniformRowHeights=True, indentation=14)
+        self.tree = QTreeWidget()
+        self.tree.setUniformRowHeights(True)
+        self.tree.setIndentation(14)
         self.tree.setHeaderLabels(["Member", "Value", "Memory"])
         self.tree.header().setStretchLastSection(False)
         self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         self.pane, self.part = ArrayPane(), Segmented(["Data", "Diff"])
-        self.sample = QSpinBox(prefix="index ", toolTip="Along the first axis", minimum=-1)
+        self.sample = index_box("index ", "Along the first axis")
+        self.sample.setMinimum(-1)
         self.sample.setSpecialValueText("all")
         self.array_name, self.read_out = ElidedLabel(role="heading"), ElidedLabel()
         self._lay_out()
@@ -131,10 +134,10 @@ class StructurePanel(QWidget):
         self._members = members
         if not same:
             self.tree.clear()
-        root = self.tree.invisibleRootItem()
-        self._fill(root)
-        for number, member in enumerate(() if same else members):
-            root.child(number).setExpanded(member.name in ("net_", "layers_"))
+        self._fill(self.tree.invisibleRootItem())
+        for name in () if same else ("net_", "layers_"):
+            for item in self.tree.findItems(name, Qt.MatchFlag.MatchRecursive):
+                item.setExpanded(True)
         self._open_current()
 
     def _member(self, path: Path) -> Member:
@@ -151,7 +154,7 @@ class StructurePanel(QWidget):
             item.takeChild(item.childCount() - 1)
         policies = QTreeWidgetItem.ChildIndicatorPolicy
         for number, member in enumerate(members):
-            child = item.child(number) if number < item.childCount() else QTreeWidgetItem(item)
+            child = item.child(number) or QTreeWidgetItem(item)
             child.setData(0, _PATH, (*path, number))
             memory = format_bytes(member.memory) if member.memory else ""
             for column, text in enumerate((member.name, member.value, memory)):

@@ -69,7 +69,7 @@ class Tiling:
         best = int(room.argmax())
         across, down = int(choices[best]), int(lines[best])
         side = float(room[best]) * min(rows, columns)
-        gap = 0.0 if tiles == 1 or side < 4 else min(max(round(side / 16), 1), 4)
+        gap = 0.0 if tiles == 1 or side < 4 else min(max(round(side / 12), 1), 4)
         cell = min(
             (width - gap * (across - 1)) / (across * columns),
             (height - gap * (down - 1)) / (down * rows),

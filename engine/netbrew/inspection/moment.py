@@ -50,6 +50,7 @@ class Moment:
     # What a replay cannot work out: sums over several passes, and the solver's steps.
     gradients: ByLayer = field(default_factory=dict)
     updates: ByLayer = field(default_factory=dict)
+    updated: ByLayer = field(default_factory=dict)  # the weights that the iteration left
     progress: Step | None = None  # the last step done, if the pass is not over
 
     @property
@@ -83,11 +84,12 @@ class Moment:
         }
 
     def tested(self, inputs: Mapping[str, Array] | None = None) -> Moment:
-        """These weights in the TEST phase, where no sample depends on others or on chance."""
+        """The latest weights in the TEST phase, where no sample depends on others or on chance."""
         blueprint = replace(self.blueprint, force_backward=True)
         if blueprint.phase != TEST:
             blueprint = replace(blueprint, phase=TEST, layers=None)
         arrays = {k: np.asarray(v, np.float32) for k, v in (inputs or self.inputs).items()}
-        return Moment(
-            blueprint, self.title, arrays, self.weights, {}, self.class_names, self.iteration
-        )
+        weights, title = self.weights, self.title
+        if self.updated:
+            weights, title = self.updated, f"After {title.lower()}"
+        return Moment(blueprint, title, arrays, weights, {}, self.class_names, self.iteration)

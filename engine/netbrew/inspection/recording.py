@@ -117,7 +117,8 @@ class CaptureWatcher:
                 for name, blob in zip(node.top_names, node.top, strict=True):
                     self._inputs[name] = blob.data.copy()
         elif step.stage is Stage.UPDATE and step.done:
-            moment = replace(moment, updates=_parameters(net, self.wiring, "diff"))
+            updates, updated = (_parameters(net, self.wiring, part) for part in ("diff", "data"))
+            moment = replace(moment, updates=updates, updated=updated)
         elif step.stage is Stage.UPDATE and self._gradients_are_sums(solver):
             moment = replace(moment, gradients=_parameters(net, self.wiring, "diff"))
         self._pass = recorder, moment
@@ -129,11 +130,16 @@ class CaptureWatcher:
 
     def on_rest(self, solver: Solver) -> None:
         """Delivers the latest pass, as far as it has come."""
-        if self._pass is not None and self._last is not None:
-            recorder, moment = self._pass
-            progress = None if self._last.stage is Stage.UPDATE else self._last
-            moment = replace(moment, inputs=dict(self._inputs), progress=progress)
-            self._deliver(recorder.capture(moment))
+        if self._pass is None or self._last is None or solver.net is not self._net:
+            return
+        recorder, moment = self._pass
+        if moment.iteration not in (solver.iter, solver.iter - 1):  # the run broke off unwatched
+            left = moment_of(solver.net, self.wiring, f"After iteration {solver.iter - 1:,}")
+            self._deliver(Capture(left, self.wiring, Request(), {}))
+            return
+        progress = None if self._last.stage is Stage.UPDATE else self._last
+        moment = replace(moment, inputs=dict(self._inputs), progress=progress)
+        self._deliver(recorder.capture(moment))
 
     def _begin(self, solver: Solver) -> None:
         net = solver.net

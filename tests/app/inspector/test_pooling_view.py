@@ -59,7 +59,8 @@ def tiny(settings):
     """A 3x3 input whose centre is largest. The outputs' diffs are 1, 2, 3 and 4."""
     text = f"""input: "x" input_shape {{ dim: 1 dim: 1 dim: 3 dim: 3 }}
     layer {{ name: "pool" type: "Pooling" bottom: "x" top: "y" pooling_param {{ {settings} }} }}
-    layer {{ name: "ip" type: "InnerProduct" bottom: "y" top: "z" inner_product_param {{ num_output: 1 }} }}"""
+    layer {{ name: "ip" type: "InnerProduct" bottom: "y" top: "z"
+      inner_product_param {{ num_output: 1 }} }}"""
     moment = first_moment(parse_net(text), TEST, "")
     ((key, (_, bias)),) = moment.weights.items()
     inputs = {"x": np.array([[[[1, 2, 3], [4, 9, 5], [6, 7, 8]]]], np.float32)}

@@ -89,6 +89,17 @@ def test_in_mid_iteration_nothing_stale_is_shown():
     assert later.tops[0].data is None and later.params[0].update is None
 
 
+def test_a_run_that_broke_off_unwatched_shows_the_weights_it_left():
+    solver, captures = make_solver(), []
+    watcher = CaptureWatcher(captures.append)
+    watch(solver, watcher)
+    solver.step(3)
+    watcher.on_rest(solver)
+    moment = captures[-1].moment
+    assert moment.title == "After iteration 3"
+    assert np.array_equal(moment.weights[LayerKey("conv")][0], solver.net.params["conv"][0].data)
+
+
 def test_a_gradient_that_training_skips_is_absent_rather_than_zero():
     layer = record("conv")[1].layer
     assert layer.bottoms[0].diff is None and not layer.bottoms[0].gets_diff
