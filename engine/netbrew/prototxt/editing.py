@@ -76,6 +76,30 @@ def specs_along(schema: Descriptor, steps: list[Step], trusted: int) -> list[Fie
     return specs
 
 
+def value_at(message: Any, steps: list[Step]) -> Any:
+    """In plain Python: a list for a repeated field, a dict for a block, a name for an enum."""
+    specs = specs_along(message.DESCRIPTOR, steps, 0)
+    found = message
+    for number, (name, position) in enumerate(steps):
+        spec, found = specs[number], getattr(found, name)
+        assert spec is not None
+        if spec.is_repeated and (position is not None or number + 1 < len(steps)):
+            if (position or 0) >= len(found):
+                raise BadValue(f"{name} has {len(found)} values, so there is no [{position or 0}].")
+            found = found[position or 0]
+    return _plain(found, specs[-1])
+
+
+def _plain(value: Any, spec: Any) -> Any:
+    if isinstance(value, Message):
+        return {field.name: _plain(item, field) for field, item in value.ListFields()}
+    if is_list(value):
+        return [_plain(item, spec) for item in value]
+    if spec.enum_type is not None:
+        return spec.enum_type.values_by_number[value].name
+    return float(values.format_float(value)) if spec.type == Field.TYPE_FLOAT else value
+
+
 def is_list(value: object) -> bool:
     is_single = isinstance(value, str | bytes | Mapping) or getattr(value, "shape", None) == ()
     return isinstance(value, Iterable) and not is_single

@@ -11,7 +11,7 @@ from typing import Any, Self
 from netbrew import files
 from netbrew.errors import Fix, NetbrewError, errors_among
 from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, SolverParameter, V1LayerParameter
-from netbrew.prototxt import editing, patching, paths, syntax, upgrading, values
+from netbrew.prototxt import blocks, editing, patching, paths, syntax, upgrading, values
 from netbrew.prototxt.binding import Rename
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
 from netbrew.prototxt.encoding import Encoding, read_text
@@ -92,6 +92,20 @@ class TextDocument:
 
     # Fields
 
+    def get_field(self, layer: LayerKey, field: str) -> Any:
+        """The value of one of Caffe's fields, or its default, as `set_field` would take it."""
+        self._require_syntax()
+        if layer is not None:
+            message: Any = self.source.layers[self.index_of(layer)][0].param
+        elif self.kind == "solver":
+            message = self.solver_definition().param
+        else:
+            message = blocks.read_header(self.source.top.node.children or [])[0]
+        try:
+            return editing.value_at(message, paths.split(field))
+        except values.BadValue as bad:
+            raise self._refusal(str(bad), field=field) from None
+
     def set_field(self, layer: LayerKey, field: str, value: object) -> None:
         """Sets a field such as "convolution_param.num_output" or "bottom[1]".
 
@@ -137,12 +151,16 @@ class TextDocument:
     def layer_count(self) -> int:
         return len(self.source.layers)
 
+    @property
+    def layer_names(self) -> list[str]:
+        return [block.param.name for block, _ in self.source.layers]
+
     def index_of(self, layer: str | int) -> int:
         if not isinstance(layer, str):
             if not 0 <= operator.index(layer) < self.layer_count:
                 raise self._refusal(f"There is no layer {layer}: the net has {self.layer_count}.")
             return operator.index(layer)
-        names = [block.param.name for block, _ in self.source.layers]
+        names = self.layer_names
         found = [index for index, name in enumerate(names) if name == layer]
         if len(found) > 1:
             numbers = " or ".join(map(str, found[:10]))

@@ -162,6 +162,21 @@ def test_a_shared_name_and_broken_text_are_refused():
         TextDocument(NET + "}").set_field(0, "top", "x")
 
 
+def test_values_are_read_as_they_would_be_set():
+    document = TextDocument(NET)
+    document.set_field("conv", "param[0].lr_mult", 0.01)
+    assert document.layer_names == ["data", "conv", "pool"]
+    assert document.get_field("conv", "param") == [{"lr_mult": 0.01}]
+    assert document.get_field("conv", "convolution_param.group") == 1
+    assert document.get_field("pool", "pooling_param") == {"pool": "MAX", "kernel_size": 2}
+    assert document.get_field("data", "input_param.shape.dim[1]") == 3
+    assert document.get_field(None, "name") == "small"
+    assert TextDocument(SOLVER).get_field(None, "base_lr") == 0.01
+    for field in ("bottom[1]", "nmae", "name.first"):
+        with pytest.raises(NetbrewError):
+            document.get_field("conv", field)
+
+
 def test_offsets_lead_to_layers():
     document = TextDocument(NET)
     start, end = document.layer_span(1)

@@ -5,10 +5,8 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 
 from netbrew_app.editor.reports.layer_table import LayerTable
-from netbrew_app.editor.reports.problems import ProblemsPanel
+from netbrew_app.editor.reports.problems import SETTLE_MS, ProblemsPanel
 from netbrew_app.window import MainWindow
-
-_SETTLE_MS = 250  # checking both phases and the solver can wait until the edit is on screen
 
 
 class Reports(QObject):
@@ -16,7 +14,7 @@ class Reports(QObject):
         super().__init__(window)
         self._window = window
         self._visited = -1
-        self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self._settle.timeout.connect(self._count_problems)
         window.add_panel("problems", "Problems", self._make_problems)
         window.add_panel("layers", "Layers", partial(LayerTable, window.workspace))

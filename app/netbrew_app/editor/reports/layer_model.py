@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
@@ -40,13 +40,23 @@ class Cell(NamedTuple):
     tip: str = ""
 
 
-@dataclass(frozen=True)
 class Line:
-    index: int | None  # the layer's place in its file
-    cells: Sequence[Cell]
+    """Its cells are made when they are first needed, as most lines of a long net never are."""
+
+    def __init__(self, index: int | None, make_cells: Callable[[], list[Cell]]) -> None:
+        self.index = index  # the layer's place in its file
+        self._make_cells = make_cells
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return self._make_cells()
 
 
 def line_of(report: LayerReport) -> Line:
+    return Line(report.definition.index, partial(_cells, report))
+
+
+def _cells(report: LayerReport) -> list[Cell]:
     known = [shape for shape in report.top_shapes if shape is not None]
     shapes = ", ".join("?" if s is None else format_shape(s) for s in report.top_shapes)
     blobs = "\n".join(f"{each.role}: {format_shape(each.shape)}" for each in report.learnables)
@@ -59,7 +69,7 @@ def line_of(report: LayerReport) -> Line:
         _receptive_field(report),
     ]
     cells[FIRST_NUMBER] = cells[FIRST_NUMBER]._replace(tip=blobs)
-    return Line(report.definition.index, cells)
+    return cells
 
 
 def total_of(reports: Sequence[LayerReport]) -> Line:
@@ -71,7 +81,7 @@ def total_of(reports: Sequence[LayerReport]) -> Line:
     )
     count = Cell(f"{len(reports):,} layer{'s' * (len(reports) != 1)}")
     caveat = Cell("at least" if is_partial else "")
-    return Line(None, [Cell(""), Cell("Total"), count, caveat, *costs, Cell("")])
+    return Line(None, lambda: [Cell(""), Cell("Total"), count, caveat, *costs, Cell("")])
 
 
 def _costs(parameters: int, multiply_adds: int, memory: int) -> list[Cell]:
@@ -101,15 +111,16 @@ class LayerModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.lines: list[Line] = []
+        self._in_file_order = self.lines
         self.is_narrow = False
         self._order = _FILE_ORDER
 
     def present(self, lines: list[Line]) -> None:
         self.beginResetModel()
-        column, order = self._order
-        by_position = sorted(lines, key=lambda line: line.cells[0].key)
-        is_descending = order == Qt.SortOrder.DescendingOrder
-        self.lines = sorted(by_position, key=lambda e: e.cells[column].key, reverse=is_descending)
+        self.lines = self._in_file_order = lines
+        if self._order != _FILE_ORDER:
+            column, is_descending = self._order[0], self._order[1] == Qt.SortOrder.DescendingOrder
+            self.lines = sorted(lines, key=lambda e: e.cells[column].key, reverse=is_descending)
         self.endResetModel()
 
     def sort_next(self, column: int) -> None:
@@ -117,7 +128,7 @@ class LayerModel(QAbstractTableModel):
         orders = [Qt.SortOrder.AscendingOrder, Qt.SortOrder.DescendingOrder]
         first, second = orders[::-1] if column >= FIRST_NUMBER - 1 else orders
         self._order = (column, second if self._order == (column, first) else first)
-        self.present(self.lines)
+        self.present(self._in_file_order)
 
     def title(self, column: int) -> str:
         title = list(COLUMNS)[column]

@@ -14,6 +14,7 @@ from netbrew_app.widgets.labels import EmptyHint
 from netbrew_app.workspace import Workspace
 
 _NAME, _TYPE, _SHAPE = 1, 2, 3
+_LONG = 100  # layers, from which columns are fitted anew only when the totals change in length
 
 
 class LayerTable(LivePanel):
@@ -25,6 +26,7 @@ class LayerTable(LivePanel):
         self.sample_shape.setMaximumWidth(520)
         self.hint = EmptyHint("Add a layer to see its shape, parameters and cost here.")
         self._is_following = False
+        self._outline: object = None
         self._set_up_table()
         self._set_up_footer()
         self._body = QWidget()
@@ -47,7 +49,10 @@ class LayerTable(LivePanel):
         self.sample_shape.present(sample_shape_item(self.workspace), is_fresh=False)
         self.sample_shape.setVisible(any(map(lacks_data, reports)))
         self._pages.setCurrentWidget(self._body if reports else self.hint)
-        self._fit_columns()
+        outline = (self.workspace.net, [len(cell.text) for cell in self.totals.lines[0].cells])
+        if len(reports) <= _LONG or outline != self._outline:
+            self._outline = outline
+            self._fit_columns()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_columns()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QEvent, QStringListModel, Qt, Signal
+from PySide6.QtCore import QEvent, QStringListModel, Qt, QTimer, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QMouseEvent
 from PySide6.QtWidgets import QApplication, QListView, QMenu, QStackedLayout
 
@@ -14,6 +14,8 @@ from netbrew_app.widgets.labels import EmptyHint, plain_menu_text
 from netbrew_app.workspace import Workspace
 
 MOST_SHOWN = 500
+SETTLE_MS = 250  # checking both phases and the solver can wait until the edit is on screen
+_LONG = 200  # layers, from which that takes long enough to be felt
 
 
 class ProblemList(QListView):
@@ -118,7 +120,15 @@ class ProblemsPanel(LivePanel):
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self.hint)
         self._pages.addWidget(self.list)
-        workspace.analysed.connect(self.invalidate)
+        self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
+        self._settle.timeout.connect(self.invalidate)
+        workspace.analysed.connect(self._follow)
+
+    def _follow(self) -> None:
+        if len(self.workspace.definition.layers) > _LONG and not self.list.hasFocus():
+            self._settle.start()
+        else:
+            self.invalidate()
 
     def refresh(self) -> None:
         workspace = self.workspace
