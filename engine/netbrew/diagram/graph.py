@@ -150,11 +150,12 @@ class Graph:
             _measure(node)
 
     def bounds(self) -> Box:
-        """Around all nodes and wires, without the labels beside them."""
+        """Around all nodes, wires and lists of stubs, without the shapes written beside them."""
         points = [point for wire in self.wires for point in wire.lane]
         points += [
             (n.x + n.width * far, n.y + n.height * far) for n in self.nodes for far in (0, 1)
         ]
+        points += [(node.x - 100, node.y - node.headroom) for node in self.nodes if node.headroom]
         xs, ys = zip(*points or [(0.0, 0.0)], strict=True)
         return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 

@@ -211,10 +211,10 @@ class DrawWire(Gesture):
         """The port under the cursor, or else the likeliest one of the node under it."""
         port = self.scene.port_at(at, 1.6 * self.canvas.reach, tops=not self.anchor.is_top)
         if port is None and (part := self.scene.part_at(at)):
-            node, is_label = part.node, self.anchor.role == "label"
+            node, is_label = part.node, _is_label(self.anchor)
             ports = node.bottoms if self.anchor.is_top else node.tops
             free = [each for each in ports if each.is_top or not each.wires]
-            fitting = [each for each in free if (each.role == "label") == is_label]
+            fitting = [each for each in free if _is_label(each) == is_label]
             kind = kind_of(node.head)  # a full layer has a bottom replaced, unless it gathers many
             takes_more = self.anchor.is_top and (
                 not ports or (kind and kind.bottom_ports.unlimited)
@@ -289,3 +289,7 @@ class PlaceEntry(Gesture):
         painter.drawRoundedRect(box, RADIUS, RADIUS)
         write(painter, box.adjusted(6, 0, -6, 0), title, theme.color("text"), 12, CENTRE, bold=True)
         painter.setOpacity(1)
+
+
+def _is_label(port: Port) -> bool:
+    return port.role == "label" or (port.is_top and port.name == "label")

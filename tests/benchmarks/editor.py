@@ -1,0 +1,102 @@
+"""How fast the whole window opens, edits and pans a deep net, and how that grows with depth.
+
+    python -m tests.benchmarks.editor [NET]
+
+NET defaults to ResNet-152 from ../shared/zoo. Each time runs until the window has been painted.
+"""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QApplication
+
+from netbrew import Document
+from netbrew.diagram.layered import lay_out
+from netbrew_app.assemble import Workbench
+from netbrew_app.editor.palette.blocks import residual_block
+from netbrew_app.editor.palette.catalog import entries
+
+RESNET = Path(__file__).parents[3] / "shared/zoo/resnet/ResNet-152-deploy.prototxt"
+
+
+def residual_net(blocks):
+    """Nine layers for each block."""
+    text = 'layer { name: "res0" type: "Input" top: "res0" '
+    text += "input_param { shape { dim: 1 dim: 16 dim: 8 dim: 8 } } }\n"
+    for n in range(blocks):
+        text += residual_block(f"res{n + 1}", 16).replace('bottom: ""', f'bottom: "res{n}"')
+    return text
+
+
+def milliseconds(action, repeats):
+    times = []
+    for turn in range(repeats):
+        start = time.perf_counter()
+        action(turn)
+        QApplication.processEvents()
+        times.append(1000 * (time.perf_counter() - start))
+    return statistics.median(times)
+
+
+def measure(window, path, repeats):
+    workspace, canvas = window.workspace, window.canvas.canvas
+
+    def open_it(_):
+        lay_out.cache_clear()
+        window.project.open(path)
+
+    def set_field(turn):
+        with workspace.edit("Set"):
+            workspace.net.set_field(middle, "convolution_param.weight_filler.std", turn + 1)
+
+    def insert(turn):
+        wires = canvas.scene.graph.wires
+        canvas.adder.insert(entries()["Power"], wires[len(wires) // 2 + turn])
+
+    def pan(turn):
+        canvas.camera.pan(QPointF(0, 3 if turn % 2 else -3))
+
+    row = {"open": milliseconds(open_it, 1)}
+    row = {"layers": workspace.net.layer_count} | row
+    layers = [each.index for each in workspace.definition.layers if each.param.type == "Convolution"]
+    middle = layers[len(layers) // 2]
+    workspace.select([middle])
+    row["set a field"] = milliseconds(set_field, repeats)
+    row["insert a layer"] = milliseconds(insert, repeats)
+    row["undo"] = milliseconds(lambda _: workspace.undo_stack.undo(), repeats)
+    row["pan frame"] = milliseconds(pan, 30)
+    window.canvas.commands.fit()
+    row["pan frame, all in view"] = milliseconds(pan, 10)
+    workspace.undo_stack.setClean()
+    return row
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["NETBREW_HOME"] = folder
+        application = QApplication([])
+        window = Workbench()
+        window.project.new("lenet")
+        window.showNormal()
+        window.resize(1366, 768)
+        application.processEvents()
+        paths = [Path(sys.argv[1]) if sys.argv[1:] else RESNET]
+        for blocks in (75, 750):
+            paths.append(Path(folder) / f"residual_{blocks}.prototxt")
+            Document(residual_net(blocks)).save(paths[-1])
+        rows = {path.stem: measure(window, path, 3 if "750" in path.stem else 7) for path in paths if path.exists()}
+        window.close()
+    columns = list(next(iter(rows.values())))
+    print("| Net (times in ms) |", " | ".join(columns), "|")
+    print("| --- " * (len(columns) + 1) + "|")
+    for name, row in rows.items():
+        print(f"| {name} |", " | ".join(f"{value:,.0f}" for value in row.values()), "|")
+
+
+if __name__ == "__main__":
+    main()
