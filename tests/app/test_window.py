@@ -115,7 +115,7 @@ def test_a_file_dropped_on_the_canvas_is_opened(window, tmp_path, qtbot):
     mime, at = QMimeData(), window.canvas.canvas.mapTo(window, QPointF(60, 60))
     mime.setUrls([QUrl.fromLocalFile(str(path))])
     rest = (Qt.DropAction.CopyAction, mime, Qt.MouseButton.LeftButton, Qt.KeyboardModifier(0))
-    for event in (QDragEnterEvent(at.toPoint(), *rest), QDropEvent(at, *rest)):
+    for event in (QDragEnterEvent(at, *rest), QDropEvent(at, *rest)):
         QApplication.sendEvent(window.windowHandle(), event)
     qtbot.waitUntil(lambda: window.workspace.net.path == path)
 

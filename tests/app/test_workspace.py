@@ -40,7 +40,11 @@ def test_a_failed_edit_leaves_nothing_and_an_attempt_says_why(workspace, qtbot):
     with qtbot.waitSignal(workspace.refused), workspace.attempt("Bad"):
         workspace.positions.clear()
         workspace.net.remove_layer(40)
-    assert (workspace.net.text, workspace.positions, workspace.undo_stack.count()) == (NET, PLACES, 0)
+    assert (workspace.net.text, workspace.positions, workspace.undo_stack.count()) == (
+        NET,
+        PLACES,
+        0,
+    )
 
 
 def test_steps_with_one_key_merge_but_not_across_a_save(workspace):

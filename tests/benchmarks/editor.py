@@ -25,7 +25,7 @@ RESNET = Path(__file__).parents[3] / "shared/zoo/resnet/ResNet-152-deploy.protot
 
 
 def residual_net(blocks):
-    """Nine layers for each block."""
+    """Eight layers for each block."""
     text = 'layer { name: "res0" type: "Input" top: "res0" '
     text += "input_param { shape { dim: 1 dim: 16 dim: 8 dim: 8 } } }\n"
     for n in range(blocks):
@@ -56,18 +56,21 @@ def measure(window, path, repeats):
 
     def insert(turn):
         wires = canvas.scene.graph.wires
-        canvas.adder.insert(entries()["Power"], wires[len(wires) // 2 + turn])
+        canvas.adder.insert(entries()["LRN"], wires[len(wires) // 2 + turn])
 
     def pan(turn):
         canvas.camera.pan(QPointF(0, 3 if turn % 2 else -3))
 
     row = {"open": milliseconds(open_it, 1)}
     row = {"layers": workspace.net.layer_count} | row
-    layers = [each.index for each in workspace.definition.layers if each.param.type == "Convolution"]
+    layers = [
+        each.index for each in workspace.definition.layers if each.param.type == "Convolution"
+    ]
     middle = layers[len(layers) // 2]
     workspace.select([middle])
     row["set a field"] = milliseconds(set_field, repeats)
     row["insert a layer"] = milliseconds(insert, repeats)
+    assert workspace.undo_stack.count() == 2 * repeats
     row["undo"] = milliseconds(lambda _: workspace.undo_stack.undo(), repeats)
     row["pan frame"] = milliseconds(pan, 30)
     window.canvas.commands.fit()
@@ -86,10 +89,14 @@ def main():
         window.resize(1366, 768)
         application.processEvents()
         paths = [Path(sys.argv[1]) if sys.argv[1:] else RESNET]
-        for blocks in (75, 750):
+        for blocks in (84, 840):
             paths.append(Path(folder) / f"residual_{blocks}.prototxt")
             Document(residual_net(blocks)).save(paths[-1])
-        rows = {path.stem: measure(window, path, 3 if "750" in path.stem else 7) for path in paths if path.exists()}
+        rows = {
+            path.stem: measure(window, path, 3 if "840" in path.stem else 7)
+            for path in paths
+            if path.exists()
+        }
         window.close()
     columns = list(next(iter(rows.values())))
     print("| Net (times in ms) |", " | ".join(columns), "|")

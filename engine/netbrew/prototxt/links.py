@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
+from netbrew.proto.caffe_pb2 import LayerParameter
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.phases import is_included, states_of
 
@@ -20,30 +22,65 @@ class End(NamedTuple):
     slot: int
 
 
+class _Facts(NamedTuple):
+    param: LayerParameter  # held, so that its id stays its own
+    bottoms: list[str]
+    tops: list[str]
+    has_rules: bool
+
+    @classmethod
+    def of(cls, param: LayerParameter) -> _Facts:
+        return cls(param, list(param.bottom), list(param.top), bool(param.include or param.exclude))
+
+
 class Links:
     """A bottom may have several sources, one for each phase; most data layers come in pairs."""
 
-    def __init__(self, net: NetDefinition) -> None:
+    def __init__(self, net: NetDefinition, earlier: Links | None = None) -> None:
+        """One edit makes many of these, so what an `earlier` one read of a layer is reused."""
         self.params = {
             INPUTS if layer.index is None else layer.index: layer.param for layer in net.layers
         }
-        self.bottoms = {index: list(param.bottom) for index, param in self.params.items()}
-        self.tops = {index: list(param.top) for index, param in self.params.items()}
-        self.states: dict[int, set[int]] = {index: set() for index in self.params}
-        self.sources: defaultdict[End, set[End]] = defaultdict(set)
-        self.readers: defaultdict[End, set[End]] = defaultdict(set)
-        for number, state in enumerate(states_of(net)):
+        known = earlier._facts if earlier else {}
+        self._facts: dict[int, _Facts] = {
+            id(param): known.get(id(param)) or _Facts.of(param) for param in self.params.values()
+        }
+        facts = {index: self._facts[id(param)] for index, param in self.params.items()}
+        self.bottoms = {index: each.bottoms for index, each in facts.items()}
+        self.tops = {index: each.tops for index, each in facts.items()}
+        ruled = {index: each.param for index, each in facts.items() if each.has_rules}
+        states = dict(enumerate(states_of(net.header.state, ruled.values())))
+        # By the numbers of the states that a layer is in: TRAIN, TEST, then any stages and levels.
+        self.states = dict.fromkeys(facts, frozenset(states)) | {
+            index: frozenset(n for n, state in states.items() if is_included(param, state))
+            for index, param in ruled.items()
+        }
+
+    @cached_property
+    def sources(self) -> defaultdict[End, set[End]]:
+        """The tops that each bottom reads."""
+        sources = defaultdict(set)
+        kinds = set(self.states.values())
+        numbers = {frozenset(k for k in kinds if n in k): n for kind in kinds for n in kind}
+        for number in numbers.values():  # one for each different choice of layers
             latest: dict[str, End] = {}
-            for index, param in self.params.items():
-                if not is_included(param, state):
-                    continue
-                self.states[index].add(number)
-                for slot, name in enumerate(self.bottoms[index]):
-                    if name != OPEN and name in latest:
-                        self.sources[End(index, slot)].add(latest[name])
-                        self.readers[latest[name]].add(End(index, slot))
-                for slot, name in enumerate(self.tops[index]):
-                    latest[name] = End(index, slot)
+            for index, states in self.states.items():
+                if number in states:
+                    for slot, name in enumerate(self.bottoms[index]):
+                        if name != OPEN and name in latest:
+                            sources[End(index, slot)].add(latest[name])
+                    for slot, name in enumerate(self.tops[index]):
+                        latest[name] = End(index, slot)
+        return sources
+
+    @cached_property
+    def readers(self) -> defaultdict[End, set[End]]:
+        """The bottoms that read each top."""
+        readers = defaultdict(set)
+        for bottom, tops in self.sources.items():
+            for top in tops:
+                readers[top].add(bottom)
+        return readers
 
     def is_in_place(self, end: End) -> bool:
         bottoms, tops = self.bottoms[end.layer], self.tops[end.layer]

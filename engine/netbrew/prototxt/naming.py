@@ -19,9 +19,9 @@ def unique_name(wanted: str, taken: Container[str]) -> str:
     return next(name for n in itertools.count(first) if (name := f"{stem}{n}") not in taken)
 
 
-def make_names_unique(new: TextDocument, net: TextDocument) -> None:
-    """Renames the layers and tops of `new` so that they can join `net`."""
-    own, others = Links(new.definition()), Links(net.definition())
+def make_names_unique(new: TextDocument, others: Links) -> None:
+    """Renames the layers and tops of `new` so that they can join the `others`."""
+    own = Links(new.definition())
     # A name that only the other phase uses is free: that is how TRAIN and TEST layers pair up.
     phases = set().union(*own.states.values()) & {0, 1}
     rivals = [i for i, states in others.states.items() if len(phases) != 1 or phases <= states]

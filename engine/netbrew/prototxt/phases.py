@@ -1,7 +1,8 @@
 """Which layers belong to a net in a given phase, level and stages."""
 
+from collections.abc import Iterable
+
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, LayerParameter, NetState, NetStateRule
-from netbrew.prototxt.definition import NetDefinition
 
 _MOST_STATES = 32
 
@@ -12,12 +13,11 @@ def is_included(layer: LayerParameter, state: NetState) -> bool:
     return not any(_meets(state, rule) for rule in layer.exclude)
 
 
-def states_of(net: NetDefinition) -> list[NetState]:
-    """TRAIN and TEST, and the further states that the net's include rules ask for."""
-    own = net.header.state
+def states_of(own: NetState, layers: Iterable[LayerParameter]) -> list[NetState]:
+    """TRAIN and TEST, and the further states that the layers ask for. `own` is the net's."""
     states: list[tuple[int, int, tuple[str, ...]]] = [(TRAIN, own.level, ()), (TEST, own.level, ())]
-    for layer in net.layers:
-        for rule in layer.param.include:
+    for layer in layers:
+        for rule in layer.include:
             level = max(own.level, rule.min_level) if rule.HasField("min_level") else own.level
             level = min(level, rule.max_level) if rule.HasField("max_level") else level
             for phase in [rule.phase] if rule.HasField("phase") else [TRAIN, TEST]:

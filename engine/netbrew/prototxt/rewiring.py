@@ -34,7 +34,10 @@ class Rewiring:
     def links(self) -> Links:
         """By today's indexes, not by handles."""
         if self._known[0] is not self._document.source:
-            self._known = (self._document.source, Links(self._document.definition()))
+            self._known = (
+                self._document.source,
+                Links(self._document.definition(), self._known[1]),
+            )
         return self._known[1]
 
     def index(self, handle: int) -> int:
@@ -49,7 +52,7 @@ class Rewiring:
         if not new.parses or not new.definition().layers:
             raise NetbrewError("This text holds no layers. Give whole layer { … } blocks.")
         new.upgrade_inputs()
-        make_names_unique(new, self._document)
+        make_names_unique(new, self.links)
         blocks = [new.layer_text(number) for number in range(new.layer_count)]
         if index is None:  # data layers belong at the top, with their like
             index = self._document.layer_count
@@ -75,7 +78,6 @@ class Rewiring:
             if self.links.is_in_place(rival) and self._can_step_out(rival):
                 self._step_out(rival)
         name = self.links.tops[source.layer][source.slot]
-        self._cut(reader)
         self._put_after(self._writers(source, reader.layer), reader.layer)
         self._write_bottom(self._now(bottom), name)
 
@@ -85,7 +87,7 @@ class Rewiring:
         for end in filter(self.links.is_in_place, in_place):
             if end == reader or (close_gap and end.slot > reader.slot):
                 self._step_out(end)
-        self._cut(reader)
+        self._document.set_field(reader.layer, f"bottom[{reader.slot}]", OPEN)
         names = self.links.bottoms[reader.layer]
         doomed = [reader.slot] if close_gap else []
         kept = [slot for slot in range(len(names)) if slot not in doomed]
@@ -244,15 +246,13 @@ class Rewiring:
             self._document.move_layer(index, to)
             self._handles.insert(to, self._handles.pop(index))
 
-    def _cut(self, reader: End) -> None:
-        if reader.slot < len(self.links.bottoms[reader.layer]):
-            self._document.set_field(reader.layer, f"bottom[{reader.slot}]", OPEN)
-
     def _write_bottom(self, reader: End, name: str) -> None:
+        lists = self._per_bottom_lists(reader.layer)
         for slot in range(len(self.links.bottoms[reader.layer]), reader.slot + 1):
-            for field in self._per_bottom_lists(reader.layer):
+            for field in lists:
                 self._document.set_field(reader.layer, f"{field}[{slot}]", _PER_BOTTOM[field])
-            self._document.set_field(reader.layer, f"bottom[{slot}]", OPEN)
+            if slot < reader.slot:
+                self._document.set_field(reader.layer, f"bottom[{slot}]", OPEN)
         self._document.set_field(reader.layer, f"bottom[{reader.slot}]", name)
 
     def _per_bottom_lists(self, index: int) -> list[str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from netbrew.analysis.net import analyse
 from netbrew.diagram.graph import HEAD_HEIGHT, Port, Wire
 from netbrew.diagram.layered import ROW_GAP, Point
 from netbrew.layers.registry import layer_types
@@ -42,7 +41,8 @@ class Adder:
             if source is not None and len(rewiring.links.stand_ins(end_of(source))) == 1:
                 for layer in layers:  # it can only be in the phases that its source is in
                     layer.include.extend(source.node.head.param.include)
-            handles = rewiring.add(as_text(layers))
+            readers = [end_of(target).layer for target in targets]
+            handles = rewiring.add(as_text(layers), min(readers) if source and readers else None)
             self._wire(rewiring, entry, handles, source, targets)
             indexes = [rewiring.index(handle) for handle in handles]
             if at is not None:
@@ -112,20 +112,12 @@ class Adder:
             return
         for inlet in inlets:
             rewiring.connect(end_of(source), inlet)
-        for handle in handles:
-            _connect_label(rewiring, handle)
+        if not entry.passes_data_on:
+            for handle in handles:
+                _connect_label(rewiring, handle)
         is_only_reader = len(targets) == len(source.wires)
-        if entry.prefers_in_place and is_only_reader and self._may_overwrite(source):
+        if entry.prefers_in_place and is_only_reader and _may_overwrite(rewiring, source):
             rewiring.set_in_place(handles[0], True)
-
-    def _may_overwrite(self, top: Port) -> bool:
-        """Not a data layer's top, nor a view of another blob, nor one that another phase reads."""
-        maker, other = top.node.head.layer, TEST if self._workspace.phase == TRAIN else TRAIN
-        if not top.node.bottoms or len(top.node.tops) > 1 or (maker and maker.tops_share_data):
-            return False
-        layers = analyse(self._workspace.net.definition(), other).layers
-        readers = [each for each in layers if top.name in each.param.bottom]
-        return sum(top.name not in each.param.top for each in readers) <= 1
 
     def _select(self, indexes: list[int]) -> None:
         workspace = self._workspace
@@ -133,6 +125,14 @@ class Adder:
             workspace.phase = TEST if workspace.phase == TRAIN else TRAIN
         if indexes:
             workspace.select(filter(workspace.analysis.report_at, indexes))
+
+
+def _may_overwrite(rewiring: Rewiring, top: Port) -> bool:
+    """Not a data layer's top, nor a view of another blob, nor one that another phase reads."""
+    maker, end = top.node.head.layer, end_of(top)
+    if not top.node.bottoms or len(top.node.tops) > 1 or (maker and maker.tops_share_data):
+        return False
+    return len(rewiring.links.readers[End(rewiring.index(end.layer), end.slot)]) == 1
 
 
 def _connect_label(rewiring: Rewiring, handle: int) -> None:

@@ -7,6 +7,7 @@ stays where it is, until the user asks for a new layout.
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from netbrew.analysis.net import analyse
 from netbrew.diagram.arranging import arrange, free_place
@@ -35,7 +36,16 @@ class Placer:
         """Puts new layers down as a group. With `push`, the nodes below make room for it."""
         workspace = self._workspace
         definition = workspace.net.definition()
-        graph = Graph(analyse(definition, workspace.phase, sample_shape=workspace.sample_shape))
+        # Their sources come along, which is enough to see what folds and how the rest is ranked.
+        read = {
+            name for each in definition.layers if each.index in layers for name in each.param.bottom
+        }
+        near = [
+            e for e in definition.layers if e.index in layers or not read.isdisjoint(e.param.top)
+        ]
+        graph = Graph(
+            analyse(replace(definition, layers=tuple(near), problems=()), workspace.phase)
+        )
         arrange(graph)
         nodes = [node for node in graph.nodes if node.layer in layers]
         if not nodes:  # they are all folded into a node that is there already

@@ -81,7 +81,9 @@ def check_agreement(hand):
                 if name in latest:
                     wires.add((latest[name], (layer.index, slot)))
             latest |= {name: (layer.index, slot) for slot, name in enumerate(layer.param.top)}
-    drawn = {((w.source.layer, w.source.slot), (w.target.layer, w.target.slot)) for w in graph.wires}
+    drawn = {
+        ((w.source.layer, w.source.slot), (w.target.layer, w.target.slot)) for w in graph.wires
+    }
     shown = {}
     for node in graph.nodes:
         indexes = [report.definition.index for report in node.reports]
