@@ -45,10 +45,14 @@ def bad_label(value: float, classes: int, bottom_index: int = 1) -> NetbrewError
     )
 
 
+def not_ignored(values: Floats, ignore: int | None) -> Flags:
+    return np.ones(values.shape, bool) if ignore is None else np.trunc(values) != ignore
+
+
 def read_labels(values: Floats, classes: int, ignore: int | None = None) -> tuple[Indices, Flags]:
     """The labels, with 0 for each ignored one, and which of them count."""
     whole = np.trunc(values)
-    counted = np.ones(whole.shape, bool) if ignore is None else whole != ignore
+    counted = not_ignored(values, ignore)
     wrong = counted & ~((whole >= 0) & (whole < classes))
     if wrong.any():
         raise bad_label(float(values[wrong][0]), classes)

@@ -1,0 +1,156 @@
+"""Layers written by the user. Their code is imported only by `load_python_layer`."""
+
+import importlib
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from netbrew.blob import Shape
+from netbrew.errors import NetbrewError
+from netbrew.layers.base import Blobs, Layer, LayerContext, Ports, Shapes, ShapeUnknownError
+from netbrew.proto.caffe_pb2 import LayerParameter
+
+
+class Python(Layer):
+    """Runs a class of your own, a subclass of netbrew.Layer, once you allow it."""
+
+    type = "Python"
+    bottom_ports = Ports((), ("input",), unlimited=True)
+    top_ports = Ports((), ("output",), unlimited=True)
+    param_fields = ("python_param",)
+    common_fields = ("python_param.module", "python_param.layer", "python_param.param_str")
+    starter = 'python_param { module: "my_layers" layer: "MyLayer" }'
+    in_place = True
+
+    def top_shapes(self, bottoms: Shapes) -> list[Shape]:
+        param = self.layer_param.python_param
+        if not param.module or not param.layer:
+            raise NetbrewError(
+                "A Python layer needs a module, and the name of a class in it as layer. Set both.",
+                field="python_param",
+            )
+        raise ShapeUnknownError(
+            f"The shapes from here on are set by the code in {param.module}.{param.layer}, which "
+            "runs only when you allow it.",
+            field="python_param",
+        )
+
+    def caption(self) -> str:
+        return self.layer_param.python_param.layer
+
+
+class _Host(Layer):
+    """Stands between the net and the user's object, whose attributes may have any names.
+
+    Those that a Layer does not have are passed on, for scripts that reach into `net.layers`.
+    """
+
+    backward_reads_bottom = backward_reads_top = reshapes_each_pass = True
+
+    def __init__(self, param: LayerParameter, context: LayerContext, guest: Layer) -> None:
+        super().__init__(param, context)
+        self.blobs = guest.blobs
+        self._guest = guest
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_guest":
+            raise AttributeError(name)
+        return getattr(self._guest, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if "_guest" not in vars(self) or name in vars(self) or hasattr(Layer, name):
+            super().__setattr__(name, value)
+        else:
+            setattr(self._guest, name, value)
+
+    def setup(self, bottom: Blobs, top: Blobs) -> None:
+        self._call("setup", list(bottom), list(top))
+
+    def reshape(self, bottom: Blobs, top: Blobs) -> None:
+        self._call("reshape", list(bottom), list(top))
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        self._call("forward", list(bottom), list(top))
+
+    def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
+        self._call("backward", list(top), list(propagate_down), list(bottom))
+
+    def _call(self, method: str, *arguments: object) -> None:
+        kind = self._guest.__class__
+        if getattr(kind, method) is not getattr(Layer, method):
+            with _reported(f"{kind.__name__}.{method}"):
+                getattr(self._guest, method)(*arguments)
+
+
+def load_python_layer(param: LayerParameter, context: LayerContext) -> Layer:
+    """Imports the layer's module, which can do anything: call this only with the user's leave."""
+    names = param.python_param
+    with _importable(context.folder), _reported(f'Importing "{names.module}"'):
+        try:
+            module = importlib.import_module(names.module)
+        except ModuleNotFoundError as error:
+            if not f"{names.module}.".startswith(f"{error.name}."):
+                raise
+            raise NetbrewError(
+                f'The module "{names.module}" was not found. Put its .py file beside the net, or '
+                "add its folder to PYTHONPATH.",
+                field="python_param.module",
+            ) from None
+    kind = getattr(module, names.layer, None)
+    if not (isinstance(kind, type) and issubclass(kind, Layer)):
+        raise NetbrewError(
+            f'The module "{names.module}" has no subclass of netbrew.Layer called "{names.layer}". '
+            "Correct the name, or the class's base.",
+            field="python_param.layer",
+        )
+    guest = kind.__new__(kind)
+    Layer.__init__(guest, param, context)
+    vars(guest)["param_str"] = names.param_str
+    if kind.__init__ is not Layer.__init__:
+        with _reported(f"Creating {names.layer}"):
+            kind.__init__(guest, param, context)
+    return _Host(param, context, guest)
+
+
+@contextmanager
+def _importable(folder: Path | None) -> Iterator[None]:
+    """Lets imports find modules beside the net, and this package under the name `caffe`."""
+    added = [] if folder is None or str(folder) in sys.path else [str(folder)]
+    stands_in = "caffe" not in sys.modules
+    sys.path += added
+    if stands_in:
+        sys.modules["caffe"] = sys.modules[__name__.partition(".")[0]]
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path[:] = [entry for entry in sys.path if entry not in added]
+        if stands_in:
+            sys.modules.pop("caffe", None)
+
+
+@contextmanager
+def _reported(action: str) -> Iterator[None]:
+    try:
+        yield
+    except NetbrewError:
+        raise
+    except (Exception, SystemExit) as error:
+        ours = Path(__file__).parents[1]
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [
+            frame
+            for frame in frames
+            if not Path(frame.filename).is_relative_to(ours)
+            and not Path(frame.filename).is_relative_to(sys.base_prefix)
+            and "site-packages" not in frame.filename
+            and not frame.filename.startswith("<")
+        ]
+        where = f" at line {theirs[-1].lineno} of {theirs[-1].filename}" if theirs else ""
+        raise NetbrewError(
+            f"{action} raised {error.__class__.__name__}{where}: {error}. Correct that code.",
+            field="python_param",
+        ) from error
