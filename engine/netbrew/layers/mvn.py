@@ -26,7 +26,7 @@ class MVN(Layer):
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         require_axes(bottoms[0], 1, self.type)
-        return [bottoms[0]]
+        return [bottoms[0] + (1,) * (4 - len(bottoms[0]))]  # as in Caffe, 4 axes at least
 
     def caption(self) -> str:
         param = self.layer_param.mvn_param
@@ -41,7 +41,7 @@ class MVN(Layer):
         if param.normalize_variance:
             self._deviation = np.sqrt(np.square(result).sum(axis=1, keepdims=True) / length)
             result = result / (self._deviation + param.eps)
-        top[0].data = result.reshape(shape)
+        top[0].data = result.reshape(top[0].shape)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         if not propagate_down[0] or not top[0].count:
