@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from netbrew.evaluation.predictor import Prediction, Predictor
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QImage, QShowEvent
 from PySide6.QtWidgets import (
@@ -25,7 +26,6 @@ from netbrew.data.fitting import fitted, picture_shape
 from netbrew.data.images import IMAGE_SUFFIXES
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
-from netbrew.evaluation.predictor import Prediction, Predictor
 from netbrew_app.data.bar_list import BarList
 from netbrew_app.data.evaluation_panel import DIVERGED
 from netbrew_app.data.jobs import LatestJob

@@ -35,6 +35,7 @@ def rows_of(dataset):
         BODY,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("é", "e\u0301", 1),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", " , ").encode("cp1252"),
         CLEAN.replace(",", "   "),
@@ -91,8 +92,13 @@ def test_the_decimal_mark_can_be_stated(tmp_path, mark, value):
     assert (value, "x") in rows_of(dataset)
 
 
+def test_class_names_that_look_alike_are_pointed_out(tmp_path):
+    notes = " ".join(imported(tmp_path, CLEAN.replace("oak", "Oak.", 2)).notes)
+    assert '"oak" and "Oak." look alike' in notes
+
+
 def test_rows_with_gaps_are_listed(tmp_path):
-    result = imported(tmp_path, CLEAN + "1,,oak\n1,NaN,oak\n1,2,\nThe end\n")
+    result = imported(tmp_path, CLEAN + "1,,oak\n1,#DIV/0!,oak\n1,2,\nThe end\n")
     assert [each.where for each in result.skipped] == [f"line {n}" for n in (14, 15, 16, 17)]
     assert rows_of(result.dataset) == sorted(ROWS)
 

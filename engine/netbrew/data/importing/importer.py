@@ -199,6 +199,11 @@ def _split(
 def _remarks(labelling: Labelling, parts: tuple[Indexes, Indexes]) -> list[str]:
     names = labelling.class_names or []
     remarks = [] if len(parts[1]) else ["There are no test samples."]
+    seen: dict[str, str] = {}
+    for name in names:
+        twin = seen.setdefault(name.casefold().strip(" .,;:!*'\""), name)
+        if twin != name and len(remarks) < 5:
+            remarks.append(f'"{twin}" and "{name}" look alike, but were kept as two classes.')
     if len(names) == 1:
         remarks.append("There is only one class, so a classifier has nothing to learn.")
     if names:

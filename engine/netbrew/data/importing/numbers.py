@@ -7,7 +7,10 @@ from pathlib import Path
 
 from netbrew.errors import NetbrewError
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "inf", "-inf"})
+MISSING = frozenset({
+    "", "na", "n/a", "nan", "null", "none", "?", "-", "inf", "-inf", "infinity", "-infinity",
+    "#n/a", "#div/0!", "#value!", "#num!", "#ref!",
+})  # fmt: skip
 
 _GROUPING = re.compile(r"(?<=[0-9])[ '’\u00a0\u202f](?=[0-9]{3}(?![0-9]))")
 _NAMES = {".": "point", ",": "comma"}

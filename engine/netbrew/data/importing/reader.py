@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -120,9 +121,11 @@ def looks_like_classes(values: Array) -> bool:
 
 
 def named_classes(labels: Sequence[str]) -> Labelling:
-    names = sorted(set(labels), key=natural_order)
+    # Unicode can spell one accented letter in two ways, and macOS uses the rarer one for files.
+    spelt = {label: unicodedata.normalize("NFKC", label) for label in set(labels)}
+    names = sorted(set(spelt.values()), key=natural_order)
     numbers = {name: number for number, name in enumerate(names)}
-    return Labelling(np.fromiter(map(numbers.__getitem__, labels), np.int64), names)
+    return Labelling(np.fromiter((numbers[spelt[each]] for each in labels), np.int64), names)
 
 
 def natural_order(name: str) -> tuple[list[str], str]:

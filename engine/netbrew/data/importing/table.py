@@ -100,6 +100,8 @@ class Table:
             rows = [row for line in lines for row in self._parse([line], separator)]
             if _mostly(len(row.cells) > 1 for row in rows[len(rows) // 2 :]):
                 return separator
+            if separator == "," and _mostly(line.rstrip().endswith(",") for line in lines):
+                break  # the second column is empty, and blanks are part of the first
         return ","
 
     def _parse(self, lines: Iterable[str], separator: str) -> Iterator[Row]:

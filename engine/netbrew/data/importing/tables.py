@@ -76,13 +76,7 @@ class TableReader(Reader):
     def labelling(self, labels: Sequence[Label]) -> Labelling:
         names = tuple(self.table.names[column] for column in self.label_columns)
         if isinstance(labels[0], str):
-            labelling = named_classes([str(label) for label in labels])
-            spellings = [name.casefold() for name in labelling.class_names or ()]
-            if len(set(spellings)) < len(spellings):
-                self.notes.append(
-                    "Some class names differ only in letter case, and were kept apart."
-                )
-            return labelling
+            return super().labelling(labels)
         values = np.array(labels, np.float64).reshape(len(labels), -1)
         if self._options.target_columns:
             return Labelling(values, None, names)
