@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from netbrew.blob_proto import from_array
-from netbrew.proto.caffe_pb2 import NetParameter
 from netbrew.errors import NetbrewError
 from netbrew.files import StrPath
 from netbrew.net import Net
+from netbrew.proto.caffe_pb2 import NetParameter
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
 from netbrew.solver import Solver
 from netbrew.weight_files import StoredBlob, StoredLayer, read_weights, write_message

@@ -42,6 +42,11 @@ class Sources:
     solver: Text
     net: Text | None = None  # stands in for the file that the solver names
 
+    @property
+    def place(self) -> Path | None:
+        """The file beside which runs go: the solver's, or if that is unsaved the net's."""
+        return self.solver.path or (self.net.path if self.net else None)
+
 
 def read_text(path: Path) -> Text:
     return Text(TextDocument.open(path).text, path)
@@ -68,18 +73,32 @@ def write_copies(sources: Sources, folder: Path, seed: int) -> None:
             net.set_field(index, path_field, path)
         net.save(folder / copy_name)
         solver.set_field(None, field, copy_name)
-    for field, inline in definition.inline_nets:
-        for index, path_field, path in _lost_paths(inline, origin, folder):
-            solver.set_field(None, f"{field}.layer[{index}].{path_field}", path)
-    for index, names in enumerate(param.weights):
-        paths = [_anchored(name.strip(), origin, folder) for name in names.split(",")]
-        solver.set_field(None, f"weights[{index}]", ",".join(paths))
+    _anchor_solver(solver, origin, folder)
     solver.set_field(None, "random_seed", seed)
     solver.save(folder / SOLVER_FILE)
 
 
+def paths_made_absolute(net: TextDocument, solver: TextDocument, origin: Path) -> None:
+    """For texts that leave a run's folder to become an unsaved project."""
+    for index, field, path in _lost_paths(net.definition(), origin, None):
+        net.set_field(index, field, path)
+    _anchor_solver(solver, origin, None)
+    for index, name in enumerate(solver.solver_definition().param.test_net):
+        solver.set_field(None, f"test_net[{index}]", _anchored(name, origin, None))
+
+
+def _anchor_solver(solver: TextDocument, origin: Path | None, folder: Path | None) -> None:
+    definition = solver.solver_definition()
+    for field, inline in definition.inline_nets:
+        for index, path_field, path in _lost_paths(inline, origin, folder):
+            solver.set_field(None, f"{field}.layer[{index}].{path_field}", path)
+    for index, names in enumerate(definition.param.weights):
+        paths = [_anchored(name.strip(), origin, folder) for name in names.split(",")]
+        solver.set_field(None, f"weights[{index}]", ",".join(paths))
+
+
 def _lost_paths(
-    net: NetDefinition, origin: Path | None, folder: Path
+    net: NetDefinition, origin: Path | None, folder: Path | None
 ) -> Iterable[tuple[int | None, str, str]]:
     """The layer, field and new value of each path that would be lost from `folder`."""
     for layer in net.layers:
@@ -89,12 +108,13 @@ def _lost_paths(
                 yield layer.index, field, path
 
 
-def _anchored(name: str, origin: Path | None, folder: Path) -> str:
+def _anchored(name: str, origin: Path | None, folder: Path | None) -> str:
     """`name` itself if it means the same from the run's folder, so that a project can be moved."""
     found = locate(name, origin)
     if found is None or Path(name).is_absolute():
         return name
-    nearest = next((base / name for base in folder.parents if (base / name).exists()), None)
+    bases = folder.parents if folder else ()
+    nearest = next((base / name for base in bases if (base / name).exists()), None)
     if nearest is not None and nearest.samefile(found):
         return name
     return found.as_posix() + ("/" if name.endswith(("/", "\\")) else "")

@@ -62,7 +62,7 @@ class RunFolder:
     def create(cls, sources: Sources, record: Record) -> RunFolder:
         """Beside the solver, or in the user's folder if that cannot be written to."""
         try:
-            return cls._create_in(runs_folder_for(sources.solver.path), sources, record)
+            return cls._create_in(runs_folder_for(sources.place), sources, record)
         except NetbrewError:
             return cls._create_in(home.runs_folder(), sources, record)
 

@@ -52,7 +52,7 @@ class CaffeLog:
         count, seconds = event.iteration - self._shown[0], event.seconds - self._shown[1]
         self._shown = (event.iteration, event.seconds)
         loss = f"loss = {event.smoothed_loss:g}"
-        # The speed gets its own line: in Caffe 1.0's place for it, it breaks the usual parsers.
+        # Caffe 1.0 puts the speed in this line; on its own it leaves the form that scripts seek.
         yield f"Iteration {event.iteration}, {loss}"
         yield from _outputs("Train", event.outputs or ())
         yield f"Iteration {event.iteration}, lr = {event.rate:g}"

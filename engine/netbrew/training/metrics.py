@@ -232,6 +232,11 @@ class Curves(dict[Key, Series]):
         for key, points in pending.items():
             self.setdefault(key, Series()).extend(points)
 
+    def continue_with(self, later: Curves) -> None:
+        for key, series in later.items():
+            points = np.stack([series.iterations, series.seconds, series.values], axis=1)
+            self.setdefault(key, Series()).extend(points)
+
 
 def read_curves(path: Path) -> Curves:
     curves = Curves()

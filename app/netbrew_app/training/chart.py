@@ -1,0 +1,144 @@
+"""One plot of the curves panel: a quantity of every run on show."""
+
+from __future__ import annotations
+
+import html
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+
+from netbrew.training.metrics import RATE
+from netbrew_app.theme import theme
+from netbrew_app.training.library import colour_of
+from netbrew_app.training.traces import Axis, Numbers, Trace
+
+_MOST_DOTS = 60
+_TEST_STYLES = (Qt.PenStyle.DashLine, Qt.PenStyle.DotLine, Qt.PenStyle.DashDotLine)
+
+
+class Line:
+    """A trace's items: its own points, and either their smoothed course or a dot on each."""
+
+    def __init__(self, trace: Trace, variant: int) -> None:
+        self.trace = trace
+        self.raw = pg.PlotCurveItem(connect="finite")
+        self.course = pg.PlotCurveItem(connect="finite", antialias=True)
+        colour = colour_of(trace.entry)
+        faint = QColor(colour)
+        faint.setAlpha(70)
+        style = _TEST_STYLES[variant % 3] if trace.is_test else Qt.PenStyle.SolidLine
+        self.course.setPen(pg.mkPen(colour, width=1.6, style=style))
+        self._pens = pg.mkPen(colour), pg.mkPen(faint)
+        self.dots = pg.ScatterPlotItem(
+            size=6, pen=pg.mkPen(colour, width=1.4), brush=theme.color("panel"), antialias=True
+        )
+        self.dots.setZValue(1)
+        self.items = (self.raw, self.course, self.dots)
+
+    def draw(self, left: float, right: float, columns: int, window: int, log: bool) -> Numbers:
+        """Gives the heights that were drawn."""
+        trace = self.trace
+        x, y = trace.outline(left, right, columns)
+        if trace.key[1] == RATE:  # it holds from each row to the next
+            x, y = np.append(x.repeat(2)[1:], max(x[-1], self._end())), y.repeat(2)
+        y = _heights(y, log)
+        if trace.is_test or trace.key[1] == RATE:
+            self.course.setData(x, y)
+            dotted = np.isfinite(y) & (trace.is_test and len(x) <= _MOST_DOTS)
+            self.dots.setData(x[dotted], y[dotted])
+            return y
+        self.raw.setData(x, y, pen=self._pens[window > 1], connect="finite")
+        self.course.setVisible(window > 1)
+        if window > 1:
+            smooth_x, smooth_y = trace.smoothed(left, right, self.points_in(window))
+            self.course.setData(smooth_x, _heights(smooth_y, log))
+        if len(x) == 1 or len(self.dots.data):  # one point makes no line
+            self.dots.setData(x[: len(x) == 1], y[: len(x) == 1])
+        return y
+
+    def points_in(self, window: int) -> int:
+        """Outputs other than the loss have a point only every `display` iterations."""
+        iterations = self.trace.series.iterations
+        spacing = (iterations[-1] - iterations[0]) / max(len(iterations) - 1, 1)
+        return int(window / max(spacing, 1))
+
+    def _end(self) -> float:
+        trace = self.trace
+        record = trace.entry.folder.record
+        return record.seconds if trace.axis is Axis.TIME else trace.x_of_iteration(record.iteration)
+
+
+class Chart:
+    def __init__(self, title: str, traces: Sequence[Trace]) -> None:
+        self.title = title
+        self.log = False
+        self.plot: Any = pg.PlotItem(enableMenu=False)
+        self.view: Any = self.plot.getViewBox()
+        self.plot.hideButtons()
+        self.plot.setTitle(html.escape(title[:40]), color=theme.color("muted"), size="9pt")
+        self.plot.titleLabel.setMaximumHeight(20)
+        self.plot.layout.setRowFixedHeight(0, 20)
+        self.view.setMouseEnabled(x=True, y=False)
+        self.view.disableAutoRange()
+        for side in ("left", "bottom"):
+            axis = self.plot.getAxis(side)
+            axis.setPen(theme.color("border"))
+            axis.setTextPen(theme.color("muted"))
+            axis.setStyle(maxTickLevel=0, tickLength=0, tickTextOffset=5, tickAlpha=150)
+            axis.enableAutoSIPrefix(False)
+        self.plot.getAxis("left").setWidth(46)
+        self.plot.getAxis("left").setGrid(150)
+        self.plot.getAxis("left").setTickDensity(1.6)
+        self.plot.getAxis("bottom").setTickDensity(1.2)
+        test_keys = list(dict.fromkeys(trace.key for trace in traces if trace.is_test))
+        self.lines = [Line(t, test_keys.index(t.key) if t.is_test else 0) for t in traces]
+        for item in (item for line in self.lines for item in line.items):
+            self.view.addItem(item, ignoreBounds=True)
+        self.crosshair = pg.InfiniteLine(pen=theme.color("muted"))
+        self.crosshair.hide()
+        self.view.addItem(self.crosshair, ignoreBounds=True)
+
+    def draw(self, window: int, log: bool) -> None:
+        """Fits the height to what is in view."""
+        if log != self.log:
+            self.log = log
+            self.plot.getAxis("left").setLogMode(log)
+        left, right = self.view.viewRange()[0]
+        columns = max(int(self.view.width()), 200)
+        drawn = [line.draw(left, right, columns, window, log) for line in self.lines]
+        heights = np.concatenate([np.empty(0), *drawn])
+        heights = heights[np.isfinite(heights)]
+        low, high = (heights.min(), heights.max()) if heights.size else (0.0, 1.0)
+        margin = (high - low) or abs(high) or 1.0
+        self.view.setYRange(low - 0.13 * margin, high + 0.06 * margin, padding=0)
+
+    @property
+    def floor(self) -> float:
+        """The height of the marks, below the lowest curve."""
+        low, high = self.view.viewRange()[1]
+        return float(low + 0.05 * (high - low))
+
+    def readings(self, x: float, window: int) -> list[tuple[Trace, str]]:
+        found = []
+        for line in self.lines:
+            trace = line.trace
+            index = trace.nearest(x)
+            if trace.key[1] == RATE:
+                index -= bool(index and trace.x_at(index) > x)
+            text = f"{trace.series.values[index]:.4g} at {trace.series.iterations[index]:,.0f}"
+            if not trace.is_test and trace.key[1] != RATE and line.points_in(window) > 1:
+                mean = trace.means(np.array([index]), line.points_in(window))[0]
+                text += f", smoothed {mean:.4g}"
+            found.append((trace, text))
+        return found
+
+
+def _heights(values: Numbers, log: bool) -> Numbers:
+    with np.errstate(all="ignore"):
+        heights = np.log10(values) if log else values
+    return np.where(np.isfinite(heights), heights, math.nan)

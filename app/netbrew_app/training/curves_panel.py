@@ -1,0 +1,164 @@
+"""The curves of the runs on show, with the controls for reading and saving them."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QMenu,
+    QSlider,
+    QStackedLayout,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from netbrew.training.folder import StoredSnapshot
+from netbrew_app import settings
+from netbrew_app.theme import theme
+from netbrew_app.training.charts import Charts
+from netbrew_app.training.curve_files import FORMATS, choose_and_save
+from netbrew_app.training.legend import Legend
+from netbrew_app.training.library import Entry
+from netbrew_app.training.run_actions import RunActions
+from netbrew_app.training.traces import Axis
+from netbrew_app.widgets.buttons import Segmented, icon_button
+from netbrew_app.widgets.labels import EmptyHint, plain_label, plain_menu_text, plain_tooltip
+
+# Painting holds the interpreter, which the run needs between its kernels.
+_REDRAW_MS = 330
+_WINDOWS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 5000)  # iterations
+
+
+class CurvesPanel(QWidget):
+    def __init__(self, runs: RunActions) -> None:
+        super().__init__()
+        self._runs, self._library = runs, runs.library
+        self.charts, self.legend = Charts(self._library), Legend(self._library)
+        self.hint = EmptyHint(
+            "Loss and accuracy are drawn here as the net learns.", "Train (F5)", runs.training.train
+        )
+        page = QWidget()
+        column = QVBoxLayout(page)
+        column.setContentsMargins(0, 4, 0, 0)
+        column.setSpacing(0)
+        column.addLayout(self._controls())
+        column.addWidget(self.charts, 1)
+        self._pages = QStackedLayout(self)
+        self._pages.addWidget(self.hint)
+        self._pages.addWidget(page)
+        self._timer = QTimer(self, singleShot=True, interval=_REDRAW_MS)
+        self._timer.timeout.connect(self._catch_up)
+        self._stale = self._marks_stale = False
+        self._library.changed.connect(self._changed)
+        self._library.grew.connect(self._grew)
+        runs.training.started.connect(self._started)
+        theme.changed.connect(self.refresh)
+        self.charts.snapshot_clicked.connect(self._offer)
+        self._smooth(self.smoothing.value())
+
+    def refresh(self) -> None:
+        self._stale = self._marks_stale = True
+        self._catch_up()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def _controls(self) -> QHBoxLayout:
+        self.axis = Segmented(axis.value for axis in Axis)
+        self.axis.setToolTip("What runs along the bottom. Time is in seconds.")
+        self.axis.chosen.connect(self._choose_axis)
+        self.smoothing = QSlider(Qt.Orientation.Horizontal, maximum=len(_WINDOWS) - 1, pageStep=2)
+        self.smoothing.setFixedWidth(64)
+        self.smoothing.setAccessibleName("Smoothing")
+        self.smoothing.setValue(settings.get("curves/smoothing", 4))
+        self.smoothing.valueChanged.connect(self._smooth)
+        self.log = icon_button("math-log", "Logarithmic scale", self._switch, checkable=True)
+        self.rate = icon_button(
+            "speedometer", "Show the learning rate", self._switch, checkable=True
+        )
+        self.more = icon_button("dots-horizontal", "Choose what to plot, or save the curves")
+        self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.more.setMenu(QMenu(self))
+        self.more.menu().aboutToShow.connect(self._fill_menu)
+        row = QHBoxLayout()
+        row.setContentsMargins(12, 0, 6, 0)
+        row.setSpacing(4)
+        row.addWidget(self.legend, 1)
+        row.addWidget(plain_label("Smooth", "muted"))
+        row.addWidget(self.smoothing)
+        row.addSpacing(8)
+        for widget in (self.axis, self.log, self.rate, self.more):
+            row.addWidget(widget)
+        return row
+
+    def _fill_menu(self) -> None:
+        menu = self.more.menu()
+        menu.clear()
+        metrics = self.charts.metrics()
+        for name in metrics if len(metrics) > 1 else ():
+            action = menu.addAction(f"Plot {plain_menu_text(name)}", partial(self._plot, name))
+            action.setCheckable(True)
+            action.setChecked(any(chart.title == name for chart in self.charts.charts))
+        menu.addAction("&Fit to the Runs\tDouble-click", self.charts.follow)
+        menu.addSeparator()
+        for kind in FORMATS:
+            save = partial(choose_and_save, self._runs, self.charts, self.legend, kind)
+            menu.addAction(f"Save as &{kind}…", save)
+
+    def _plot(self, metric: str) -> None:
+        self.charts.metric = metric
+        self.refresh()
+
+    def _choose_axis(self, name: str) -> None:
+        self.charts.axis, self.charts.following = Axis(name), True
+        self.refresh()
+
+    def _smooth(self, position: int) -> None:
+        window = self.charts.smoothing = _WINDOWS[position]
+        tip = f"The mean of {window:,} iterations" if position else "No smoothing"
+        self.smoothing.setToolTip(plain_tooltip(tip))
+        if position != settings.get("curves/smoothing", 4):
+            settings.put("curves/smoothing", position)
+        self.refresh()
+
+    def _switch(self) -> None:
+        self.charts.log, self.charts.shows_rate = self.log.isChecked(), self.rate.isChecked()
+        self.refresh()
+
+    def _started(self) -> None:
+        self.charts.following = True
+
+    def _changed(self) -> None:
+        self._marks_stale = True
+        self._grew() if self._library.live else self.refresh()
+
+    def _grew(self) -> None:
+        self._stale = True
+        if not self._timer.isActive() or not any(c.lines for c in self.charts.charts):
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        if not (self._stale and self.isVisible()):
+            return
+        shown = self._library.shown
+        self._pages.setCurrentIndex(bool(shown))
+        epochs = bool(shown) and all(entry.folder.record.epoch_size for entry in shown)
+        self.axis.buttons[Axis.EPOCH.value].setEnabled(epochs)
+        if self.charts.axis is Axis.EPOCH and not epochs:
+            self.axis.set_current(Axis.ITERATION.value)
+            self.charts.axis = Axis.ITERATION
+        self.charts.refresh(self._marks_stale)
+        if self._marks_stale:
+            self.legend.update()
+        self._stale = self._marks_stale = False
+        self._timer.start()
+
+    def _offer(self, entry: Entry, snapshot: StoredSnapshot, at: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._runs.fill_snapshot_menu(menu, entry, snapshot)
+        menu.popup(at)

@@ -1,0 +1,195 @@
+"""The runs that the window knows of, and which of them are on show."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QColor
+
+from netbrew.errors import NetbrewError
+from netbrew.training import events
+from netbrew.training.comparison import Setting, read_settings
+from netbrew.training.events import Event
+from netbrew.training.folder import RunFolder, StoredSnapshot, find_runs, runs_folder_for
+from netbrew.training.metrics import Curves, RowMaker, read_rows
+from netbrew.training.record import CRASHED
+from netbrew_app.theme import theme
+from netbrew_app.training.controller import TrainingController
+from netbrew_app.widgets.tasks import Task
+from netbrew_app.window import MainWindow
+
+
+@dataclass(eq=False)
+class Entry:
+    folder: RunFolder
+    settings: dict[Setting, str] = field(default_factory=dict)
+    snapshots: list[StoredSnapshot] = field(default_factory=list)
+    curves: Curves | None = None  # read when first shown
+    shown: bool = False
+    pinned: bool = False  # shown by the user's choice, so a new run does not replace it
+
+    @classmethod
+    def read(cls, path: Path) -> Entry:
+        folder = RunFolder.open(path)
+        entry = cls(folder, read_settings(folder), folder.snapshots())
+        if folder.record.status == CRASHED:  # the curves are written more often than the record
+            entry.curves = folder.curves()
+            if loss := entry.curves.get(("train", "loss")):
+                folder.record.iteration = int(loss.iterations[-1]) + 1
+                folder.record.seconds = float(loss.seconds[-1])
+        return entry
+
+
+def colour_of(entry: Entry) -> QColor:
+    """By the run's number, so it is the same whatever else is shown, and after a restart."""
+    return theme.series(entry.folder.number - 1)
+
+
+class Library(QObject):
+    changed = Signal()  # which runs there are, which are shown, or their marks
+    grew = Signal()  # the run in progress has new points
+    crash_found = Signal(object)
+
+    def __init__(self, window: MainWindow, training: TrainingController) -> None:
+        super().__init__(window)
+        self.entries: list[Entry] = []
+        self.live: Entry | None = None
+        self._window, self._training = window, training
+        self._place: Path | None = None
+        self._row_maker = RowMaker()
+        self._in_sweep = False
+        training.started.connect(self._on_started)
+        training.events.connect(self._on_events)
+        window.workspace.loaded.connect(self._on_loaded)
+        window.workspace.analysed.connect(self._scan)
+
+    @property
+    def shown(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.shown and entry.curves is not None]
+
+    def find(self, path: Path) -> Entry | None:
+        return next((entry for entry in self.entries if entry.folder.path == path), None)
+
+    def add(self, entry: Entry) -> Entry:
+        """Gives the entry that the folder already has, if it has one."""
+        if known := self.find(entry.folder.path):
+            return known
+        self.entries.append(entry)
+        self.entries.sort(key=lambda each: (each.folder.record.created, each.folder.number))
+        return entry
+
+    def set_shown(self, entry: Entry, shown: bool, pin: bool = True) -> None:
+        entry.shown, entry.pinned = shown, shown and pin
+        if shown and entry.curves is None:
+            self._in_background(entry.folder.curves, partial(self._take_curves, entry))
+        self.changed.emit()
+
+    def show_only(self, entry: Entry) -> None:
+        for other in self.entries:
+            other.shown = other.pinned = False
+        self.set_shown(entry, True, pin=False)
+
+    def delete(self, entry: Entry) -> None:
+        entry.folder.delete()
+        self.entries.remove(entry)
+        self.changed.emit()
+
+    def _take_curves(self, entry: Entry, curves: Curves) -> None:
+        if entry.curves is None:
+            entry.curves = curves
+            self.changed.emit()
+
+    def _on_loaded(self) -> None:
+        self.entries = [self.live] if self.live else []
+        self._place = None
+        self.changed.emit()
+        self._scan()
+
+    def _scan(self) -> None:
+        space = self._window.workspace
+        place = runs_folder_for(space.solver.path or space.net.path)
+        if place != self._place:
+            self._place = place
+            self._in_background(partial(_read_all, place), partial(self._take_entries, place))
+
+    def _take_entries(self, place: Path, found: list[Entry]) -> None:
+        if place != self._place:
+            return
+        name = self._window.workspace.definition.header.name
+        own = [entry for entry in map(self.add, found) if entry.folder.record.net_name == name]
+        if own and not any(entry.shown for entry in self.entries):
+            latest = max(own, key=self.entries.index)
+            self.set_shown(latest, True, pin=False)
+            if latest.folder.record.status == CRASHED:
+                self.crash_found.emit(latest)
+        self.changed.emit()
+
+    def _on_started(self, event: events.Started) -> None:
+        worker, folder = self._training.worker, self._training.folder
+        assert worker is not None and folder is not None
+        if not self._in_sweep and not worker.job.origin:
+            for other in self.entries:
+                other.shown = other.pinned
+        self._in_sweep = bool(self._training.waiting)
+        self._row_maker = RowMaker(worker.recorder.row_maker.earlier_seconds)
+        entry = self.live = self.add(Entry(folder))
+        entry.folder, entry.shown, entry.curves = folder, True, Curves()
+        entry.snapshots = folder.snapshots()
+        self._in_background(partial(read_settings, folder), partial(self._take_settings, entry))
+        if isinstance(worker.job.source, RunFolder) and event.iteration:
+            earlier = partial(_read_until, folder, event.iteration)
+            self._in_background(earlier, partial(self._take_earlier, entry, entry.curves))
+        self.changed.emit()
+
+    def _take_settings(self, entry: Entry, settings: dict[Setting, str]) -> None:
+        entry.settings = settings
+        self.changed.emit()
+
+    def _take_earlier(self, entry: Entry, since: Curves, earlier: Curves) -> None:
+        if entry.curves is since:
+            earlier.continue_with(since)
+            entry.curves = earlier
+            self.changed.emit()
+
+    def _on_events(self, batch: list[Event]) -> None:
+        entry = self.live
+        if entry is None or entry.curves is None:
+            return
+        entry.curves.add(row for event in batch for row in self._row_maker.rows(event))
+        if isinstance(batch[-1], events.Ended):
+            self.live = None
+            self._in_sweep = bool(self._training.waiting)
+        if any(
+            isinstance(e, events.Snapshotted | events.RateChanged | events.Ended) for e in batch
+        ):
+            entry.snapshots = entry.folder.snapshots()
+            self.changed.emit()
+        else:
+            self.grew.emit()
+
+    def _in_background(self, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
+        task = Task(lambda _: work(), self)
+        task.succeeded.connect(done)
+        task.failed.connect(self._window.notify)
+        task.ended.connect(task.deleteLater)
+        task.start()
+
+
+def _read_all(place: Path) -> list[Entry]:
+    entries = []
+    for path in find_runs(place):
+        with suppress(NetbrewError):  # opening that folder by hand tells what is wrong with it
+            entries.append(Entry.read(path))
+    return entries
+
+
+def _read_until(folder: RunFolder, iteration: int) -> Curves:
+    curves = Curves()
+    curves.add(row for row in read_rows(folder.metrics_file) if row.iteration < iteration)
+    return curves
