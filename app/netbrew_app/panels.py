@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -79,7 +80,10 @@ class Panel(QFrame):
                 return
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.content.show()
+        try:
+            self.content.show()
+        except Exception as error:  # left to unwind through Qt, it can crash the process
+            sys.excepthook(type(error), error, error.__traceback__)
 
 
 class PanelArea(QSplitter):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from importlib import resources
+from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -28,6 +30,7 @@ _ROLES = {
     "disabled": ("#a3aab4", "#626a76"),
     "accent": ("#1f66d0", "#62a3ff"),
     "on_accent": ("#ffffff", "#0e1726"),
+    "tick": ("#1f66d0", "#3b7fe0"),  # behind a white tick
     "selection": ("#d8e6fb", "#2b4468"),
     "error": ("#c42b2b", "#ff7d75"),
     "warning": ("#9c6200", "#ebb445"),
@@ -59,71 +62,6 @@ _CATEGORIES = {
     Category.UTILITY: 7,
     Category.LOSS: 1,
 }
-
-_STYLE = Template("""
-QMenuBar { background: $window; }
-QMenuBar::item { padding: 4px 9px; background: transparent; border-radius: 4px; }
-QMenuBar::item:selected { background: $hover; }
-QToolBar { background: $window; border: none; spacing: 2px; padding: 2px 6px; }
-QToolBar#main { border-bottom: 1px solid $border; padding-bottom: 5px; }
-QToolBar::separator { background: $border; width: 1px; margin: 6px 7px; }
-QStatusBar { background: $window; border-top: 1px solid $border; }
-QStatusBar::item { border: none; }
-QSplitter::handle { background: $border; }
-QSplitter::handle:hover { background: $accent; }
-QToolButton { border: 1px solid transparent; border-radius: 5px; padding: 3px; }
-QToolButton:hover { background: $hover; }
-QToolButton:pressed, QToolButton:checked { background: $selection; }
-QToolButton:focus { border-color: $accent; }
-QToolButton[popupMode="1"], QToolButton[popupMode="MenuButtonPopup"] { padding-right: 16px; }
-QToolButton::menu-button { border: none; }
-QToolButton::menu-indicator { image: none; }
-QTabBar QToolButton { background: $window; border-radius: 0; padding: 0; }
-QPushButton { background: $button; border: 1px solid $border; border-radius: 5px;
-    padding: 4px 12px; }
-QPushButton:hover { background: $hover; }
-QPushButton:pressed, QPushButton:checked { background: $selection; }
-QPushButton:focus { border-color: $accent; }
-QPushButton:default, QPushButton[primary="true"] { background: $accent; color: $on_accent;
-    border-color: $accent; }
-QPushButton:default:focus, QPushButton[primary="true"]:focus { border-color: $text; }
-QPushButton:disabled { background: transparent; color: $disabled; border-color: $border; }
-Segmented { background: $track; border-radius: 6px; }
-Segmented QToolButton { color: $muted; padding: 2px 7px; }
-Segmented QToolButton:hover { color: $text; }
-Segmented QToolButton:checked { background: $button; color: $text; border-color: $border; }
-Segmented QToolButton:focus { border-color: $accent; }
-Segmented QToolButton:disabled { color: $disabled; }
-QTabWidget::pane { border: none; border-top: 1px solid $border; top: -1px; }
-QTabBar { qproperty-drawBase: 0; }
-QTabBar::tab { background: transparent; color: $muted; padding: 6px 8px 5px 8px;
-    border-bottom: 2px solid transparent; }
-QTabBar::tab:hover { color: $text; }
-QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
-QTabBar::tab:selected:focus { background: $selection; }
-Panel { background: $panel; }
-QScrollArea, QTreeView, QTableView, QListView { border: none; }
-QHeaderView::section { background: $panel; color: $muted; border: none;
-    border-bottom: 1px solid $border; padding: 4px 6px; }
-QScrollBar { background: transparent; }
-QScrollBar:vertical { width: 11px; }
-QScrollBar:horizontal { height: 11px; }
-QScrollBar::handle { background: $border; border-radius: 3px; margin: 2px; }
-QScrollBar::handle:vertical { min-height: 28px; }
-QScrollBar::handle:horizontal { min-width: 28px; }
-QScrollBar::handle:hover { background: $disabled; }
-QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
-QScrollBar::add-page, QScrollBar::sub-page { background: transparent; }
-QProgressBar { background: $hover; border: none; border-radius: 3px; text-align: center; }
-QProgressBar::chunk { background: $accent; border-radius: 3px; }
-QToolTip { background: $button; color: $text; border: 1px solid $border; padding: 4px; }
-QLabel[role="muted"] { color: $muted; }
-QLabel[role="heading"] { font-weight: 600; }
-QLabel[role="error"] { color: $error; }
-QLabel[role="warning"] { color: $warning; }
-QLabel[role="success"] { color: $success; }
-QFrame[role="card"] { background: $panel; border: 1px solid $border; border-radius: 7px; }
-""")
 
 
 class Theme(QObject):
@@ -182,9 +120,7 @@ class Theme(QObject):
         for role, ink in self._inks.items():
             ink.setRgba(self.color(role).rgba())
         application.setPalette(self._palette())
-        application.setStyleSheet(
-            _STYLE.substitute({role: pair[dark] for role, pair in _ROLES.items()})
-        )
+        application.setStyleSheet(self._style_sheet())
         if "pyqtgraph" in sys.modules:  # it is slow to import, so plots ask when they are made
             self.configure_plots()
         self.changed.emit()
@@ -194,6 +130,12 @@ class Theme(QObject):
         import pyqtgraph
 
         pyqtgraph.setConfigOptions(background=self.color("base"), foreground=self.color("muted"))
+
+    def _style_sheet(self) -> str:
+        folder = Path(str(resources.files("netbrew_resources"))) / "style"
+        colors = {role: pair[self.is_dark] for role, pair in _ROLES.items()}
+        template = Template((folder / "window.qss").read_text("utf-8"))
+        return template.substitute(colors, pictures=folder.as_posix())
 
     def _palette(self) -> QPalette:
         palette = QPalette(self.color("button"), self.color("window"))

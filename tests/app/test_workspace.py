@@ -5,7 +5,7 @@ from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.workspace import BlobRef, Selection, Workspace
 
 NET = """\
-layer { name: "in" type: "Input" top: "x" input_param { shape { dim: 2 } } include { phase: TRAIN } }
+layer { name: "in" type: "Input" top: "x" input_param { shape {dim: 2} } include { phase: TRAIN } }
 layer { name: "in" type: "Input" top: "x" input_param { shape { dim: 3 } } include { phase: TEST } }
 layer { name: "a" type: "ReLU" bottom: "x" top: "a" }
 layer { name: "b" type: "ReLU" bottom: "a" top: "b" }

@@ -5,6 +5,7 @@
 NET defaults to ResNet-152 from ../shared/zoo. Each time runs until the window has been painted.
 """
 
+import gc
 import os
 import statistics
 import sys
@@ -12,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QEventLoop, QPointF
 from PySide6.QtWidgets import QApplication
 
 from netbrew import Document
@@ -49,6 +50,8 @@ def measure(window, path, repeats):
     def open_it(_):
         lay_out.cache_clear()
         window.project.open(path)
+        while workspace.net.path != path:  # a large file is read in the background
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
     def set_field(turn):
         with workspace.edit("Set"):
@@ -88,6 +91,7 @@ def main():
         window.showNormal()
         window.resize(1366, 768)
         application.processEvents()
+        gc.freeze()  # as the launcher does
         paths = [Path(sys.argv[1]) if sys.argv[1:] else RESNET]
         for blocks in (84, 840):
             paths.append(Path(folder) / f"residual_{blocks}.prototxt")
