@@ -35,18 +35,21 @@ def cut(text: str) -> Iterator[str]:
         if depth <= 0:
             if text[position : position + 1] in (",", ";"):
                 position += 1
-            yield from _cut_at_layers(text[start:position])
+            yield from _cut_at_layers(text[start:position], is_closed=True)
             start, depth = position, 0
     if start < len(text):
-        yield from _cut_at_layers(text[start:])
+        yield from _cut_at_layers(text[start:], is_closed=False)
 
 
-def _cut_at_layers(piece: str) -> Iterator[str]:
+def _cut_at_layers(piece: str, *, is_closed: bool) -> Iterator[str]:
     """A layer that opens inside another shows that a brace is missing before it."""
     start = 0
     first = _BRACKET.match(piece) if piece.count("layer") > 1 else None
     openings = list(_LAYER_OPENING.finditer(piece)) if first else []
     if first and openings and openings[0].end() == first.end():  # and not a solver's inline net
+        if is_closed:  # then a deeper one may well be a fork's field of that name
+            margin = openings[0].start(1) - openings[0].start()
+            openings = [each for each in openings if each.start(1) - each.start() <= margin]
         for outer, inner in itertools.pairwise(openings):
             if (outer[1], inner[1]) != ("layers", "layer"):  # which is how V0 looks
                 yield piece[start : inner.start()]
@@ -90,7 +93,7 @@ def read_layer(node: Node) -> LayerBlock:
         param = LayerParameter()
         binder.fill(param, node.children or [])
         _notice_v1_type(node, param, binder)
-    legacy.modernise_layer(param)
+    legacy.freeze_statistics(param)
     return LayerBlock(node, param, tuple(binder.foreign), tuple(binder.findings))
 
 

@@ -50,7 +50,12 @@ SOLVER_TYPES = {
     "ADAM": "Adam",
 }
 TRANSFORM_FIELDS = ("scale", "mean_file", "crop_size", "mirror")
-TRANSFORM_HOMES = ("data_param", "image_data_param", "window_data_param")
+# Caffe moves those fields to transform_param only in V1 layers. In today's it ignores them.
+TRANSFORM_HOMES = {
+    "Data": "data_param",
+    "ImageData": "image_data_param",
+    "WindowData": "window_data_param",
+}
 
 
 def layer_from_v1(old: V1LayerParameter) -> LayerParameter:
@@ -67,17 +72,18 @@ def layer_from_v1(old: V1LayerParameter) -> LayerParameter:
             if position == len(layer.param):
                 layer.param.add()
             setattr(layer.param[position], new_name, value)
-    return layer
-
-
-def modernise_layer(layer: LayerParameter) -> None:
-    for home in filter(layer.HasField, TRANSFORM_HOMES):
+    if (home := TRANSFORM_HOMES.get(layer.type)) and layer.HasField(home):
         source: Any = getattr(layer, home)
         for name in filter(source.HasField, TRANSFORM_FIELDS):
             setattr(layer.transform_param, name, getattr(source, name))
             source.ClearField(name)
+    return layer
+
+
+def freeze_statistics(layer: LayerParameter) -> None:
+    """Old nets gave BatchNorm three `param` blocks, whose rates Caffe now overrules."""
     if layer.type == "BatchNorm" and len(layer.param) == 3:
-        for spec in layer.param:  # once needed to keep the solver off the statistics
+        for spec in layer.param:
             spec.lr_mult = spec.decay_mult = 0
 
 

@@ -53,8 +53,12 @@ def as_written(block: Node, steps: list[Step]) -> list[Step]:
         outer, inner = names
         if block.name == "layers" and outer == "param" and inner in legacy.V1_PARAM_LISTS:
             return [Step(legacy.V1_PARAM_LISTS[inner], steps[0].position or 0)]
-        if outer == "transform_param" and inner in legacy.TRANSFORM_FIELDS:
-            for home in legacy.TRANSFORM_HOMES:
+        if (
+            block.name == "layers"
+            and outer == "transform_param"
+            and inner in legacy.TRANSFORM_FIELDS
+        ):
+            for home in legacy.TRANSFORM_HOMES.values():
                 if has(block, home, inner):
                     return [Step(home), steps[1]]
         if inner == "round_mode" and has(block, outer, "ceil_mode") and not has(block, *names):

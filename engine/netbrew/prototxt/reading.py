@@ -58,12 +58,11 @@ def net_from_message(net: NetParameter, path: StrPath | None = None) -> NetDefin
 
 
 def _modern(param: LayerParameter) -> LayerParameter:
-    is_data = any(spec.name in legacy.TRANSFORM_HOMES for spec, _ in param.ListFields())
-    if not is_data and param.type != "BatchNorm":
+    if param.type != "BatchNorm":
         return param  # so that a large model's weights are not copied
     copy = LayerParameter()
     copy.CopyFrom(param)
-    legacy.modernise_layer(copy)
+    legacy.freeze_statistics(copy)
     return copy
 
 

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 MAX_DEPTH = 50
+_HOPELESS = 100  # errors in one piece of text
 
 CURLY_QUOTES = "“”„‘’"
 COMMENT = r"\#[^\r\n]*"
 STRING = (
     r""""(?:[^"\\\r\n]|\\[^\r\n])*+"|'(?:[^'\\\r\n]|\\[^\r\n])*+'"""
     r"""|"[^"\r\n]*\\\""""  # a Windows folder, whose last backslash would swallow the quote
-    r"""|["“”„][^"“”\r\n]*["“”]|[‘’][^'‘’\r\n]*['‘’]"""
+    r"""|["“”„][^"“”„\r\n]*["“”]|[‘’][^'‘’\r\n]*['‘’]"""
 )
 _TOKEN = re.compile(
     rf"(?:[ \t\r\n\f\v]++|{COMMENT})*+"
@@ -101,6 +102,7 @@ class _Parser:
         self.text = text
         self.error: Flaw | None = None
         self.odd_space: Flaw | None = None
+        self.failures = 0
         self.kind = self.token = ""
         self.start = self.end = self.previous_end = 0
         self.advance()
@@ -122,6 +124,9 @@ class _Parser:
 
     def fail(self, offset: int, message: str) -> None:
         self.error = self.error or Flaw(offset, message)
+        self.failures += 1
+        if self.failures == _HOPELESS:
+            self.end = len(self.text)  # not prototxt at all, so the next token is the last
 
     def fields(self, parent: Node, closer: str, depth: int) -> None:
         assert parent.children is not None

@@ -200,7 +200,9 @@ class TextDocument:
         if not new.layers or any(piece.others for piece, _, _ in new.pieces):
             raise self._refusal("Only layer blocks can be inserted, and this text is not that.")
         if not self.is_legacy:
-            text = upgrading.upgrade_layers(new)
+            snippet = TextDocument(text, "net")
+            upgrading.upgrade_layers(snippet)
+            text = snippet.text
         elif any(block.node.name == "layer" for block, _ in new.layers):
             raise self._refusal(
                 'This net is in the old "layers" format. Upgrade it before adding layers.'
@@ -243,8 +245,7 @@ class TextDocument:
             if self.kind == "solver":
                 upgrading.upgrade_solver(self)
                 return
-            self.text = upgrading.upgrade_layers(self.source)
-            upgrading.upgrade_transforms(self)
+            upgrading.upgrade_layers(self)
             upgrading.upgrade_inputs(self)
 
     def upgrade_inputs(self) -> None:

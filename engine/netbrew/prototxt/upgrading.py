@@ -9,15 +9,17 @@ from netbrew.errors import NetbrewError
 from netbrew.prototxt import legacy, patching, paths, values
 from netbrew.prototxt.binding import Rename
 from netbrew.prototxt.patching import Entry, Patch, Style
-from netbrew.prototxt.source import Scope, Source
+from netbrew.prototxt.source import Scope
 from netbrew.prototxt.values import Raw
 
 if TYPE_CHECKING:
     from netbrew.prototxt.text_document import TextDocument
 
 
-def upgrade_layers(source: Source) -> str:
-    """`layers` blocks as `layer` blocks."""
+def upgrade_layers(document: TextDocument) -> None:
+    """Turns `layers` blocks into `layer` blocks."""
+    _move_transforms(document)
+    source = document.source
     style, patches = Style.of(source.text), []
     for index, (block, scope) in enumerate(source.layers):
         if block.node.name == "layers":
@@ -25,7 +27,7 @@ def upgrade_layers(source: Source) -> str:
                 raise NetbrewError(legacy.V0_REFUSAL, line=scope.line_of(None), layer_index=index)
             for start, end, text in _upgrade_layer(scope, block.param.type, style):
                 patches.append(Patch(start + scope.offset, end + scope.offset, text))
-    return patching.apply(source.text, patches)
+    document.text = patching.apply(source.text, patches)
 
 
 def _upgrade_layer(scope: Scope, type_name: str, style: Style) -> list[Patch]:
@@ -53,10 +55,12 @@ def _upgrade_layer(scope: Scope, type_name: str, style: Style) -> list[Patch]:
     return patches + removed
 
 
-def upgrade_transforms(document: TextDocument) -> None:
-    for index, (_, scope) in enumerate(document.source.layers):
-        for home, name in itertools.product(legacy.TRANSFORM_HOMES, legacy.TRANSFORM_FIELDS):
-            if paths.has(scope.node, home, name):
+def _move_transforms(document: TextDocument) -> None:
+    """For V1 layers, while they still are: afterwards these fields would be ignored."""
+    for index, (block, scope) in enumerate(document.source.layers):
+        home = legacy.TRANSFORM_HOMES.get(block.param.type) if block.node.name == "layers" else None
+        for name in legacy.TRANSFORM_FIELDS:
+            if home and paths.has(scope.node, home, name):
                 node = scope.node.named(home)[0].named(name)[0]
                 document.clear_field(index, f"{home}.{name}")
                 spelling = Raw(scope.text[node.value_start : node.end])

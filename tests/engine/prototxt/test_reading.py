@@ -5,7 +5,7 @@ from google.protobuf import text_format
 
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import NetParameter, PoolingParameter, SolverParameter
-from netbrew.prototxt import encoding, source
+from netbrew.prototxt import encoding, source, syntax
 from netbrew.prototxt.reading import (
     kind_of,
     net_from_message,
@@ -235,6 +235,17 @@ def test_spaces_from_a_web_page_are_read_with_one_warning():
     net = parse_net(NET.replace("  ", "\u00a0 "))
     assert params(net) == params(parse_net(NET))
     assert [(p.severity, p.line) for p in net.problems] == [("warning", 3)]
+
+
+def test_a_forks_field_named_layer_is_no_missing_brace():
+    net = parse_net('layer {\n  loop_param {\n    layer { name: "a" }\n  }\n}\n')
+    assert [layer.foreign_fields for layer in net.layers] == [("loop_param",)]
+
+
+def test_text_of_another_kind_is_given_up_early():
+    tree = syntax.parse("12 June: all is well\nloss: 1\n" * 5000)
+    assert tree.error.offset == 0
+    assert len(tree.root.children) < 200
 
 
 def test_limits_are_stated(tmp_path):

@@ -210,6 +210,14 @@ EDITS = [
 ]
 
 
+def mutated(text, rng):
+    for _ in range(rng.randint(1, 3)):
+        at, other = rng.randrange(len(text)), rng.randrange(len(text))
+        scrap = rng.choice([rng.choice(SCRAPS), text[other : other + 30], ""])
+        text = text[:at] + scrap + text[at + rng.choice([0, 1, 12]) :]
+    return text
+
+
 def edit_at_random(document, rng):
     count = document.layer_count
     index, choice = rng.randrange(count + 1), rng.randrange(8)
@@ -228,12 +236,8 @@ def edit_at_random(document, rng):
 @pytest.mark.parametrize("original", [NET + FORK, OLD, SOLVER + f"test_net_param {{\n{NET}}}"])
 def test_mutated_text_gives_only_a_result_or_a_deliberate_error(original):
     for seed in range(300):
-        rng, text = random.Random(seed), original
-        for _ in range(rng.randint(1, 3)):
-            at, other = rng.randrange(len(text)), rng.randrange(len(text))
-            scrap = rng.choice([rng.choice(SCRAPS), text[other : other + 30], ""])
-            text = text[:at] + scrap + text[at + rng.choice([0, 1, 12]) :]
-        document = TextDocument(text)
+        rng = random.Random(seed)
+        document = TextDocument(mutated(original, rng))
         if document.kind == "net":
             problems = analyse(document.definition()).problems
         else:

@@ -116,6 +116,16 @@ def test_old_and_new_layers_are_kept_apart():
     assert "mixes" in parse_net(OLD + "layer { }").problems[0].message
 
 
+def test_as_in_caffe_only_an_old_layers_transform_fields_are_moved():
+    text = 'layer { type: "Data" data_param { scale: 0.5 } }\n'
+    document = TextDocument(text)
+    assert document.get_field(0, "transform_param.scale") == 1
+    document.upgrade()
+    assert document.text == text
+    document.insert_layers(1, "layers { type: DATA data_param { scale: 0.5 } }")
+    assert document.get_field(1, "transform_param.scale") == 0.5
+
+
 def test_a_forks_old_type_is_kept_by_name():
     assert parse_net("layers { type: CROP_MIRROR }").layers[0].param.type == "CROP_MIRROR"
 

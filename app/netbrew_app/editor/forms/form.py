@@ -81,6 +81,13 @@ class Form(QScrollArea):
         if before != list(rows.values()):
             self._order_tabs()
 
+    def scroll_to(self, field: str) -> None:
+        """Brings the row of this field, or of the list or block that it names, into view."""
+        keys = (key for key in self.rows if key.startswith(field) or field.startswith(key + "["))
+        if key := next(keys, None):
+            self._column.activate()
+            self.ensureWidgetVisible(self.rows[key])
+
     def _make_row(self, item: Item) -> Row:
         row = ROW_TYPES[item.kind](item, self._folder)
         row.began.connect(self._begin_gesture)

@@ -4,6 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject
 
+from netbrew.errors import Problem
 from netbrew_app.editor.fixes import upgrade_net
 from netbrew_app.editor.forms.properties import UPGRADE_OFFER, PropertiesPanel
 from netbrew_app.editor.forms.solver_form import SolverPanel
@@ -33,7 +34,25 @@ class UpgradeOffer(QObject):
             self._window.banner.dismiss()
 
 
-def install(window: MainWindow) -> UpgradeOffer:
-    window.add_panel("properties", "Properties", partial(PropertiesPanel, window.workspace))
-    window.add_panel("solver", "Solver", partial(SolverPanel, window.workspace))
-    return UpgradeOffer(window)
+class Forms(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self.upgrade_offer = UpgradeOffer(window)
+        window.add_panel("properties", "Properties", partial(PropertiesPanel, window.workspace))
+        window.add_panel("solver", "Solver", partial(SolverPanel, window.workspace))
+        window.workspace.revealed.connect(self._reveal)
+
+    def _reveal(self, problem: Problem) -> None:
+        workspace = self._window.workspace
+        is_solvers = problem in workspace.solver_problems
+        if is_solvers or (workspace.net.parses and problem.layer_index is not None):
+            key = "solver" if is_solvers else "properties"
+            self._window.show_panel(key)
+            panel = self._window.panel(key)
+            if problem.field and isinstance(panel, PropertiesPanel | SolverPanel):
+                panel.form.scroll_to(problem.field)
+
+
+def install(window: MainWindow) -> Forms:
+    return Forms(window)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from netbrew.analysis.report import LayerReport
 from netbrew.errors import NetbrewError
@@ -37,7 +37,8 @@ class LayerItems:
             path
             for block in blocks
             for spec in getattr(self.param, block).DESCRIPTOR.fields
-            if (path := f"{block}.{spec.name}") not in self._common and not _is_moved(path)
+            if (path := f"{block}.{spec.name}") not in self._common
+            and (fields.get(path) is not None or not _is_obsolete(path))
         ]
         others += _RARE
         self._promoted = form.promote(others, lambda path: fields.get(path) is not None)
@@ -118,7 +119,7 @@ class LayerItems:
             kind="choice",
             value=item.value or _UNWIRED,
             commit=partial(self._connect, position),
-            choices=dict.fromkeys([_UNWIRED, *reversed(list(self._blobs()))], ""),
+            choices=dict.fromkeys([_UNWIRED, *self._blobs], ""),
             is_changed=False,
             reset=None,
         )
@@ -132,11 +133,16 @@ class LayerItems:
         item = replace(item, commit=partial(self._rename_blob, item.value), removes=True)
         return item if 0 < position == len(self.param.top) - 1 else replace(item, reset=None)
 
-    def _blobs(self) -> Iterator[str]:
-        for layer in self.workspace.definition.layers:
-            if layer is self.layer:
-                return
-            yield from filter(None, layer.param.top)
+    @cached_property
+    def _blobs(self) -> dict[str, tuple[int | str, int]]:
+        """Each blob made above this layer, the nearest first, with its last producer and top."""
+        layers = self.workspace.definition.layers
+        found: dict[str, tuple[int | str, int]] = {}
+        for layer in reversed(layers[: layers.index(self.layer)]):
+            for top, name in enumerate(layer.param.top):
+                if name:
+                    found.setdefault(name, (name if layer.index is None else layer.index, top))
+        return found
 
     @property
     def _index(self) -> int:
@@ -164,8 +170,9 @@ class LayerItems:
         with self.workspace.edit("Disconnect" if blob == _UNWIRED else "Connect"):
             if blob == _UNWIRED:
                 net.disconnect(self._index, position)
-            else:  # a blob from above, so the order of the layers holds as it is
-                net.set_field(self._index, f"bottom[{position}]", blob)
+            else:
+                source, top = self._blobs[blob]
+                net.connect(source, self._index, top=top, bottom=position)
 
     def _set_in_place(self, state: str) -> None:
         with self.workspace.edit("Switch in-place"):
@@ -214,7 +221,7 @@ def _port(side: str, role: str) -> str:
     return side if role in ("", "input", "output") else f"{side} ({role})"
 
 
-def _is_moved(path: str) -> bool:
-    """Whether reading moves the field to transform_param, where the form shows it."""
+def _is_obsolete(path: str) -> bool:
+    """Whether Caffe ignores the field, in favour of its namesake in transform_param."""
     block, _, name = path.partition(".")
-    return block in legacy.TRANSFORM_HOMES and name in legacy.TRANSFORM_FIELDS
+    return block in legacy.TRANSFORM_HOMES.values() and name in legacy.TRANSFORM_FIELDS

@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 )
 
 from netbrew.errors import NetbrewError
+from netbrew.prototxt.encoding import MAX_FILE_SIZE
 from netbrew_app.editor.forms.item import Item
 from netbrew_app.theme import theme
 from netbrew_app.widgets.buttons import icon_button
@@ -259,6 +260,7 @@ class TextRow(Row):
         self._known = ""  # the document's value as last seen
         self._original: str | None = None  # the same before the typing began
         self.line = _Line(self)
+        self.line.setMaxLength(MAX_FILE_SIZE)  # or Qt would cut a long param_str short
         self.line.textEdited.connect(self._typed)
         self.line.editingFinished.connect(self._finish)
         if self.item.browse:

@@ -127,6 +127,14 @@ def test_connections_and_phase(window, panel):
     assert "1×3×7×7" in panel.footer.result.text()
 
 
+def test_an_in_place_layer_can_take_another_bottom(window, panel):
+    load(window, NET + 'layer { name: "relu" type: "ReLU" bottom: "pool" top: "pool" }\n')
+    select(window, "relu")
+    choose(panel.form.rows["bottom[0]"], "conv")
+    assert layer(window, "relu").bottom == ["conv"]
+    assert window.workspace.net_problems == []
+
+
 def test_the_footer_offers_the_fix(window, panel):
     load(window, NET.replace("kernel_size: 2", "kernel_size: 2.0"))
     select(window, "pool")

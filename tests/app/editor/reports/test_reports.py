@@ -48,6 +48,7 @@ def test_a_solvers_problem_is_counted_and_fixed_in_the_solver(window, qtbot):
     qtbot.waitUntil(lambda: "Problems (1)" in map(tabs.tabText, range(tabs.count())))
     view = shown(window, "problems").list
     QTest.mouseClick(view.viewport(), LEFT, pos=QPoint(60, 10))
+    assert window.is_panel_visible("solver")
     press(view, Qt.Key.Key_Return, control=True)
     assert (workspace.net.text, workspace.solver.text) == (net, solver)
 
