@@ -55,10 +55,10 @@ class ColourScale:
         """Centred on zero if any value is negative, or `signed` says that one could be."""
         if photo:
             return cls(low, high if high > low else low + max(abs(low), 1), Ramp.GREY)
-        if signed or low < 0:
+        if signed or low < 0 or not high:
             reach = max(-low, high) or 1.0
             return cls(-reach, reach, Ramp.SIGNED_DARK if theme.is_dark else Ramp.SIGNED_LIGHT)
-        return cls(0.0, high or 1.0)
+        return cls(0.0, high)
 
     @classmethod
     def fitting(cls, *arrays: Array, signed: bool = False, photo: bool = False) -> ColourScale:

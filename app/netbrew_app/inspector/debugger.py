@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import partial
 
-from netbrew.training.commands import Stride
-from netbrew.training.events import Paused
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QToolButton, QWidget
 
 from netbrew.inspection.replay import next_stop
 from netbrew.inspection.wiring import LayerKey
 from netbrew.solver import Stage, Step
+from netbrew.training.commands import Stride
+from netbrew.training.events import Paused
 from netbrew_app.inspector.session import Session
 from netbrew_app.widgets.labels import ElidedLabel, plain_label, plain_tooltip
 from netbrew_app.window import MainWindow
@@ -65,7 +65,7 @@ class Debugger(QObject):
         """A net that could train but has not is stepped in a new run."""
         session, workspace = self._session, self._window.workspace
         if self._training.active:
-            return not session.prefers_edited
+            return session.shows_run
         analysis = workspace.analysis
         fed = all(report.param.type != "Input" for report in analysis.layers)
         trainable = fed and bool(analysis.under_loss) and bool(workspace.solver.text.strip())

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
-from netbrew.errors import NetbrewError
+from netbrew.errors import NetbrewError, Problem
 from netbrew.inspection.capture import Capture
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.inspector.answer_card import AnswerCard
@@ -30,6 +31,10 @@ def direction_for(panel: QWidget) -> QBoxLayout.Direction:
     """Side by side where there is room, and otherwise one above the other."""
     abreast = panel.width() >= _ABREAST_FROM
     return QBoxLayout.Direction.LeftToRight if abreast else QBoxLayout.Direction.TopToBottom
+
+
+def _brief(problem: Problem) -> str:
+    return str(replace(problem, file=Path(problem.file.name)) if problem.file else problem)
 
 
 class InspectorPanel(QWidget):
@@ -128,9 +133,9 @@ class InspectorPanel(QWidget):
 
     def _caption(self, capture: Capture) -> str:
         session, moment = self.session, capture.moment
-        parts = [moment.title]
-        if session.given is not None:
-            parts = [session.given.title, moment.title.removesuffix(", made-up input")]
+        parts = [moment.title] if session.given is None else [session.given.title, moment.title]
+        if moment.made_up:
+            parts.append("made-up input")
         if moment.blueprint.phase == TEST and moment.iteration is not None:
             parts.append("TEST phase")
         if capture.goal is not None and self.view.part == DIFF:
@@ -145,7 +150,7 @@ class InspectorPanel(QWidget):
         session, button = self.session, ""
         capture, wanted = session.capture, session.request.layer
         if session.trouble is not None:
-            text = f"This net cannot run yet.\n\n{session.trouble.problems[0]}"
+            text = f"This net cannot run yet.\n\n{_brief(session.trouble.problems[0])}"
             if not session.training.python_allowed(session.definition, False):
                 text, button = (
                     "This net has Python layers, which run only with your leave.",
@@ -158,8 +163,12 @@ class InspectorPanel(QWidget):
             text = "Add some layers, and click one to look inside it."
         elif wanted is None:
             text = "Click a layer or a wire in the graph to look inside it."
+        elif session.shows_run and session.moment is None:
+            text = "Waiting for the run's first iteration…"
         elif capture is None or capture.request != session.request:
             text = "Running the net…"
+        elif capture.moment.obstacle is not None:
+            text = f"Only part of this net can run.\n\n{_brief(capture.moment.obstacle)}"
         elif session.shows_edited or session.given is not None:
             text = f'This pass does not go through "{wanted.name}".'
         else:

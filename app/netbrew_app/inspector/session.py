@@ -11,9 +11,10 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from netbrew.errors import NetbrewError
 from netbrew.inspection.capture import Capture, Request
+from netbrew.inspection.first_moment import first_moment
 from netbrew.inspection.moment import Moment
 from netbrew.inspection.recording import CaptureWatcher, Pace
-from netbrew.inspection.replay import Replayer, first_moment
+from netbrew.inspection.replay import Replayer
 from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import find
 from netbrew.proto.caffe_pb2 import TEST
@@ -72,7 +73,9 @@ class Session(QObject):
 
     @property
     def shows_edited(self) -> bool:
-        return self.prefers_edited or (self.training.model is None and not self.training.active)
+        model = self.training.model
+        nothing_trained = model is None or (model.live and self._from_run is None)
+        return self.prefers_edited or (nothing_trained and not self.training.active)
 
     @property
     def shows_run(self) -> bool:
@@ -159,8 +162,7 @@ class Session(QObject):
         self.watcher.pace.hurry()
 
     def _model_changed(self) -> None:
-        model = self.training.model
-        if model is None or not model.live:
+        if not self.training.has_solver:
             self._from_run = None
         self.prefer_edited(False)
 

@@ -133,7 +133,7 @@ class Tiling:
             pixels = scale.pixels(flat.take(offsets, mode="clip"))
         if bright is not None:
             faded = ~bright.reshape(-1).take(offsets, mode="clip")
-            pixels[faded] = pixels[faded] >> 2 & 0x3F3F3F3F
+            pixels[faded] = pixels[faded] >> 1 & 0x7F7F7F7F
         pixels[offsets >= flat.size] = 0
         pixels[ys < 0] = 0
         pixels[:, xs < 0] = 0

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from netbrew.blob import Shape
+from netbrew.errors import Problem
 from netbrew.inspection.summary import Array, Index
 from netbrew.inspection.wiring import LayerKey
 from netbrew.proto.caffe_pb2 import TEST
@@ -45,13 +47,19 @@ class Moment:
     weights: ByLayer  # as the pass found them
     states: Mapping[LayerKey, Mapping[str, Array]] = field(default_factory=dict)
     class_names: Sequence[str] = ()
+    made_up: bool = False  # whether the inputs are random
     iteration: int | None = None  # if the pass was one of a run
+    obstacle: Problem | None = None  # why some layers were left out
     passes: int = 1  # in its iteration
     # What a replay cannot work out: sums over several passes, and the solver's steps.
     gradients: ByLayer = field(default_factory=dict)
     updates: ByLayer = field(default_factory=dict)
     updated: ByLayer = field(default_factory=dict)  # the weights that the iteration left
     progress: Step | None = None  # the last step done, if the pass is not over
+
+    @property
+    def input_shapes(self) -> dict[str, Shape]:
+        return {name: values.shape for name, values in self.inputs.items()}
 
     @property
     def image_name(self) -> str | None:
@@ -92,4 +100,13 @@ class Moment:
         weights, title = self.weights, self.title
         if self.updated:
             weights, title = self.updated, f"After {title.lower()}"
-        return Moment(blueprint, title, arrays, weights, {}, self.class_names, self.iteration)
+        return Moment(
+            blueprint,
+            title,
+            arrays,
+            weights,
+            class_names=self.class_names,
+            made_up=self.made_up and inputs is None,
+            iteration=self.iteration,
+            obstacle=self.obstacle,
+        )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,45 +11,15 @@ from netbrew.blob import Shape
 from netbrew.errors import NetbrewError
 from netbrew.inspection.capture import Capture, Request
 from netbrew.inspection.moment import Blueprint, Moment, Unit
-from netbrew.inspection.recording import PassRecorder, moment_of
+from netbrew.inspection.recording import PassRecorder
+from netbrew.inspection.stand_ins import fed_definition
 from netbrew.inspection.summary import Array, index_at
 from netbrew.inspection.wiring import Wiring, find, wiring_of
 from netbrew.net import Net
-from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, NetState
-from netbrew.prototxt.definition import LayerDefinition, NetDefinition
-from netbrew.prototxt.phases import is_included
 from netbrew.solver import Stage, Step
 
 _NETS_KEPT = 2
 Checkpoint = Callable[[], None]  # called between layers; raises to abandon the work
-
-
-def first_moment(
-    definition: NetDefinition,
-    phase: int,
-    title: str,
-    *,
-    seed: int = 0,
-    allow_python: bool = False,
-    load_weights: Callable[[Net], object] | None = None,
-) -> Moment:
-    """A net outside any run, on its first batch. Input layers get random whole numbers."""
-    net = Net.build(definition, phase, seed=seed, allow_python=allow_python, forward_only=True)
-    with closing(net):
-        if load_weights is not None:
-            load_weights(net)
-        wiring, chance = wiring_of(net), np.random.default_rng(seed)
-        made_up = False
-        for index, (node, info) in enumerate(zip(net.nodes, wiring, strict=True)):
-            if info.is_source and info.type in ("Input", "MemoryData"):
-                made_up = True
-                for blob in node.top:  # those with one value a sample may be labels
-                    several = blob.count > (blob.shape or (1,))[0] or blob is net.nodes[0].top[0]
-                    blob.data[...] = chance.integers(0, 10 if several else 1, blob.shape)
-            elif info.is_source:
-                net.executor.forward(index, index + 1)
-        moment = moment_of(net, wiring, f"{title}, made-up input" if made_up else title)
-    return replace(moment, blueprint=replace(moment.blueprint, force_backward=True))
 
 
 @dataclass(frozen=True)
@@ -135,11 +104,10 @@ class Replayer:
 
     def replica(self, moment: Moment) -> Replica:
         """Loaded, and ready for a forward pass."""
-        shapes = {name: values.shape for name, values in moment.inputs.items()}
-        key = moment.blueprint, shapes
+        key = moment.blueprint, moment.input_shapes
         replica = next((each for other, each in self._kept if other == key), None)
         self._kept = [entry for entry in self._kept if entry[1] is not replica][1 - _NETS_KEPT :]
-        replica = replica or _build(moment.blueprint, shapes)
+        replica = replica or _build(*key)
         self._kept.append((key, replica))
         replica.load(moment)
         return replica
@@ -200,49 +168,11 @@ def next_stop(wiring: Wiring, progress: Step | None, stage: Stage) -> Step | Non
 
 
 def _build(blueprint: Blueprint, shapes: Mapping[str, Shape]) -> Replica:
-    original, header = blueprint.definition, NetParameter()
-    header.CopyFrom(original.header)
-    state = NetState()
-    state.CopyFrom(header.state)
-    state.MergeFrom(NetState(phase=blueprint.phase))  # type: ignore[arg-type]
-    picked = blueprint.layers or [
-        each for each in original.layers if is_included(each.param, state)
-    ]
-    fed = {top for layer in picked if not layer.param.bottom for top in layer.param.top}
-    layers = [LayerDefinition(_input(n, [n], shapes)) for n in shapes if n not in fed]
-    known = set(shapes)
-    for layer in picked:
-        param = _stand_in(layer.param, shapes)
-        # Without a label, say, the loss is left out.
-        if param is not None and known.issuperset(param.bottom):
-            known.update(param.top)
-            layers.append(replace(layer, param=param))
     net = Net.build(
-        NetDefinition(header, tuple(layers), original.path),
+        fed_definition(blueprint, shapes),
         blueprint.phase,
         seed=blueprint.seed,
         allow_python=blueprint.allow_python,
         force_backward=blueprint.force_backward,
     )
     return Replica(net, wiring_of(net))
-
-
-def _stand_in(param: LayerParameter, shapes: Mapping[str, Shape]) -> LayerParameter | None:
-    """The layer without its phase rules, and reading and writing no file."""
-    if param.top and not param.bottom and param.type != "Parameter":
-        tops = [top for top in param.top if top in shapes]
-        return _input(param.name, tops, shapes) if tops else None
-    if param.type == "HDF5Output":
-        return LayerParameter(name=param.name, type="Silence", bottom=param.bottom)
-    copy = LayerParameter()
-    copy.CopyFrom(param)
-    copy.ClearField("include")
-    copy.ClearField("exclude")
-    return copy
-
-
-def _input(name: str, tops: list[str], shapes: Mapping[str, Shape]) -> LayerParameter:
-    param = LayerParameter(name=name, type="Input", top=tops)
-    for top in tops:
-        param.input_param.shape.add(dim=shapes[top])
-    return param

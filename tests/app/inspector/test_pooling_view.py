@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
+from netbrew.inspection.first_moment import first_moment
 from netbrew.inspection.pooling import Box
-from netbrew.inspection.replay import first_moment
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.reading import parse_net
 from netbrew_app.inspector.pooling_view import PoolingView

@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 
 from netbrew.inspection.capture import Request
-from netbrew.inspection.replay import Replayer, first_moment
+from netbrew.inspection.first_moment import first_moment
+from netbrew.inspection.replay import Replayer
 from netbrew.inspection.wiring import LayerKey
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net, parse_solver

@@ -3,7 +3,7 @@ import pytest
 
 from netbrew.inspection.explain import explain
 from netbrew.inspection.explain.terms import worked
-from netbrew.inspection.replay import first_moment
+from netbrew.inspection.first_moment import first_moment
 from netbrew.inspection.summary import index_at
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.reading import parse_net

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from netbrew.errors import NetbrewError
+from netbrew.inspection.first_moment import first_moment
 from netbrew.inspection.gradient_check import Verdict, check_gradient
-from netbrew.inspection.replay import Replayer, first_moment
+from netbrew.inspection.replay import Replayer
 from netbrew.inspection.summary import index_at
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net

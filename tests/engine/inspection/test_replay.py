@@ -5,9 +5,10 @@ import pytest
 
 from netbrew.errors import NetbrewError
 from netbrew.inspection.capture import Request
+from netbrew.inspection.first_moment import first_moment
 from netbrew.inspection.moment import Unit
 from netbrew.inspection.pooling import Box
-from netbrew.inspection.replay import Replayer, first_moment, next_stop
+from netbrew.inspection.replay import Replayer, next_stop
 from netbrew.inspection.wiring import LayerKey, Port, find, receptive_field
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net, read_net

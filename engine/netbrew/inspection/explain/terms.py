@@ -68,7 +68,7 @@ class Question:
     @property
     def x(self) -> np.float64:
         """The bottom's value at the same place."""
-        return np.float64(self.bottom()[self.index])
+        return np.float64(self.bottom().reshape(self.layer.tops[self.top].shape)[self.index])
 
     @property
     def y(self) -> np.float64:

@@ -1,0 +1,190 @@
+"""Puts the inspector, the debugger and the structure and health panels into the window."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QMenu, QToolButton
+
+from netbrew.inspection.summary import Array
+from netbrew.inspection.wiring import LayerKey
+from netbrew_app.editor.canvas.install import CanvasController
+from netbrew_app.inspector.debugger import Debugger, DebuggerBar
+from netbrew_app.inspector.export import ask_and_save
+from netbrew_app.inspector.graph_marks import GraphMarks
+from netbrew_app.inspector.health_monitor import HealthMonitor
+from netbrew_app.inspector.health_panel import HealthPanel
+from netbrew_app.inspector.input_dialog import InputDialog
+from netbrew_app.inspector.naming import layer_indexes, layer_keys
+from netbrew_app.inspector.panel import InspectorPanel
+from netbrew_app.inspector.session import Given, Session
+from netbrew_app.inspector.structure_panel import StructurePanel
+from netbrew_app.inspector.subjects import DATA, DIFF, Subject
+from netbrew_app.inspector.worker import Worker
+from netbrew_app.training.controller import TrainingController
+from netbrew_app.window import MainWindow, Mode
+
+
+class Inspector(QObject):
+    def __init__(
+        self, window: MainWindow, canvas: CanvasController, training: TrainingController
+    ) -> None:
+        super().__init__(window)
+        self._window, self._workspace = window, window.workspace
+        self.session = Session(window.workspace, training, self)
+        self.health = HealthMonitor(training, self)
+        self.debugger = Debugger(window, self.session)
+        self.marks = GraphMarks(canvas, self.session, self.debugger, self.health)
+        self._followed: tuple[LayerKey | None, Subject | None] = None, None
+        self._add_actions()
+        window.add_panel("inspector", "Inspector", lambda: self.panel)
+        window.add_panel("structure", "Structure", partial(StructurePanel, self.session))
+        window.add_panel("health", "Health", partial(HealthPanel, self.health, self._workspace))
+        window.panels_changed.connect(self._follow_panels)
+        window.closing.connect(self._stop_work)
+        self._workspace.selection_changed.connect(self._follow_selection)
+        self._workspace.analysed.connect(self._follow_selection)
+        self._workspace.loaded.connect(self.health.clear)
+        self.session.changed.connect(self._enable_actions)
+        self.debugger.moved.connect(self._follow_debugger)
+        self.health.changed.connect(self._count_findings)
+        self._enable_actions()
+        self._follow_panels()
+
+    @cached_property
+    def panel(self) -> InspectorPanel:
+        panel = InspectorPanel(self.session, DebuggerBar(self.debugger))
+        menu = QMenu(panel)
+        menu.addActions(list(self.actions.values()))
+        panel.strip.more.setMenu(menu)
+        panel.strip.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        return panel
+
+    def show_input(
+        self, inputs: Mapping[str, Array], title: str, class_names: Sequence[str] | None = None
+    ) -> None:
+        """Sends one sample through the TEST net with the current model's weights, and shows it.
+
+        `inputs` gives an array with no batch axis for each input blob that is known.
+        """
+        batch = {name: np.array(values, np.float32)[None] for name, values in inputs.items()}
+        self.panel.dismiss()
+        self.session.give(Given(batch, title, class_names or ()))
+        self._window.show_panel("inspector")
+
+    def _add_actions(self) -> None:
+        add = partial(self._window.add_action, "Inspect", section="view")
+        self.actions = {
+            "pin sample": add("Pin This &Sample", self._pin_sample, checkable=True, shortcut="F8"),
+            "pin view": add("Pin This &View Beside the Next", self._pin_view, shortcut="Shift+F8"),
+            "type": add("&Type Input Values…", self.type_input, shortcut="Ctrl+F8"),
+            "batch": add("Show the &Whole Batch", self._restyle, checkable=True),
+            "channels": add("Show Colour Channels &Apart", self._restyle, checkable=True),
+            "edited": add("Show the &Edited Net, Untrained", self._prefer_edited, checkable=True),
+            "save": add(
+                "Save W&hat Is Shown…", lambda: ask_and_save(self._window, self.panel.view)
+            ),
+        }
+
+    def _enable_actions(self) -> None:
+        session, actions = self.session, self.actions
+        capture = session.capture if self._window.is_panel_visible("inspector") else None
+        for name in ("pin sample", "type"):
+            actions[name].setEnabled(capture is not None and bool(capture.moment.inputs))
+        for name in ("pin view", "batch", "channels", "save"):
+            actions[name].setEnabled(capture is not None and capture.layer is not None)
+        actions["pin sample"].setChecked(session.given is not None)
+        actions["edited"].setChecked(session.shows_edited)
+        actions["edited"].setEnabled(session.training.model is not None)
+
+    def _pin_sample(self) -> None:
+        self.panel.toggle_sample_pin()
+
+    def _pin_view(self) -> None:
+        self._window.set_mode(Mode.INSPECT)
+        self.panel.pin_view()
+
+    def _prefer_edited(self) -> None:
+        self.panel.dismiss()
+        self.session.prefer_edited(self.actions["edited"].isChecked())
+
+    def _restyle(self) -> None:
+        for view in (self.panel.view, self.panel.pinned_view):
+            view.whole_batch = self.actions["batch"].isChecked()
+            view.colour = not self.actions["channels"].isChecked()
+            view.redraw()
+
+    def type_input(self) -> InputDialog | None:
+        capture = self.session.capture
+        if capture is None:
+            return None
+        moment = capture.moment
+        small = sum(values.size for values in moment.inputs.values()) <= 256
+        dialog = InputDialog(
+            moment.inputs if small else moment.sample(self.panel.sample), self._window
+        )
+        dialog.accepted.connect(lambda: self._push(dialog.inputs))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+        return dialog
+
+    def _push(self, inputs: Mapping[str, Array]) -> None:
+        self.panel.dismiss()
+        self.session.give(Given(inputs, "Typed values"))
+
+    def _follow_panels(self) -> None:
+        watching = any(map(self._window.is_panel_visible, ("inspector", "structure")))
+        self.session.set_watching(watching)
+        self._follow_selection()
+        self._enable_actions()
+
+    def _follow_selection(self) -> None:
+        if not self._window.is_panel_visible("inspector"):
+            return
+        selection = self._workspace.selection
+        keys = layer_keys(self._workspace)
+        chosen = selection.layers or selection.blob
+        key = keys.get(selection.layer) if chosen else self._first_of_interest()
+        subject = None if selection.blob is None else Subject("top", selection.blob.top)
+        if (key, subject) != self._followed:
+            self._followed = key, subject
+            self.panel.dismiss()
+            self.panel.view.prefer(subject)
+        self.session.set_request(replace(self.session.request, layer=key))
+        self.panel.redraw()
+
+    def _first_of_interest(self) -> LayerKey | None:
+        """With nothing selected: the layer shown last, or else the first that computes."""
+        keys = layer_keys(self._workspace)
+        if self.session.request.layer in keys.values():
+            return self.session.request.layer
+        reports = self._workspace.analysis.layers
+        first = next((report for report in reports if report.param.bottom), None)
+        return None if first is None else keys[first.definition.index]
+
+    def _follow_debugger(self) -> None:
+        layer = self.debugger.layer
+        index = None if layer is None else layer_indexes(self._workspace).get(layer)
+        if index is not None:
+            self.panel.dismiss()
+            self.panel.view.part = DIFF if self.debugger.backward else DATA
+            self._workspace.select([index])
+            self.panel.redraw()
+
+    def _count_findings(self) -> None:
+        count = len(self.health.findings)
+        self._window.panels.set_title("health", f"Health ({count})" if count else "Health")
+
+    def _stop_work(self) -> None:
+        for worker in self._window.findChildren(Worker):
+            worker.cancel()
+
+
+def install(
+    window: MainWindow, canvas: CanvasController, training: TrainingController
+) -> Inspector:
+    return Inspector(window, canvas, training)

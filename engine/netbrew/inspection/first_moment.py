@@ -1,0 +1,87 @@
+"""Something to look at in a net that is not training."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from netbrew.analysis.net import analyse
+from netbrew.errors import Problem, errors_among
+from netbrew.inspection.moment import Moment
+from netbrew.inspection.recording import moment_of
+from netbrew.inspection.stand_ins import fed_definition
+from netbrew.inspection.wiring import Port, Wiring, origin, wiring_of
+from netbrew.net import Net
+from netbrew.prototxt.definition import NetDefinition
+
+_COSTLY = 10**9  # multiply-adds a pass, above which one made-up sample is enough
+
+
+def first_moment(
+    definition: NetDefinition,
+    phase: int,
+    title: str,
+    *,
+    seed: int = 0,
+    allow_python: bool = False,
+    load_weights: Callable[[Net], object] | None = None,
+) -> Moment:
+    """A net outside any run, on its first batch. Input layers get random whole numbers."""
+    definition, obstacle = _runnable_part(definition, phase)
+    net = Net.build(definition, phase, seed=seed, allow_python=allow_python, forward_only=True)
+    with closing(net):
+        if load_weights is not None:
+            load_weights(net)
+        wiring, made_up = wiring_of(net), False
+        for index, info in enumerate(wiring):
+            if info.type in ("Input", "MemoryData"):
+                _make_up(net, wiring, index)
+                made_up = True
+            elif info.is_source:
+                net.executor.forward(index, index + 1)
+        learned = [each.blob.data for each in net.parameters if each.blob.data.ndim > 1]
+        blank = learned and load_weights is None and not any(each.any() for each in learned)
+        moment = moment_of(net, wiring, "All weights are 0: load a caffemodel" if blank else title)
+        costly = sum(report.multiply_adds for report in net.analysis.layers) > _COSTLY
+    blueprint = replace(moment.blueprint, force_backward=True)
+    moment = replace(moment, blueprint=blueprint, made_up=made_up, obstacle=obstacle)
+    if made_up and costly and moment.batch_size > 1:
+        alone = replace(moment, inputs=moment.sample(0))
+        if not errors_among(analyse(fed_definition(blueprint, alone.input_shapes), phase).problems):
+            return alone
+    return moment
+
+
+def _make_up(net: Net, wiring: Wiring, index: int) -> None:
+    """Labels and other indices stay 0, which is always in range."""
+    indices = {
+        origin(wiring, source)
+        for node, info in zip(net.nodes, wiring, strict=True)
+        for number, source in enumerate(info.sources)
+        if not node.layer.differentiable(number)
+    }
+    chance = np.random.default_rng([net.seed, index])
+    for top, blob in enumerate(net.nodes[index].top):
+        is_index = Port(index, top) in indices
+        blob.data[...] = chance.integers(0, 1 if is_index else 10, blob.shape)
+
+
+def _runnable_part(definition: NetDefinition, phase: int) -> tuple[NetDefinition, Problem | None]:
+    """Without the layers that have errors, such as a fork's, and those that need them."""
+    reports = analyse(definition, phase).layers
+    errors = errors_among(problem for report in reports for problem in report.problems)
+    spoiled: set[int] = set()
+    for report in reports:
+        starved = any(source is None or source.position in spoiled for source in report.sources)
+        if starved or errors_among(report.problems):
+            spoiled.add(report.position)
+    if not errors or len(spoiled) == len(reports):
+        return definition, None
+    gone = {reports[position].definition for position in spoiled}
+    indexes = {layer.index for layer in gone} - {None}
+    layers = tuple(layer for layer in definition.layers if layer not in gone)
+    problems = tuple(each for each in definition.problems if each.layer_index not in indexes)
+    return replace(definition, layers=layers, problems=problems), errors[0]

@@ -1,0 +1,55 @@
+"""A net's definition with Input layers standing in for its data, and no file read or written."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from netbrew.blob import Shape
+from netbrew.inspection.moment import Blueprint
+from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, NetState
+from netbrew.prototxt.definition import LayerDefinition, NetDefinition
+from netbrew.prototxt.phases import is_included
+
+
+def fed_definition(blueprint: Blueprint, shapes: Mapping[str, Shape]) -> NetDefinition:
+    """The blueprint's layers, fed by inputs of those shapes."""
+    original, header = blueprint.definition, NetParameter()
+    header.CopyFrom(original.header)
+    state = NetState()
+    state.CopyFrom(header.state)
+    state.MergeFrom(NetState(phase=blueprint.phase))  # type: ignore[arg-type]
+    picked = blueprint.layers or [
+        each for each in original.layers if is_included(each.param, state)
+    ]
+    fed = {top for layer in picked if not layer.param.bottom for top in layer.param.top}
+    layers = [LayerDefinition(_input(n, [n], shapes)) for n in shapes if n not in fed]
+    known = set(shapes)
+    for layer in picked:
+        param = _stand_in(layer.param, shapes)
+        # Without a label, say, the loss is left out.
+        if param is not None and known.issuperset(param.bottom):
+            known.update(param.top)
+            layers.append(replace(layer, param=param))
+    return NetDefinition(header, tuple(layers), original.path)
+
+
+def _stand_in(param: LayerParameter, shapes: Mapping[str, Shape]) -> LayerParameter | None:
+    """The layer without its phase rules, and reading and writing no file."""
+    if param.top and not param.bottom and param.type != "Parameter":
+        tops = [top for top in param.top if top in shapes]
+        return _input(param.name, tops, shapes) if tops else None
+    if param.type == "HDF5Output":
+        return LayerParameter(name=param.name, type="Silence", bottom=param.bottom)
+    copy = LayerParameter()
+    copy.CopyFrom(param)
+    copy.ClearField("include")
+    copy.ClearField("exclude")
+    return copy
+
+
+def _input(name: str, tops: list[str], shapes: Mapping[str, Shape]) -> LayerParameter:
+    param = LayerParameter(name=name, type="Input", top=tops)
+    for top in tops:
+        param.input_param.shape.add(dim=shapes[top])
+    return param

@@ -1,0 +1,319 @@
+"""The inspector as people use it: in the whole window, on runs and on nets that stand still."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+
+from netbrew.inspection.wiring import LayerKey
+from netbrew.training.commands import Stride
+from netbrew_app.inspector.export import save
+from netbrew_app.training.controller import State
+from netbrew_app.window import Mode
+from netbrew_app.workspace import BlobRef
+from tests.app.inspector.helpers import PATIENCE, choose, click, hover, load, look_at, press, settle
+from tests.engine.inspection.helpers import LAYERS, NET, SOLVER, make_solver
+
+DEPLOY = """
+layer { name: "in" type: "Input" top: "x" input_param { shape { dim: 1 dim: 1 dim: 2 dim: 4 } } }
+layer { name: "pool" type: "Pooling" bottom: "x" top: "y"
+  pooling_param { kernel_size: 2 stride: 2 } }
+layer { name: "prob" type: "Softmax" bottom: "y" top: "prob" softmax_param { axis: -1 } }
+"""
+TESTED = "test_iter: 1 test_interval: 1000 "
+
+
+@pytest.fixture
+def small(make_window):
+    window = make_window()
+    window.set_mode(Mode.INSPECT)
+    load(window, NET, SOLVER + TESTED)
+    return window
+
+
+def wait_for(qtbot, window, state):
+    qtbot.waitUntil(lambda: window.training.state is state, timeout=PATIENCE)
+
+
+def finish(qtbot, window):
+    with qtbot.waitSignal(window.training.ended, timeout=PATIENCE):
+        window.training.train()
+    wait_for(qtbot, window, State.IDLE)
+    return settle(qtbot, window)
+
+
+def train_on(qtbot, window):
+    window.workspace.solver.set_field(None, "max_iter", 10**8)
+    window.training.train()
+    wait_for(qtbot, window, State.RUNNING)
+
+
+def step(qtbot, window, name):
+    with qtbot.waitSignal(window.training.paused, timeout=PATIENCE):
+        window.inspector.debugger.steps[Stride[name]].trigger()
+    return settle(qtbot, window)
+
+
+def engine(window, read):
+    return window.training.call(read).result(timeout=120)
+
+
+def on_screen(panel, pane=0):
+    return panel.view.panes[pane].view.picture.shown
+
+
+def test_after_a_run_any_node_shows_the_engines_blobs(qtbot, small):
+    finish(qtbot, small)
+    panel = look_at(qtbot, small, "branch")
+    panel.strip.number.setValue(2)
+    settle(qtbot, small)
+    assert panel.strip.caption.text() == "Iteration 5" and panel.strip.label.text() == "label 1"
+    assert np.array_equal(on_screen(panel), engine(small, lambda s: s.net.blobs["branch"].data[2]))
+    press(panel.view.switches["blob"].buttons["Diff"])
+    assert np.array_equal(on_screen(panel), engine(small, lambda s: s.net.blobs["branch"].diff[2]))
+    choose(panel.view, "Weights")
+    gradient = on_screen(panel)
+    press(panel.view.switches["param"].buttons["Update"])
+    assert np.array_equal(on_screen(panel), engine(small, lambda s: s.net.params["branch"][0].diff))
+    assert not np.allclose(gradient, on_screen(panel))
+    press(panel.view.switches["param"].buttons["Value"])
+    look_at(qtbot, small, "relu")
+    assert on_screen(panel).min() < 0
+    assert np.array_equal(on_screen(panel, 1), np.maximum(on_screen(panel), 0))
+
+
+def test_a_wire_shows_its_blob_and_a_test_layer_its_phase(qtbot, small):
+    panel = finish(qtbot, small)
+    small.workspace.select(blob=BlobRef(0, 1))
+    settle(qtbot, small)
+    assert panel.view.chooser.currentText().startswith("Output label")
+    look_at(qtbot, small, "accuracy")
+    assert "TEST phase" in panel.strip.caption.text() and 0 <= on_screen(panel) <= 1
+
+
+def test_pictures_follow_a_run_and_hold_still_for_a_question(qtbot, small):
+    panel, session = look_at(qtbot, small, "conv"), small.inspector.session
+    train_on(qtbot, small)
+    qtbot.waitUntil(
+        lambda: bool(session.capture and session.capture.moment.iteration), timeout=PATIENCE
+    )
+    assert panel.strip.caption.text().endswith("live")
+    qtbot.waitUntil(lambda: len(small.canvas.marks.thumbnails) >= 9, timeout=PATIENCE)
+    click(panel.view.panes[0].mosaic, (0, 1, 2, 3))
+    held = session.capture
+    qtbot.waitUntil(lambda: session.moment.iteration > held.moment.iteration, timeout=PATIENCE)
+    qtbot.waitUntil(panel.card.saliency.isVisible, timeout=PATIENCE)
+    assert session.capture is held
+    total = float(panel.card.ledger.rows[-1][2].replace("−", "-"))
+    assert total == pytest.approx(held.layer.tops[0].data[0, 1, 2, 3], abs=1e-4)
+    box = panel.strip.image.outlines[0].box
+    assert (box.rows, box.columns) == (range(2, 5), range(3, 6))
+    press(panel.card.close_button)
+    assert session.capture.moment.iteration > held.moment.iteration
+
+
+def test_a_paused_run_shows_its_last_iteration(qtbot, small):
+    look_at(qtbot, small, "conv")
+    train_on(qtbot, small)
+    qtbot.waitUntil(lambda: engine(small, lambda solver: solver.iter) > 20, timeout=PATIENCE)
+    small.training.pause()
+    wait_for(qtbot, small, State.PAUSED)
+    panel = look_at(qtbot, small, "scores")
+    assert np.array_equal(on_screen(panel), engine(small, lambda s: s.net.blobs["scores"].data[0]))
+
+
+def test_a_pinned_sample_stays_while_its_activations_change(qtbot, small):
+    panel, session = look_at(qtbot, small, "scores"), small.inspector.session
+    image = session.capture.moment.inputs["data"][0]
+    press(panel.strip.pin)
+    settle(qtbot, small)
+    before = on_screen(panel)
+    finish(qtbot, small)
+    assert np.array_equal(session.capture.moment.inputs["data"], image[None])
+    assert session.capture.moment.iteration == 5 and not np.array_equal(on_screen(panel), before)
+
+
+def test_two_views_side_by_side_come_from_one_pass(qtbot, small):
+    look_at(qtbot, small, "branch")
+    small.inspector.actions["pin view"].trigger()
+    panel = look_at(qtbot, small, "scores")
+    finish(qtbot, small)
+    pinned = panel.pinned_view.panes[0].mosaic
+    assert pinned.isVisible() and panel.view.layer.info.key.name == "scores"
+    assert np.array_equal(
+        pinned.picture.values, engine(small, lambda s: s.net.blobs["branch"].data)
+    )
+    press(panel.unpin_button)
+    assert not pinned.isVisible()
+
+
+def test_a_clicked_gradient_is_checked(qtbot, small):
+    panel = look_at(qtbot, small, "scores")
+    press(panel.view.switches["blob"].buttons["Diff"])
+    click(panel.view.panes[0].bars, (0, 1))
+    settle(qtbot, small)
+    assert panel.card.heading.text().startswith("∂loss / ∂scores(0, 1) = −")
+    assert panel.card.note.text() == "The two agree."
+
+
+def test_a_run_that_was_stepped_paused_and_inspected_ends_with_the_same_bits(qtbot, small):
+    alone = make_solver(settings=TESTED)
+    alone.step(6)
+    debugger, marks = small.inspector.debugger, small.canvas.marks
+    for name in LAYERS[:5]:
+        panel = step(qtbot, small, "FORWARD")
+        assert debugger.status == f"After {name} forward" and panel.strip.heading.text() == name
+        assert marks.current is not None and not marks.is_backward
+    look_at(qtbot, small, "scores")
+    assert "not reached" in panel.view.panes[0].hint.label.text()
+    step(qtbot, small, "BACKWARD")
+    step(qtbot, small, "BACKWARD")
+    assert debugger.status == "After scores backward" and marks.is_backward
+    click(panel.view.panes[0].bars, (0, 1))
+    settle(qtbot, small)
+    step(qtbot, small, "UPDATE")
+    look_at(qtbot, small, "pool")
+    debugger.break_action.trigger()
+    assert len(marks.breakpoints) == 1
+    for _ in range(4):
+        with qtbot.waitSignal(small.training.paused, timeout=PATIENCE):
+            small.training.train()
+        settle(qtbot, small)
+        assert "Breakpoint" in debugger.status
+        click(panel.view.pooling.output, (0, 0, 1, 1))
+        settle(qtbot, small)
+        assert panel.card.answer is not None
+    debugger.break_action.trigger()
+    press(panel.strip.pin)
+    small.show_panel("health")
+    small.show_panel("structure")
+    finish(qtbot, small)
+
+    def state(solver):
+        blobs = [each.blob for each in solver.net.parameters] + list(solver.history)
+        return solver.iter, b"".join(blob.data.tobytes() for blob in blobs)
+
+    assert engine(small, state) == state(alone)
+
+
+def test_the_debugger_halts_at_the_first_non_finite_value(qtbot, small):
+    load(small, NET.replace('type: "ReLU"', 'type: "Log"'), SOLVER)
+    small.inspector.debugger.non_finite_action.trigger()
+    with qtbot.waitSignal(small.training.paused, timeout=PATIENCE):
+        small.training.train()
+    panel = settle(qtbot, small)
+    assert panel.strip.heading.text() == "relu"
+    assert [pane.statistics.figures["non-finite"] == "0" for pane in panel.view.panes] == [
+        True,
+        False,
+    ]
+
+
+def test_typed_values_are_pushed_and_stepped_through_a_deploy_net(qtbot, small):
+    load(small, DEPLOY)
+    panel = look_at(qtbot, small, "pool")
+    dialog = small.inspector.type_input()
+    dialog.text.setPlainText("1 2 3")
+    press(dialog.push)
+    assert dialog.isVisible() and "8 values" in dialog.message.text()
+    dialog.text.setPlainText("1 2 3 4\n8 7 6 5")
+    press(dialog.push)
+    settle(qtbot, small)
+    assert panel.view.pooling.output.picture.shown.tolist() == [[8, 6]]
+    small.activateWindow()
+    qtbot.waitUntil(small.isActiveWindow)
+    for modifier in [Qt.KeyboardModifier.NoModifier] * 2 + [Qt.KeyboardModifier.ShiftModifier] * 2:
+        qtbot.keyClick(small, Qt.Key.Key_F10, modifier)
+        settle(qtbot, small)
+    assert small.inspector.debugger.status == "After pool backward" and not small.training.active
+    assert np.flatnonzero(panel.view.pooling.input.picture.shown).tolist() == [4, 6]
+    assert "gradients of prob(0, 0, 0, 0)" in panel.strip.caption.text()
+
+
+def test_a_given_input_gets_the_test_nets_answer(qtbot, small):
+    image = np.random.default_rng(0).normal(size=(3, 9, 9)).astype(np.float32)
+    finish(qtbot, small)
+    small.inspector.show_input({"data": image}, "cat.png", ["ant", "bee", "cat"])
+    panel = look_at(qtbot, small, "scores")
+    assert panel.strip.caption.text().startswith("cat.png")
+    assert panel.view.panes[0].bars.names == ["ant", "bee", "cat"]
+
+    def test_pass(solver):
+        net = solver.test_nets[0]
+        net.blobs["data"].data[...] = image
+        net.executor.forward(1)
+        return net.blobs["scores"].data[0].copy()
+
+    np.testing.assert_allclose(on_screen(panel), engine(small, test_pass), rtol=1e-4, atol=1e-5)
+
+
+def test_edits_show_until_there_is_a_run_and_then_on_request(qtbot, small):
+    panel, session = look_at(qtbot, small, "scores"), small.inspector.session
+    with small.workspace.edit("Widen"):
+        small.workspace.net.set_field("scores", "inner_product_param.num_output", 7)
+    qtbot.waitUntil(lambda: on_screen(panel).size == 7, timeout=PATIENCE)
+    finish(qtbot, small)
+    with small.workspace.edit("Rename"):
+        small.workspace.net.set_field("scores", "name", "<b>new")
+    look_at(qtbot, small, "<b>new")
+    assert panel.hint.label.text() == 'The trained net has no layer "<b>new".'
+    press(panel.hint.button)
+    settle(qtbot, small)
+    assert session.capture.layer.info.key == LayerKey("<b>new")
+
+
+def test_a_broken_net_shows_what_can_run_and_says_why_the_rest_cannot(qtbot, small):
+    load(small, DEPLOY.replace('bottom: "y"', 'bottom: "nothing"'))
+    assert look_at(qtbot, small, "pool").view.pooling.isVisible()
+    hint = look_at(qtbot, small, "prob").hint
+    assert hint.isVisible() and '"nothing"' in hint.label.text()
+
+
+def test_python_layers_wait_for_leave(qtbot, small, tmp_path, monkeypatch):
+    (tmp_path / "spy.py").write_text("raise SystemExit('imported')")
+    monkeypatch.syspath_prepend(tmp_path)
+    python = """layer { name: "p" type: "Python" bottom: "y" top: "p"
+      python_param { module: "spy" layer: "Spy" } }"""
+    load(small, DEPLOY + python)
+    assert look_at(qtbot, small, "pool").hint.button.text() == "Allow…"
+
+
+def test_what_is_shown_can_be_saved(qtbot, small, tmp_path):
+    panel = look_at(qtbot, small, "branch")
+    for name in ("a.npy", "a.csv", "a.png"):
+        save(small, panel.view, tmp_path / name)
+        qtbot.waitUntil((tmp_path / name).exists, timeout=PATIENCE)
+    assert np.array_equal(np.load(tmp_path / "a.npy")[0], on_screen(panel))
+    assert QImage(str(tmp_path / "a.png")).width() > 400
+
+
+def test_the_structure_opens_its_arrays(qtbot, small):
+    finish(qtbot, small)
+    small.show_panel("structure")
+    panel = small.panel("structure")
+    qtbot.waitUntil(lambda: panel.tree.topLevelItemCount() == 5, timeout=PATIENCE)
+    item = panel.tree.invisibleRootItem()
+    for name in ("net_", "layers_", "pool", "max_idx_"):
+        children = map(item.child, range(item.childCount()))
+        item = next(c for c in children if name in (c.text(0), c.text(1).partition(" ")[0]))
+        item.setExpanded(True)
+    panel.tree.setCurrentItem(item)
+    qtbot.waitUntil(lambda: panel.pane.shown.values is not None, timeout=PATIENCE)
+    mask = engine(small, lambda solver: solver.net.layer_dict["pool"].mask)
+    hover(panel.pane.mosaic, (0, 1, 2, 3))
+    assert panel.read_out.text().endswith(f"= {mask[0, 1, 2, 3]}")
+
+
+def test_the_health_view_names_a_planted_fault_and_colours_the_graph(qtbot, small):
+    dying = NET.replace("bias_term: true", "bias_term: true bias_filler { value: -50 }")
+    load(small, dying, SOLVER.replace("max_iter: 6", "max_iter: 20"))
+    finish(qtbot, small)
+    small.show_panel("health")
+    panel = small.panel("health")
+    assert panel.verdict.text().startswith("ReLUs are dead. 4 of relu's 4 channels")
+    press(panel.measures.buttons["Dead"])
+    panel.colour_box.setChecked(True)
+    assert [text for _, text in small.canvas.marks.tints.values()] == ["100%"]
+    assert panel.curves[0].yData.tolist() == [1] * len(small.inspector.health.record.readings)
+    panel.colour_box.setChecked(False)
+    assert not small.canvas.marks.tints
