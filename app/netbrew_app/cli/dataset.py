@@ -78,6 +78,8 @@ def run(args: argparse.Namespace) -> int:
         result = import_dataset(_source(args.source, progress), args.out, options, progress)
     for skipped in result.skipped:
         print(f"warning: skipped {skipped}", file=sys.stderr)
+    for remark in result.remarks:
+        print(f"warning: {remark}", file=sys.stderr)
     for note in result.notes:
         print(f"note: {note}")
     left_out = f"; {len(result.skipped):,} skipped" if result.skipped else ""

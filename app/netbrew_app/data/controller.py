@@ -7,18 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QFileDialog
 
 from netbrew.blob import Shape
 from netbrew.data.dataset import DataSet, is_dataset, open_dataset
 from netbrew.data.downloads import DOWNLOADS, ensure_download
 from netbrew.data.importing.importer import SKIPPED_FILE, Imported
 from netbrew.data.samples import ensure_sample
-from netbrew.errors import NetbrewError
+from netbrew.errors import NetbrewError, errors_among
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.data import adapting, wiring
 from netbrew_app.data.locating import Missing, find_again, missing_paths
+from netbrew_app.project.controller import ProjectController
 from netbrew_app.widgets.dialogs import ask
 from netbrew_app.widgets.tasks import Task
 from netbrew_app.window import MainWindow
@@ -28,12 +29,13 @@ if TYPE_CHECKING:
 
 Then = Callable[[DataSet], object]
 
-_LISTED = 5000  # skipped samples; the data set's own list has them all
+_LISTED = 8  # of the skipped samples
 
 
 class DataController(QObject):
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: MainWindow, project: ProjectController) -> None:
         super().__init__(window)
+        self._project = project
         self.dialog: ImportDialog | None = None
         self._window = window
         self._workspace = window.workspace
@@ -82,28 +84,18 @@ class DataController(QObject):
         self._window.run_task(title, work, then or self.put_in)
 
     def _take_import(self, then: Then, result: Imported) -> None:
-        then(result.dataset)
-        banner = self._window.banner
-        if result.skipped and not (banner.message and banner.severity == "error"):
+        """What the import has to say comes first, and then what became of the data set."""
+        if result.skipped or result.remarks:
             count = len(result.skipped)
-            self._window.notify(
-                f"Imported {result.dataset.summary()}, and left out {count:,}.",
-                "warning",
-                {"Show Which": partial(self._list_skipped, result)},
-            )
-        elif result.notes and banner.severity != "error":
-            self._window.notify(" ".join([f"Imported {result.dataset.summary()}.", *result.notes]))
-
-    def _list_skipped(self, result: Imported) -> None:
-        box = QMessageBox(self._window)
-        box.setWindowTitle("Left Out of the Import")
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        lines = [str(each)[:300] for each in result.skipped[:_LISTED]]
-        whole = f"The whole list is in {result.dataset.folder / SKIPPED_FILE}."
-        box.setText("\n".join([*lines[:12], *["…"] * bool(lines[12:]), "", whole]))
-        box.setDetailedText("\n".join(lines) if lines[12:] else "")
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        box.open()
+            lines = [f"Imported {result.dataset.summary()}.", *result.remarks]
+            if count:
+                lines.append(f"\n{count:,} left out, as listed in {SKIPPED_FILE} beside the data:")
+                lines += [f"  •  {str(each)[:160]}" for each in result.skipped[:_LISTED]]
+                lines += ["  •  …"] * (count > _LISTED)
+            if ask(self._window, "Import", "\n".join(lines), ["Use the Data Set"]) is None:
+                self._window.notify(f"The data set is in {result.dataset.folder}.")
+                return
+        then(result.dataset)
 
     # Putting it into the net
 
@@ -167,10 +159,29 @@ class DataController(QObject):
 
     def _announce(self, dataset: DataSet, more: str) -> None:
         self._window.show_panel("data")
+        if errors := errors_among(self._workspace.net_problems):
+            self._window.notify(
+                f"The net now reads {dataset.summary()}, but its layers do not suit them yet.",
+                "warning",
+                {
+                    "Show the Error": partial(self._workspace.reveal, errors[0]),
+                    "Use an MLP Instead": partial(self._start_again, dataset),
+                },
+            )
+            return
         if dataset.test is None:
             more += " It has no test part, so tests use the training samples and will flatter it."
         severity = "success" if dataset.test else "warning"
         self._window.notify(f"The net now reads {dataset.summary()}.{more}", severity)
+
+    def _start_again(self, dataset: DataSet) -> None:
+        """With the template that takes samples of any shape."""
+        before = self._workspace.net
+        self._project.new("mlp")
+        if self._workspace.net is not before:  # the user may have kept unsaved work instead
+            with self._workspace.attempt(f"Use {dataset.title}"):
+                wiring.use_dataset(self._workspace.net, dataset)
+                adapting.adapt(self._workspace.net, self._workspace.solver, dataset)
 
     def _picture_shape(self) -> Shape | None:
         report = wiring.feeder(self._workspace.net, TEST)

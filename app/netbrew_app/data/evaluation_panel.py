@@ -9,7 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
 from netbrew.errors import NetbrewError
-from netbrew.evaluation.evaluate import evaluate
+from netbrew.evaluation.evaluate import evaluate, require_all_weights
 from netbrew.evaluation.results import Classification, Evaluation, Reconstruction, Regression
 from netbrew.net import Net
 from netbrew.proto.caffe_pb2 import TEST
@@ -226,7 +226,7 @@ def _heading(label: QWidget, *others: QWidget) -> QHBoxLayout:
 def _evaluate(model: Model, task: Task) -> Evaluation:
     net = Net.build(model.net, TEST, seed=0, allow_python=model.allow_python, forward_only=True)
     try:
-        model.load_into(net)
+        require_all_weights(model.load_into(net), model.file)
         return evaluate(net, task.report)
     finally:
         net.close()

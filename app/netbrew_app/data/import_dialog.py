@@ -80,7 +80,8 @@ class ImportDialog(QDialog):
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedHeight(6)
         self.progress.hide()
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons = QDialogButtonBox()
+        self.cancel_button = buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
         self.import_button = buttons.addButton("Import", QDialogButtonBox.ButtonRole.AcceptRole)
         self.import_button.setEnabled(False)
 
@@ -162,7 +163,7 @@ class ImportDialog(QDialog):
         reader, form = look.reader, look.form
         self.form.offer_samples(form.shape if form.is_picture else None, reader.has_test_part)
         size = format_shape(form.shape) if form.shape[1:] else f"{form.shape[0]:,} numbers"
-        found = f"Read as {reader.kind}: about {reader.count:,} samples, each to be {size}."
+        found = f"Read as {reader.kind}: about {reader.count:,} samples of {size}."
         self._say(" ".join([found, *reader.notes[:4]]), "muted")
         self.import_button.setEnabled(True)
         self.import_button.setDefault(True)
@@ -216,6 +217,7 @@ def _path(field: QLineEdit) -> Path:
 
 def _with_buttons(field: QLineEdit, slots: dict[str, Callable[[], None]]) -> QHBoxLayout:
     row = QHBoxLayout()
+    row.setSpacing(8)
     row.addWidget(field, 1)
     for text, slot in slots.items():
         button = QPushButton(text, autoDefault=False)

@@ -67,7 +67,7 @@ class ImportForm(QObject):
             self._add("Decimal mark", self.decimal),
             self._add("Standardise", self.standardize),
         ]
-        seed_title = plain_label("  Seed", "muted")
+        seed_title = plain_label("    Seed", "muted")
         self._split_row = self._add("Test part", self.own_split, self.share, seed_title, self.seed)
         self._is_picture = self._is_table = self._has_test_part = self._is_filling = False
         for spin in (self.height_box, self.width_box):
@@ -126,6 +126,7 @@ class ImportForm(QObject):
 
     def _add(self, title: str, *widgets: QWidget) -> QHBoxLayout:
         row = QHBoxLayout()
+        row.setSpacing(8)
         for widget in widgets:
             row.addWidget(widget)
         if not isinstance(widgets[0], QLineEdit):

@@ -16,14 +16,17 @@ from netbrew.data.samples import SAMPLES
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
 from netbrew_app.data.controller import DataController
+from netbrew_app.project.controller import ProjectController
 from netbrew_app.window import MainWindow
 
 if TYPE_CHECKING:
     from netbrew_app.training.controller import TrainingController
 
 
-def install(window: MainWindow, training: TrainingController, inspector: Any) -> DataController:
-    data = DataController(window)
+def install(
+    window: MainWindow, project: ProjectController, training: TrainingController, inspector: Any
+) -> DataController:
+    data = DataController(window, project)
     sources = _add_menus(window, data)
 
     def inspect(layer: DataLayer, index: int) -> None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from netbrew.evaluation.predictor import Prediction, Predictor
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QImage, QShowEvent
 from PySide6.QtWidgets import (
@@ -26,6 +25,8 @@ from netbrew.data.fitting import fitted, picture_shape
 from netbrew.data.images import IMAGE_SUFFIXES
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
+from netbrew.evaluation.evaluate import require_all_weights
+from netbrew.evaluation.predictor import Prediction, Predictor
 from netbrew_app.data.bar_list import BarList
 from netbrew_app.data.evaluation_panel import DIVERGED
 from netbrew_app.data.jobs import LatestJob
@@ -244,7 +245,7 @@ def _make_predictor(model: Model) -> tuple[Predictor, bool]:
     """With whether its pictures have a dark ground."""
     predictor = Predictor(model.net, allow_python=model.allow_python)
     predictor.preprocessing.require_pictures()
-    model.load_into(predictor.net)
+    require_all_weights(model.load_into(predictor.net), model.file)
     data = predictor.data
     if data is None or not data.sample_count:
         return predictor, predictor.preprocessing.shape[0] == 1

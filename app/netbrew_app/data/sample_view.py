@@ -101,9 +101,13 @@ class _Model(QAbstractTableModel):
         return 0 if parent.isValid() else len(self._titles())
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        if role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal:
-            return self._titles()[section]
-        return None
+        if orientation == Qt.Orientation.Vertical or role not in (
+            Role.DisplayRole,
+            Role.ToolTipRole,
+        ):
+            return None
+        title = self._titles()[section]
+        return title if role == Role.DisplayRole else plain_tooltip(title)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         if role == Role.TextAlignmentRole:
@@ -220,7 +224,7 @@ class SampleView(QStackedWidget):
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.table.horizontalHeader().setHighlightSections(False)
-        self.table.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.table.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.table.setShowGrid(False)
         self.table.setAlternatingRowColors(True)
         self.table.setTabKeyNavigation(False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from netbrew.evaluation.heads import Goal, Head, main_head, origin
 from netbrew.evaluation.results import Classification, Evaluation, Reconstruction, Regression
 from netbrew.layers.data.base import DataLayer
 from netbrew.net import Net
+from netbrew.weights import WeightReport
 
 Passes = Iterator[tuple[Indexes, Array, Array]]  # some samples, with their answers and truths
 
@@ -40,6 +42,17 @@ def evaluate(net: Net, progress: Callable[[int, int], None] = lambda *_: None) -
         if head.goal is Goal.PICTURES:
             return _reconstruction(data, head, passes)
         return _regression(data, passes)
+
+
+def require_all_weights(report: WeightReport, file: Path | None) -> None:
+    """A layer that kept its random start would give answers that only look real."""
+    if report.missing:
+        raise NetbrewError(
+            f"There are no weights for {', '.join(report.missing[:5])}"
+            f"{' and others' * bool(report.missing[5:])}, so the net's answers would be random. "
+            "Train the net, or use weights that were trained with it.",
+            file=file,
+        )
 
 
 def class_names(names: list[str] | None, count: int) -> list[str]:

@@ -93,7 +93,7 @@ def test_the_decimal_mark_can_be_stated(tmp_path, mark, value):
 
 
 def test_class_names_that_look_alike_are_pointed_out(tmp_path):
-    notes = " ".join(imported(tmp_path, CLEAN.replace("oak", "Oak.", 2)).notes)
+    notes = " ".join(imported(tmp_path, CLEAN.replace("oak", "Oak.", 2)).remarks)
     assert '"oak" and "Oak." look alike' in notes
 
 

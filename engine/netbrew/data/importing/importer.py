@@ -55,7 +55,8 @@ class Form:
 class Imported:
     dataset: DataSet
     skipped: list[Skipped]
-    notes: list[str]
+    notes: list[str]  # choices that were made for the user
+    remarks: list[str]  # things about the result that may be mistakes
 
 
 def choose_form(items: list[Item], options: ImportOptions) -> Form | None:
@@ -109,8 +110,7 @@ def import_dataset(
         if spool.skipped:
             listed = "".join(f"{each}\n" for each in spool.skipped)
             (folder / SKIPPED_FILE).write_bytes(listed.encode(errors="backslashreplace"))
-    notes = reader.notes + _remarks(labelling, parts)
-    return Imported(open_dataset(out), spool.skipped, notes)
+    return Imported(open_dataset(out), spool.skipped, reader.notes, _remarks(labelling, parts))
 
 
 def check_destination(out: Path) -> None:
