@@ -13,7 +13,7 @@ from netbrew.solver import Stage, Step
 from netbrew.training.commands import Stride
 from netbrew.training.events import Paused
 from netbrew_app.inspector.session import Session
-from netbrew_app.widgets.labels import ElidedLabel, plain_label, plain_tooltip
+from netbrew_app.widgets.labels import plain_label
 from netbrew_app.window import MainWindow
 
 _STEPS = (
@@ -24,7 +24,7 @@ _STEPS = (
 
 
 class Debugger(QObject):
-    moved = Signal()  # `layer`, `backward` or `status`
+    moved = Signal()  # `layer` or `backward`
     breakpoints_changed = Signal()
 
     def __init__(self, window: MainWindow, session: Session) -> None:
@@ -32,7 +32,6 @@ class Debugger(QObject):
         self._window, self._session, self._training = window, session, session.training
         self.layer: LayerKey | None = None  # the one that ran last
         self.backward = False
-        self.status = ""
         self.breakpoints: set[str] = set()
         add = partial(window.add_action, "Inspect", section="debugger")
         self.steps = {
@@ -86,26 +85,21 @@ class Debugger(QObject):
             if stop is not None and stop.index is not None:
                 key = session.capture.wiring[stop.index].key
                 session.replay_up_to(stop)
-                self._stand_at(key, stop, "")
+                self._stand_at(key, stop)
 
     def _paused(self, pause: Paused) -> None:
         wiring = self._session.watcher.wiring
         index = None if pause.step is None else pause.step.index
-        self._stand_at(None if index is None else wiring[index].key, pause.step, pause.reason)
+        self._stand_at(None if index is None else wiring[index].key, pause.step)
 
-    def _stand_at(self, layer: LayerKey | None, step: Step | None, reason: str) -> None:
+    def _stand_at(self, layer: LayerKey | None, step: Step | None) -> None:
         self.layer = layer
         self.backward = step is not None and step.stage is Stage.BACKWARD
-        self.status = "Between iterations" if step is None else "After the update"
-        if layer is not None and step is not None:
-            self.status = f"After {layer.name} {step.stage.value}"
-        self.status = f"{self.status}. {reason}" if reason else self.status
         self.moved.emit()
 
     def _leave(self) -> None:
-        if self.layer is not None or self.status:
-            self.layer, self.status = None, ""
-            self.moved.emit()
+        if self.layer is not None:
+            self._stand_at(None, None)
 
     def _follow_replay(self) -> None:
         if not self._training.active and self._session.progress is None:
@@ -145,28 +139,17 @@ class Debugger(QObject):
 class DebuggerBar(QWidget):
     def __init__(self, debugger: Debugger) -> None:
         super().__init__()
-        self._debugger = debugger
-        self.status = ElidedLabel(role="muted")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         layout.addWidget(plain_label("Step", "muted"))
-        self.buttons: dict[str, QToolButton] = {}
         actions = [*debugger.steps.values(), debugger.break_action]
-        for action, text in zip(actions, ("Forward", "Backward", "Update", ""), strict=True):
-            action.setIconText(text or "Breakpoint")
-            button = self.buttons[action.iconText()] = QToolButton()
+        for action, text in zip(actions, ("Forward", "Backward", "Update", "Break"), strict=True):
+            action.setIconText(text)
+            button = QToolButton()
             button.setDefaultAction(action)
             button.setIconSize(QSize(16, 16))
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            if text:
-                button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             layout.addWidget(button)
-        layout.addSpacing(6)
-        layout.addWidget(self.status, 1)
-        debugger.moved.connect(self._show_status)
-        self._show_status()
-
-    def _show_status(self) -> None:
-        self.status.setText(self._debugger.status)
-        self.status.setToolTip(plain_tooltip(self._debugger.status))
+        layout.insertStretch(layout.count() - 1)

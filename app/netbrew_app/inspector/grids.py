@@ -27,7 +27,7 @@ class GridStrip(QWidget):
     def show_grids(self, grids: Sequence[Grid], scales: Sequence[ColourScale] = ()) -> None:
         """Without `scales`, each has one of its own."""
         self.grids = grids
-        self._scales = scales or [ColourScale.fitting(grid.values) for grid in grids]
+        self._scales = scales or [ColourScale.fitting(grid.values, signed=True) for grid in grids]
         self.update()
 
     def _rects(self) -> list[QRectF]:

@@ -79,9 +79,9 @@ class Inspector(QObject):
     def _add_actions(self) -> None:
         add = partial(self._window.add_action, "Inspect", section="view")
         self.actions = {
-            "pin sample": add("Pin This &Sample", self._pin_sample, checkable=True, shortcut="F8"),
-            "pin view": add("Pin This &View Beside the Next", self._pin_view, shortcut="Shift+F8"),
-            "type": add("&Type Input Values…", self.type_input, shortcut="Ctrl+F8"),
+            "pin sample": add("Pin This &Sample", self._pin_sample, checkable=True, shortcut="F4"),
+            "pin view": add("Pin This &View Beside the Next", self._pin_view, shortcut="Shift+F4"),
+            "type": add("&Type Input Values…", self.type_input, shortcut="Ctrl+K"),
             "batch": add("Show the &Whole Batch", self._restyle, checkable=True),
             "channels": add("Show Colour Channels &Apart", self._restyle, checkable=True),
             "edited": add("Show the &Edited Net, Untrained", self._prefer_edited, checkable=True),

@@ -156,11 +156,7 @@ class MosaicView(ValueView):
             super().mouseReleaseEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        """In to the numbers, or back out to the whole."""
-        self._dragged = True  # the first click has picked already
-        if self.picture.tiles:
-            closer = 44 / self.tiling().down.cell
-            self.zoom_by(0 if self.zoom.factor > 1 else closer, event.position())
+        self._dragged = True  # the first click has picked, and its answer has moved the picture
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         middle = QRectF(self.rect()).center()

@@ -20,11 +20,12 @@ from netbrew_app.inspector.layer_view import LayerView
 from netbrew_app.inspector.sample_strip import SampleStrip
 from netbrew_app.inspector.session import Given, Session
 from netbrew_app.inspector.subjects import DIFF, Pick
+from netbrew_app.training.controller import State
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, set_role
 
 _ABREAST_FROM = 700  # pixels of width
-_TIP = "Scroll or double-click to zoom. Click a value to have it explained."
+_TIP = "Scroll to zoom. Click a value to have it explained."
 
 
 def direction_for(panel: QWidget) -> QBoxLayout.Direction:
@@ -55,6 +56,7 @@ class InspectorPanel(QWidget):
         for view in (self.view, self.pinned_view):
             view.picked.connect(self._ask)
             view.turned.connect(self.close_card)
+            view.turned.connect(self.redraw)
         self.card.dismissed.connect(self.dismiss)
         escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self, self.dismiss)
         escape.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
@@ -97,8 +99,11 @@ class InspectorPanel(QWidget):
         """Under the picture, a short answer leaves it the rest of the room."""
         under = self._body.direction() == QBoxLayout.Direction.TopToBottom
         answered = self.card.answer is not None
-        if answered or not under:
-            self.card.setMaximumHeight(self.card.needed_height() if under else self.height())
+        most = self.height() // 3 if self.view.subject.kind == "pooling" else self.height()
+        if not under:
+            self.card.setMaximumHeight(self.height())
+        elif answered:
+            self.card.setMaximumHeight(min(self.card.needed_height(), most))
 
     # Showing
 
@@ -136,13 +141,16 @@ class InspectorPanel(QWidget):
         parts = [moment.title] if session.given is None else [session.given.title, moment.title]
         if moment.made_up:
             parts.append("made-up input")
+        if moment.progress is not None and moment.progress.index is not None:
+            last = capture.wiring[moment.progress.index].key.name
+            parts.append(f"after {last} {moment.progress.stage.value}")
         if moment.blueprint.phase == TEST and moment.iteration is not None:
             parts.append("TEST phase")
         if capture.goal is not None and self.view.part == DIFF:
             parts.append(f"gradients of {objective_name(capture)}")
         if session.is_live:
             parts.append("live")
-        elif session.training.active and not self.card.isHidden():
+        elif session.training.state is State.RUNNING and not self.card.isHidden():
             parts.append("held")
         return " · ".join(parts)
 

@@ -162,13 +162,14 @@ def test_a_run_that_was_stepped_paused_and_inspected_ends_with_the_same_bits(qtb
     debugger, marks = small.inspector.debugger, small.canvas.marks
     for name in LAYERS[:5]:
         panel = step(qtbot, small, "FORWARD")
-        assert debugger.status == f"After {name} forward" and panel.strip.heading.text() == name
+        assert panel.strip.caption.text() == f"Iteration 0 · after {name} forward"
+        assert panel.strip.heading.text() == name
         assert marks.current is not None and not marks.is_backward
     look_at(qtbot, small, "scores")
     assert "not reached" in panel.view.panes[0].hint.label.text()
     step(qtbot, small, "BACKWARD")
     step(qtbot, small, "BACKWARD")
-    assert debugger.status == "After scores backward" and marks.is_backward
+    assert "after scores backward" in panel.strip.caption.text() and marks.is_backward
     click(panel.view.panes[0].bars, (0, 1))
     settle(qtbot, small)
     step(qtbot, small, "UPDATE")
@@ -179,7 +180,7 @@ def test_a_run_that_was_stepped_paused_and_inspected_ends_with_the_same_bits(qtb
         with qtbot.waitSignal(small.training.paused, timeout=PATIENCE):
             small.training.train()
         settle(qtbot, small)
-        assert "Breakpoint" in debugger.status
+        assert "after pool" in panel.strip.caption.text()
         click(panel.view.pooling.output, (0, 0, 1, 1))
         settle(qtbot, small)
         assert panel.card.answer is not None
@@ -225,7 +226,7 @@ def test_typed_values_are_pushed_and_stepped_through_a_deploy_net(qtbot, small):
     for modifier in [Qt.KeyboardModifier.NoModifier] * 2 + [Qt.KeyboardModifier.ShiftModifier] * 2:
         qtbot.keyClick(small, Qt.Key.Key_F10, modifier)
         settle(qtbot, small)
-    assert small.inspector.debugger.status == "After pool backward" and not small.training.active
+    assert "after pool backward" in panel.strip.caption.text() and not small.training.active
     assert np.flatnonzero(panel.view.pooling.input.picture.shown).tolist() == [4, 6]
     assert "gradients of prob(0, 0, 0, 0)" in panel.strip.caption.text()
 
