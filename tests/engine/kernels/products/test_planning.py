@@ -147,6 +147,7 @@ def test_an_array_of_another_size_is_refused():
     "target",
     [
         {"NETBREW_LANES": "4"},
+        {"NETBREW_LANES": "4", "NETBREW_REGISTERS": "32"},  # as NEON has
         {"NETBREW_LANES": "8"},
         {"NETBREW_LANES": "16"},
         {"NETBREW_CPU": "generic"},
