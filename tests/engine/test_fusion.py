@@ -9,11 +9,11 @@ from netbrew.prototxt.reading import parse_net
 from netbrew.tasks import make_tasks
 from tests.engine.kernels.helpers import close, divided_among, normal, shapes, thread_counts
 
-RANDOM = '{ type: "gaussian" }'
+DRAWN = '{ type: "gaussian" }'
 LAYERS = {
     "norm": 'type: "BatchNorm"',
-    "scale": f'type: "Scale" scale_param {{ bias_term: true filler {RANDOM} bias_filler {RANDOM} }}',
-    "scale all": f'type: "Scale" scale_param {{ axis: 0 num_axes: -1 filler {RANDOM} }}',
+    "scale": f'type: "Scale" scale_param {{ bias_term: true filler {DRAWN} bias_filler {DRAWN} }}',
+    "scale all": f'type: "Scale" scale_param {{ axis: 0 num_axes: -1 filler {DRAWN} }}',
     "relu": 'type: "ReLU"',
     "leaky": 'type: "ReLU" relu_param { negative_slope: -0.5 }',
     "prelu": 'type: "PReLU"',

@@ -17,11 +17,14 @@ from netbrew.kernels.simd import (
     given,
     load_some,
     select,
+    store,
     store_some,
+    whole_vectors,
     total,
 )
 
 Pair = tuple[Vector, Vector]
+Arrays = tuple[FloatPtr, FloatPtr, FloatPtr]
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,24 @@ def _pair(times: FloatPtr, plus: FloatPtr, channel: int, count: int, zero: float
     return numbers(times, channel, count, 1.0), numbers(plus, channel, count, zero)
 
 
+# Each kernel runs its helper over a run's whole vectors, where the count is a constant and every
+# test of it vanishes, and then over the rest.
+
+
+@helper
+def _forward_at(
+    arrays: Arrays, at: int, count: int, norm: Pair, scale: Pair, rectify: bool
+) -> None:
+    x, kept, out = arrays
+    value = (load_some(x, at, count) - norm[1]) * norm[0]
+    if given(kept):
+        store_some(kept, at, value, count)
+    value = fma(value, scale[0], scale[1])
+    if rectify:
+        value = select(value > 0, value, fma(value, 0, 0))
+    store_some(out, at, value, count)
+
+
 @kernel
 def _forward(
     part: int,
@@ -66,26 +87,42 @@ def _forward(
     rectify: bool,
 ) -> None:
     start, end, length = runs(outer, channels, inner, part, parts)
-    for run in range(start, end):
-        inverse, mean = _pair(inverses, means, run % channels, 0, 0.0)
-        factor, shift = _pair(factors, bias, run % channels, 0, -0.0)
-        for i in range(0, length, LANES):
-            at, left = run * length + i, length - i
+    arrays, channel, whole = (x, kept, out), start % channels, whole_vectors(inner)
+    for first in range(start * length, end * length, length):
+        norm, scale = (
+            _pair(inverses, means, channel, 0, 0.0),
+            _pair(factors, bias, channel, 0, -0.0),
+        )
+        for i in range(0, whole, LANES):
+            _forward_at(arrays, first + i, LANES, norm, scale, rectify)
+        for i in range(whole, length, LANES):
             if inner == 1:
-                inverse, mean = _pair(inverses, means, i, left, 0.0)
-                factor, shift = _pair(factors, bias, i, left, -0.0)
-            value = (load_some(x, at, left) - mean) * inverse
-            if given(kept):
-                store_some(kept, at, value, left)
-            value = fma(value, factor, shift)
-            if rectify:
-                value = select(value > 0, value, fma(value, 0, 0))
-            store_some(out, at, value, left)
+                norm = _pair(inverses, means, i, length - i, 0.0)
+                scale = _pair(factors, bias, i, length - i, -0.0)
+            _forward_at(arrays, first + i, length - i, norm, scale, rectify)
+        channel = channel + 1 if channel + 1 < channels else 0
 
 
 @helper
-def _unrectified(gradient: Vector, value: Vector, factor: Vector, shift: Vector) -> Vector:
-    return select(fma(value, factor, shift) > 0, gradient, fma(gradient, 0, 0))
+def _gradient_at(arrays: Arrays, at: int, count: int, scale: Pair, rectify: bool) -> Pair:
+    """The gradient before the rectifier, and the kept value."""
+    gradient, value = load_some(arrays[0], at, count), load_some(arrays[1], at, count)
+    if rectify:
+        gradient = select(fma(value, scale[0], scale[1]) > 0, gradient, fma(gradient, 0, 0))
+    return gradient, value
+
+
+@helper
+def _add_to(sums: tuple[Vector, ...], found: Pair, factor: Vector) -> tuple[Vector, ...]:
+    gradient, value = found
+    scaled = gradient * factor
+    plain, along, scaled_plain, scaled_along = sums
+    return (
+        plain + gradient,
+        fma(gradient, value, along),
+        scaled_plain + scaled,
+        fma(scaled, value, scaled_along),
+    )
 
 
 @kernel
@@ -104,30 +141,31 @@ def _sums(
 ) -> None:
     """Of the gradient and of its product with `kept`: both before the factors and after them."""
     start, end, length = runs(outer, channels, inner, part, parts)
+    arrays, channel, whole = (top_diff, kept, kept), start % channels, whole_vectors(inner)
     rows = outer * channels
+    zeros: tuple[Vector, ...] = (floats(0), floats(0), floats(0), floats(0))
     for run in range(start, end):
-        factor, shift = _pair(factors, bias, run % channels, 0, -0.0)
-        plain = along = scaled_plain = scaled_along = floats(0)
-        for i in range(0, length, LANES):
-            at, left = run * length + i, length - i
+        scale, sums, first = _pair(factors, bias, channel, 0, -0.0), zeros, run * length
+        for i in range(0, whole, LANES):
+            sums = _add_to(sums, _gradient_at(arrays, first + i, LANES, scale, rectify), scale[0])
+        for i in range(whole, length, LANES):
             if inner == 1:
-                factor, shift = _pair(factors, bias, i, left, -0.0)
-                plain = along = scaled_plain = scaled_along = floats(0)
-            gradient, value = load_some(top_diff, at, left), load_some(kept, at, left)
-            if rectify:
-                gradient = _unrectified(gradient, value, factor, shift)
-            plain, along = plain + gradient, fma(gradient, value, along)
-            gradient *= factor
-            scaled_plain, scaled_along = scaled_plain + gradient, fma(gradient, value, scaled_along)
+                scale, sums = _pair(factors, bias, i, length - i, -0.0), zeros
+            found = _gradient_at(arrays, first + i, length - i, scale, rectify)
+            sums = _add_to(sums, found, scale[0])
             if inner == 1:
-                store_some(partial, at, plain, left)
-                store_some(partial, rows + at, along, left)
-                store_some(partial, 2 * rows + at, scaled_plain, left)
-                store_some(partial, 3 * rows + at, scaled_along, left)
+                for index in range(4):
+                    store_some(partial, index * rows + first + i, sums[index], length - i)
         if inner != 1:
-            partial[run], partial[rows + run] = total(plain), total(along)
-            partial[2 * rows + run] = total(scaled_plain)
-            partial[3 * rows + run] = total(scaled_along)
+            for index in range(4):
+                partial[index * rows + run] = total(sums[index])
+        channel = channel + 1 if channel + 1 < channels else 0
+
+
+@helper
+def _before_norm(found: Pair, factor: Vector, norm: Pair, along: Vector, centre: bool) -> Vector:
+    gradient = found[0] * factor
+    return (gradient - norm[1] - along * found[1] if centre else gradient) * norm[0]
 
 
 @kernel
@@ -136,7 +174,7 @@ def _backward(
     parts: int,
     top_diff: FloatPtr,
     kept: FloatPtr,
-    bottom_diff: FloatPtr,
+    out: FloatPtr,
     outer: int,
     channels: int,
     inner: int,
@@ -148,23 +186,25 @@ def _backward(
     rectify: bool,
 ) -> None:
     start, end, length = runs(outer, channels, inner, part, parts)
-    for run in range(start, end):
-        inverse, plain = _pair(inverses, mean_plain, run % channels, 0, 0.0)
-        along = numbers(mean_along, run % channels, 0, 0.0)
-        factor, shift = _pair(factors, bias, run % channels, 0, -0.0)
-        for i in range(0, length, LANES):
-            at, left = run * length + i, length - i
+    arrays, channel, whole = (top_diff, kept, out), start % channels, whole_vectors(inner)
+    centre = given(mean_along)
+    for first in range(start * length, end * length, length):
+        norm = _pair(inverses, mean_plain, channel, 0, 0.0)
+        along, scale = numbers(mean_along, channel, 0, 0.0), _pair(factors, bias, channel, 0, -0.0)
+        for i in range(0, whole, LANES):
+            found = _gradient_at(arrays, first + i, LANES, scale, rectify)
+            store(out, first + i, _before_norm(found, scale[0], norm, along, centre))
+        for i in range(whole, length, LANES):
+            left = length - i
             if inner == 1:
-                inverse, plain = _pair(inverses, mean_plain, i, left, 0.0)
-                along = numbers(mean_along, i, left, 0.0)
-                factor, shift = _pair(factors, bias, i, left, -0.0)
-            gradient, value = load_some(top_diff, at, left), load_some(kept, at, left)
-            if rectify:
-                gradient = _unrectified(gradient, value, factor, shift)
-            gradient *= factor
-            if given(mean_along):
-                gradient = gradient - plain - along * value
-            store_some(bottom_diff, at, gradient * inverse, left)
+                norm = _pair(inverses, mean_plain, i, left, 0.0)
+                along, scale = (
+                    numbers(mean_along, i, left, 0.0),
+                    _pair(factors, bias, i, left, -0.0),
+                )
+            found = _gradient_at(arrays, first + i, left, scale, rectify)
+            store_some(out, first + i, _before_norm(found, scale[0], norm, along, centre), left)
+        channel = channel + 1 if channel + 1 < channels else 0
 
 
 def forward(stages: Stages, x: Floats, out: Floats, kept: Floats | None = None) -> None:
@@ -187,9 +227,9 @@ def backward(
     outer, channels, inner = sizes
     kept = top_diff if kept is None else kept
     if not top_diff.size:
-        outer = inner = 0
+        outer = 0
     through_statistics = stages.from_batch and bottom_diff is not None and outer > 0
-    if factor_sum or bias_sum or through_statistics:
+    if outer and (factor_sum or bias_sum or through_statistics):
         partial = Shared(4 * outer * channels)
         _sums[sizes.parts](top_diff, kept, outer, channels, inner, *scaling, partial)
     add_up = collect[parts_for(outer * channels)]

@@ -4,7 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.kernels.runtime import LANES, FloatPtr, Int32Ptr, kernel, parts_for
-from netbrew.kernels.simd import fma, given, integers, load_some, select, share_vectors, store_some
+from netbrew.kernels.simd import (
+    fma,
+    given,
+    integers,
+    load,
+    load_some,
+    select,
+    share_vectors,
+    store,
+    store_some,
+    whole_vectors,
+)
 
 Floats = NDArray[np.float32]
 
@@ -23,9 +34,12 @@ def _copy_rows(
     start, end = share_vectors(rows * length, part, parts)
     for row in range(start // length, (end + length - 1) // length):
         first, last = max(start - row * length, 0), min(end - row * length, length)
-        for i in range(first, last, LANES):
-            value = load_some(source, row * source_stride + i, last - i)
-            store_some(target, row * target_stride + i, value, last - i)
+        origin, goal = source + row * source_stride + first, target + row * target_stride + first
+        whole = whole_vectors(last - first)
+        for i in range(0, whole, LANES):
+            store(goal, i, load(origin, i))
+        for i in range(whole, last - first):
+            goal[i] = origin[i]
 
 
 def copy(source: Floats, target: Floats) -> None:

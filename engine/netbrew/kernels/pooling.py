@@ -31,6 +31,7 @@ from netbrew.kernels.simd import (
     select,
     store_some,
     total,
+    whole_vectors,
 )
 
 _LOWEST = float(np.finfo(np.float32).min)
@@ -78,26 +79,25 @@ def _pool_planes(
     width, kernel_w, stride_w, pad_w, pooled_w = across
     count = planes * pooled_h * pooled_w
     for plane in range(planes):
-        for row in range(pooled_h):
-            top = row * stride_h - pad_h
-            bottom = top + kernel_h if top + kernel_h < height else height
-            for column in range(0, pooled_w, LANES):
-                left = column * stride_w - pad_w
-                starts = lane_numbers() * stride_w + left
+        # Whole vectors are stored. From right to left, what spills into a row is overwritten.
+        for column in range(whole_vectors(pooled_w - 1), -1, -LANES):
+            left = column * stride_w - pad_w
+            starts = lane_numbers() * stride_w + left
+            for row in range(pooled_h):
+                top = row * stride_h - pad_h
+                bottom = top + kernel_h if top + kernel_h < height else height
                 result, winner = floats(_LOWEST if maximum else 0.0), integers(-1)
                 for h in range(top if top > 0 else 0, bottom):
-                    line = x + (plane * height + h) * width
+                    line, row_starts = x + (plane * height + h) * width, starts + h * width
                     for w in range(kernel_w):
-                        cells = starts + w
-                        inside = (cells >= 0) & (cells < width)
-                        value = _tap(line, left + w, cells, inside, step)
+                        inside = (starts + w >= 0) & (starts + w < width)
+                        value = _tap(line, left + w, starts + w, inside, step)
                         if maximum:
-                            wins = inside & (value > result)
-                            result = select(wins, value, result)
-                            winner = select(wins, cells + h * width, winner)
+                            value = select(inside, value, _LOWEST)
+                            winner = select(value > result, row_starts + w, winner)
+                            result = select(value > result, value, result)
                         else:
                             result += select(inside, value, 0)
-                # Whole vectors are stored: the next row overwrites what spills into it.
                 at = (plane * pooled_h + row) * pooled_w + column
                 if maximum:
                     result = select(starts < (width if top < height else -pad_w), result, 0)
@@ -132,6 +132,10 @@ def _pool(
     elif stride_w == 2 and kernel_w == 3:
         _pool_planes(
             x, out, mask, divisors, count, down, (width, 3, 2, pad_w, pooled_w), 2, maximum
+        )
+    elif stride_w == 1 and kernel_w == 3:
+        _pool_planes(
+            x, out, mask, divisors, count, down, (width, 3, 1, pad_w, pooled_w), 1, maximum
         )
     else:
         step = stride_w if kernel_w <= _OVERHANG else 0

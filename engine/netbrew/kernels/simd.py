@@ -176,6 +176,12 @@ def interleave(builder: Builder, evens: Value, odds: Value) -> tuple[Value, ...]
 
 
 @helper
+def whole_vectors(count: int) -> int:
+    """As many of `count` values as fill vectors."""
+    return count & -LANES
+
+
+@helper
 def share_vectors(count: int, part: int, parts: int) -> tuple[int, int]:
     """Like `share`, in whole cache lines, so that no two threads write to one."""
     start, end = share((count + 15) >> 4, part, parts)

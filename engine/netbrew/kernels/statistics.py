@@ -11,6 +11,7 @@ from netbrew.kernels.simd import (
     first_lanes,
     floats,
     fma,
+    load,
     load_some,
     select,
     share_vectors,
@@ -26,22 +27,27 @@ def _moments(
 ) -> None:
     """Each row's mean, and its squares about that: a large mean then costs no precision."""
     start, end = share(rows, part, parts)
+    if inner == 1:
+        for row in range(start, end):
+            means[row], squares[row] = x[row], 0
+        return
+    pairs = inner & -2 * LANES  # two sums at a time, as each addition waits for the one before
     for row in range(start, end):
         values = x + row * inner
-        if inner == 1:
-            means[row], squares[row] = values[0], 0
-            continue
-        sums = floats(0)
-        for i in range(0, inner, LANES):
+        sums = others = floats(0)
+        for i in range(0, pairs, 2 * LANES):
+            sums, others = sums + load(values, i), others + load(values, i + LANES)
+        for i in range(pairs, inner, LANES):
             sums += load_some(values, i, inner - i)
-        mean = total(sums) / np.float32(inner)
-        sums = floats(0)
-        for i in range(0, inner, LANES):
-            distance = load_some(values, i, inner - i) - mean
-            if inner - i < LANES:
-                distance = select(first_lanes(inner - i), distance, 0)
-            sums = fma(distance, distance, sums)
-        means[row], squares[row] = mean, total(sums)
+        means[row] = total(sums + others) / np.float32(inner)
+        mean, sums, others = floats(means[row]), floats(0), floats(0)
+        for i in range(0, pairs, 2 * LANES):
+            first, second = load(values, i) - mean, load(values, i + LANES) - mean
+            sums, others = fma(first, first, sums), fma(second, second, others)
+        for i in range(pairs, inner, LANES):
+            first = select(first_lanes(inner - i), load_some(values, i, inner - i) - mean, 0)
+            sums = fma(first, first, sums)
+        squares[row] = total(sums + others)
 
 
 @kernel

@@ -91,6 +91,9 @@ class BatchNorm(Layer):
         from_batch = not self.uses_stored_statistics
         self.stages = affine.Stages(_sizes(bottom[0].shape), self.mean, self._inverse, from_batch)
 
+    def internals(self) -> dict[str, object]:
+        return {"channels_": len(self.mean), "mean_": self.mean, "variance_": self.variance}
+
     def find_statistics(self, values: Floats) -> None:
         param, stored = self.layer_param.batch_norm_param, [blob.data for blob in self.blobs]
         if self.uses_stored_statistics:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from netbrew.blob import Blob, Shape
 from netbrew.errors import NetbrewError
 from netbrew.kernels import dropout, elementwise
@@ -40,6 +42,13 @@ class Dropout(Layer):
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         super().reshape(bottom, top)
         self._factors.reshape(*bottom[0].shape)
+
+    def internals(self) -> dict[str, object]:
+        ratio = self.layer_param.dropout_param.dropout_ratio
+        members: dict[str, object] = {"threshold_": ratio, "scale_": 1 / (1 - ratio)}
+        if self.phase == TRAIN:
+            members["rand_vec_"] = (self._factors.data != 0).astype(np.int32)
+        return members
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         if self.phase == TRAIN:
