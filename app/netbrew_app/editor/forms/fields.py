@@ -154,7 +154,7 @@ class Fields:
         )
         for position in range(min(count, MOST_ITEMS)):
             each = f"{path}[{position}]"
-            first, *rest = self.items(each, f"[{position}]", depth + 1)
+            first, *rest = self.items(each, f"{spec.name}[{position}]", depth + 1)
             yield replace(first, reset=partial(self.set, each, None), removes=True)
             yield from rest
 

@@ -77,15 +77,17 @@ class Form(QScrollArea):
                 self._column.insertWidget(position, row)
             row.present(item, is_fresh=self._is_fresh or key not in self.rows)
             row.show()
-        self.rows, self._is_fresh = rows, False
         if before != list(rows.values()):
-            self._order_tabs()
+            self._order_tabs(rows.values())
+            if self._is_fresh:  # but between layers of one kind, the same rows stay in view
+                self.verticalScrollBar().setValue(0)
+        self.rows, self._is_fresh = rows, False
 
     def scroll_to(self, field: str) -> None:
         """Brings the row of this field, or of the list or block that it names, into view."""
         keys = (key for key in self.rows if key.startswith(field) or field.startswith(key + "["))
         if key := next(keys, None):
-            self._column.activate()
+            self._lay_out()
             self.ensureWidgetVisible(self.rows[key])
 
     def _make_row(self, item: Item) -> Row:
@@ -99,6 +101,17 @@ class Form(QScrollArea):
     def _set_fold(self, state: str) -> None:
         self.is_unfolded = state == "open"
         self.fold_changed.emit()
+        if self.is_unfolded:  # or what has opened might all be below the edge
+            self._lay_out()
+            bar = self.verticalScrollBar()
+            bar.setValue(max(bar.value(), self.rows["fold"].y() - self.height() // 3))
+
+    def _lay_out(self) -> None:
+        """Gives the rows their places now, and not when Qt gets round to it."""
+        self._column.activate()
+        self._body.resize(
+            self._body.width(), max(self._body.height(), self._body.sizeHint().height())
+        )
 
     def _discard(self, row: Row) -> None:
         if row.editor is not None:
@@ -107,7 +120,7 @@ class Form(QScrollArea):
         row.hide()
         row.deleteLater()
 
-    def _order_tabs(self) -> None:
-        stops = [stop for row in self.rows.values() for stop in row.tab_stops()]
+    def _order_tabs(self, rows: Iterable[Row]) -> None:
+        stops = [stop for row in rows for stop in row.tab_stops()]
         for first, second in itertools.pairwise(stops):
             self.setTabOrder(first, second)

@@ -6,9 +6,11 @@ from PySide6.QtCore import QObject
 
 from netbrew.errors import Problem
 from netbrew_app.editor.fixes import upgrade_net
-from netbrew_app.editor.forms.properties import UPGRADE_OFFER, PropertiesPanel
+from netbrew_app.editor.forms.properties import PropertiesPanel
 from netbrew_app.editor.forms.solver_form import SolverPanel
 from netbrew_app.window import MainWindow
+
+_OLD_FORMAT = "This net is in Caffe's old format. It works as it is."
 
 
 class UpgradeOffer(QObject):
@@ -25,12 +27,12 @@ class UpgradeOffer(QObject):
 
     def _offer(self) -> None:
         if self._workspace.net.is_legacy:
-            self._window.notify(UPGRADE_OFFER, offers={"Upgrade": self._upgrade})
+            self._window.notify(_OLD_FORMAT, offers={"Upgrade": self._upgrade})
 
     def _follow(self) -> None:
         net = self._workspace.net
         self.action.setEnabled(net.is_legacy or self._workspace.layer(None) is not None)
-        if self._window.banner.message == UPGRADE_OFFER and not net.is_legacy:
+        if self._window.banner.message == _OLD_FORMAT and not net.is_legacy:
             self._window.banner.dismiss()
 
 

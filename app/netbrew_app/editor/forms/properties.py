@@ -30,7 +30,7 @@ from netbrew_app.widgets.labels import ElidedLabel, plain_label
 from netbrew_app.workspace import Workspace
 
 BROKEN = "The text has a syntax error. Correct it in the Prototxt panel, or undo."
-UPGRADE_OFFER = (
+_UPGRADE_OFFER = (
     "This net is in Caffe's old (V1) format. It runs and can be edited as it is, but new layers "
     "need today's format. Upgrading keeps the comments, and can be undone."
 )
@@ -122,7 +122,7 @@ class PropertiesPanel(LivePanel):
         layers = f"{count:,} layer{'s' * (count != 1)} in the {phase} phase"
         self.footer.present(layers, _costs(analysis.layers), problems)
         if workspace.net.is_legacy:
-            self.footer.offer(UPGRADE_OFFER, "Upgrade", partial(upgrade_net, workspace))
+            self.footer.offer(_UPGRADE_OFFER, "Upgrade", partial(upgrade_net, workspace))
 
     def _show_layer(self, layer: LayerDefinition) -> None:
         workspace, kind = self.workspace, layer_types().get(layer.param.type)
@@ -140,7 +140,7 @@ class PropertiesPanel(LivePanel):
         items = LayerItems(self.form, fields, layer, report)
         self.form.present(items.main(), items.folded)
         if report is None:
-            self.footer.present("Its rules leave this layer out of both phases.", "", problems)
+            self.footer.present("In neither phase, at the default level and stages.", "", problems)
         else:
             figures = "" if errors_among(problems) else _costs([report])
             self.footer.present(_formula(report), figures, problems)

@@ -135,7 +135,7 @@ class Row(QWidget):
         item = self.item
         icon, verb = ("close", "Remove") if item.removes else ("restore", "Reset")
         icon, verb = ("plus", "Add to") if item.add else (icon, verb)
-        is_entry = item.removes and item.key.endswith("]")
+        is_entry = item.removes and "[" in item.key
         is_standing = bool(item.add or (item.reset and (is_entry or not self.editor)))
         if icon != self._icon:
             self._icon = icon

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedLayout, QTableView, QVBoxLayout, QWidget
@@ -23,7 +25,8 @@ class LayerTable(LivePanel):
         self.model, self.totals = LayerModel(), LayerModel()
         self.table, self._footer = self._make_view(self.model), self._make_view(self.totals)
         self.sample_shape = TextRow(sample_shape_item(workspace), lambda: None)
-        self.sample_shape.setMaximumWidth(520)
+        self.sample_shape.setMaximumWidth(80 * self.fontMetrics().horizontalAdvance("0"))
+        self.sample_shape.setContentsMargins(0, 4, 0, 2)
         self.hint = EmptyHint("Add a layer to see its shape, parameters and cost here.")
         self._is_following = False
         self._outline: object = None
@@ -46,7 +49,8 @@ class LayerTable(LivePanel):
         self.model.present([line_of(report) for report in reports])
         self.totals.present([total_of(reports)])
         self.table.verticalScrollBar().setValue(scroll)
-        self.sample_shape.present(sample_shape_item(self.workspace), is_fresh=False)
+        question = replace(sample_shape_item(self.workspace), label="No data found. One sample is")
+        self.sample_shape.present(question, is_fresh=False)
         self.sample_shape.setVisible(any(map(lacks_data, reports)))
         self._pages.setCurrentWidget(self._body if reports else self.hint)
         outline = (self.workspace.net, [len(cell.text) for cell in self.totals.lines[0].cells])

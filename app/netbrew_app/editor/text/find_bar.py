@@ -73,6 +73,7 @@ class FindBar(QWidget):
         cursor.setPosition(start)
         cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
         editor.setTextCursor(cursor)
+        editor.centerCursor()
         self.search()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

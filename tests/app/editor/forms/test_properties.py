@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST
@@ -111,6 +112,12 @@ def test_nested_and_repeated_fields(window, panel):
     assert (conv.exclude[0].phase, conv.exclude[0].stage) == (TEST, ["quick"])
     click(form.rows["exclude[0]"].button)
     assert not layer(window, "conv").exclude
+
+
+def test_unfolding_shows_what_was_folded(window, panel):
+    click(panel.form.rows["fold"].toggle)
+    QApplication.processEvents()
+    assert not panel.form.rows["convolution_param.kernel_h"].visibleRegion().isEmpty()
 
 
 def test_connections_and_phase(window, panel):
