@@ -47,8 +47,8 @@ def root_mean_square(values: Array) -> float:
 class HealthWatcher:
     """A run's watcher. `deliver` is called on the run's thread."""
 
-    def __init__(self, deliver: Callable[[Reading], None], interval: float = 0.6) -> None:
-        self.pace = Pace(interval, share=0.015)
+    def __init__(self, deliver: Callable[[Reading], None], interval: float = 1.0) -> None:
+        self.pace = Pace(interval, share=0.01)
         self._deliver = deliver
         self._iteration = 0
         self._nodes: dict[int, LayerHealth] = {}

@@ -89,9 +89,9 @@ def _parameters(net: Net, wiring: Wiring, part: str) -> ByLayer:
 class CaptureWatcher:
     """A run's watcher. Any thread may set `request`; `deliver` is called on the run's thread."""
 
-    def __init__(self, deliver: Callable[[Capture], None], interval: float = 0.3) -> None:
+    def __init__(self, deliver: Callable[[Capture], None], interval: float = 0.5) -> None:
         self.request = Request()
-        self.pace = Pace(interval, share=0.03)
+        self.pace = Pace(interval, share=0.02)
         self._deliver = deliver
         self._net: Net | None = None
         self.wiring: Wiring = ()
