@@ -187,8 +187,7 @@ class CodeView(QPlainTextEdit):
         elif key in (Qt.Key.Key_Tab, Qt.Key.Key_Backtab):
             self._prefix_lines(self.indent, add=key == Qt.Key.Key_Tab)
         elif key == Qt.Key.Key_Slash and has_control:
-            lines = [block.text().strip() for block in self._selected_blocks()]
-            self._prefix_lines("# ", add=not all(line[:1] in ("#", "") for line in lines))
+            self.toggle_comment()
         elif event.text() == "}" and not before.strip() and not cursor.hasSelection():
             cursor.movePosition(QTextCursor.MoveOperation.StartOfBlock, _KEEP)
             cursor.insertText(before.removesuffix(self.indent) + "}")
@@ -196,6 +195,10 @@ class CodeView(QPlainTextEdit):
             super().keyPressEvent(event)
             if event.text() and event.text().isprintable() and not has_control:
                 self.typed.emit()
+
+    def toggle_comment(self) -> None:
+        lines = [block.text().strip() for block in self._selected_blocks()]
+        self._prefix_lines("# ", add=not all(line[:1] in ("#", "") for line in lines))
 
     def open_block(self, cursor: QTextCursor, opening: str) -> None:
         """Writes `name {` and its closing brace in place of the selection, and steps inside."""

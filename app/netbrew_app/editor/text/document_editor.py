@@ -186,6 +186,9 @@ class DocumentEditor(CodeView):
         menu.addAction("Copy", self.copy).setEnabled(self.textCursor().hasSelection())
         menu.addAction("Paste", self.paste).setEnabled(self.canPaste())
         menu.addAction("Select All", self.selectAll)
+        menu.addSeparator()
+        menu.addAction("Suggest\tCtrl+Space", partial(self.completion.offer, asked=True))
+        menu.addAction("Comment or Uncomment\tCtrl+/", self.toggle_comment)
         return menu
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
