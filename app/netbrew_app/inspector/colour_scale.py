@@ -93,9 +93,3 @@ def to_image(pixels: Pixels) -> QImage:
     if pixels.size:
         np.frombuffer(image.bits(), np.uint32).reshape(height, width)[...] = pixels
     return image
-
-
-def ink_on(background: QColor) -> QColor:
-    """Black or white, whichever is easier to read."""
-    light = 0.299 * background.red() + 0.587 * background.green() + 0.114 * background.blue()
-    return QColor(0x111111 if light > 140 else 0xFFFFFF)

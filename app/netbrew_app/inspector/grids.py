@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QEvent, QRectF, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from netbrew.inspection.explain.terms import Grid
@@ -90,7 +90,7 @@ class GridStrip(QWidget):
         if cell >= painting.NUMBERS_FROM - 3:
             pen = painting.NumberPen(painter, self.font(), cell, cell)
             for row, column in np.argwhere(pixels).tolist():
-                value, colour = grid.values[row, column], QColor.fromRgb(int(pixels[row, column]))
+                value, colour = grid.values[row, column], int(pixels[row, column])
                 pen.write(place(row, column), float(value), colour)
         if grid.winner is not None:
             painting.draw_outline(painter, place(*grid.winner), painting.WINDOW)

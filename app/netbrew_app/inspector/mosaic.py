@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from netbrew.inspection.pooling import Box, Cell
 from netbrew.inspection.summary import Array, Index
 from netbrew_app.inspector import painting
-from netbrew_app.inspector.colour_scale import ColourScale, to_image
+from netbrew_app.inspector.colour_scale import ColourScale, Pixels, to_image
 from netbrew_app.inspector.picture import Picture, Spot
 from netbrew_app.inspector.tiling import Tiling, Track
 from netbrew_app.inspector.value_view import ValueView
@@ -209,40 +209,39 @@ class MosaicView(ValueView):
         image = to_image(pixels)
         image.setDevicePixelRatio(ratio)
 
-        def background(rect: QRectF) -> QColor:
-            x = min(max(int(rect.center().x() * ratio), 0), size[0] - 1)
-            y = min(max(int(rect.center().y() * ratio), 0), size[1] - 1)
-            return QColor.fromRgb(int(pixels[y, x]))
+        def backgrounds(centres: Array) -> Pixels:
+            x, y = (centres * ratio).astype(int).clip(0, np.array(size) - 1).T
+            return np.asarray(pixels[y, x])
 
+        whole = self.picture.values.dtype.kind == "i"  # indices are short
+        numbers_from = painting.NUMBERS_FROM * (1.5 if self.picture.in_colour else 1) - 5 * whole
         with QPainter(image) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for rect in dots or ():
-                painting.draw_winner(painter, rect, background(rect))
-            whole = self.picture.values.dtype.kind == "i"
-            if cell >= painting.NUMBERS_FROM * (1.5 if self.picture.in_colour else 1) - 5 * whole:
-                depth = self.picture.depth
-                values = self.picture.shown.reshape(-1, depth, *self.picture.plane)
-                pen = painting.NumberPen(painter, self.font(), cell, cell / depth)
-                for (tile, row, column), rect in tiling.visible_cells(self.width(), self.height()):
-                    colour = background(rect)
-                    for part, value in enumerate(values[tile, :, row, column].tolist()):
-                        top = rect.y() + part * cell / depth
-                        line = QRectF(rect.x(), top, cell, cell / depth)
-                        pen.write(line, value, colour)
+            if dots is not None:
+                painting.draw_winners(painter, dots, cell, backgrounds(dots))
+            if cell >= numbers_from:
+                spots, centres = tiling.visible_cells(self.width(), self.height())
+                self._draw_numbers(painter, spots, centres, cell, backgrounds(centres))
         return image
 
-    def _dots(self, tiling: Tiling) -> list[QRectF] | None:
-        """The marked cells on screen, or None if they are too small or too many to draw."""
+    def _draw_numbers(
+        self, painter: QPainter, spots: Array, centres: Array, cell: float, backgrounds: Pixels
+    ) -> None:
+        """A cell in colour has three, one above the other."""
+        depth, (tile, row, column) = self.picture.depth, spots.T
+        values = self.picture.shown.reshape(-1, depth, *self.picture.plane)[tile, :, row, column]
+        pen, line = painting.NumberPen(painter, self.font(), cell, cell / depth), cell / depth
+        corners = (centres - cell / 2).tolist()
+        for parts, (x, y), colour in zip(
+            values.tolist(), corners, backgrounds.tolist(), strict=True
+        ):
+            for number, value in enumerate(parts):
+                pen.write(QRectF(x, y + number * line, cell, line), value, colour)
+
+    def _dots(self, tiling: Tiling) -> Array | None:
+        """The centres of the marked cells on screen; None if they are too small or too many."""
         if self.marks is None or tiling.down.cell < _DOTS_FROM:
             return None
-        line, row = np.array(tiling.down.visible(self.height())).reshape(-1, 2).T
-        place, column = np.array(tiling.across.visible(self.width())).reshape(-1, 2).T
-        tile = np.add.outer(line * tiling.across.tiles, place)
-        marks = self.marks.reshape(-1, *self.picture.plane)
-        marked = marks[tile % len(marks), row[:, None], column] & (tile < len(marks))
-        if marked.sum() > _MOST_DOTS:
-            return None
-        cell = tiling.down.cell
-        tops = (tiling.down.origin + line * tiling.down.pitch + row * cell).tolist()
-        lefts = (tiling.across.origin + place * tiling.across.pitch + column * cell).tolist()
-        return [QRectF(lefts[x], tops[y], cell, cell) for y, x in np.argwhere(marked).tolist()]
+        spots, centres = tiling.visible_cells(self.width(), self.height())
+        marked: Array = centres[self.marks.reshape(-1, *self.picture.plane)[tuple(spots.T)]]
+        return marked if len(marked) <= _MOST_DOTS else None

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import functools
 import math
+from typing import Any
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPen
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPen, QPolygonF
 
-from netbrew.inspection.summary import format_number
-from netbrew_app.inspector.colour_scale import ink_on
+from netbrew.inspection.summary import Array, format_number
+from netbrew_app.inspector.colour_scale import Pixels
 from netbrew_app.theme import theme
 
 NUMBERS_FROM = 24  # pixels: the smallest cell that holds a readable number
 WINDOW = QColor("#ffb000")
 POINTED = QColor("#ffffff")
+_DARK_INK, _LIGHT_INK = 0x111111, 0xFFFFFF
 _CENTRE = Qt.AlignmentFlag.AlignCenter.value
 
 
@@ -22,6 +24,11 @@ def text_colour(opacity: float = 1.0) -> QColor:
     colour = theme.color("text")
     colour.setAlphaF(opacity)
     return colour
+
+
+def is_light(rgb: Any) -> Any:
+    """For one packed colour, or an array of them."""
+    return 0.299 * (rgb >> 16 & 255) + 0.587 * (rgb >> 8 & 255) + 0.114 * (rgb & 255) > 140
 
 
 def sized(font: QFont, pixels: float) -> QFont:
@@ -56,26 +63,30 @@ class NumberPen:
         self._room = round((width - 3) / metrics.horizontalAdvance("0"), 1)
         self._two_lines = height >= 1.9 * metrics.height()
 
-    def write(self, rect: QRectF, value: float, background: QColor) -> None:
-        ink = ink_on(background)
+    def write(self, rect: QRectF, value: float, background: int) -> None:
+        ink = QColor(_DARK_INK if is_light(background) else _LIGHT_INK)
         if value == 0:
             ink.setAlphaF(0.55)
         self._painter.setPen(ink)
         self._painter.drawText(rect, _CENTRE, fitted_number(value, self._room, self._two_lines))
 
 
-def draw_winner(painter: QPainter, rect: QRectF, background: QColor) -> None:
-    """A dot, or a frame where the cell is large enough to hold its number."""
-    ink = ink_on(background)
-    if rect.width() >= NUMBERS_FROM:
-        painter.setPen(QPen(ink, 1.5))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.drawRoundedRect(rect.adjusted(2, 2, -2, -2), 4, 4)
-    else:
-        radius = max(rect.width() / 6, 1.3)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(ink)
-        painter.drawEllipse(rect.center(), radius, radius)
+def draw_winners(painter: QPainter, centres: Array, cell: float, backgrounds: Pixels) -> None:
+    """Dots, or frames where the cells are large enough to hold their numbers."""
+    light = is_light(backgrounds)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for chosen, ink in ((light, _DARK_INK), (~light, _LIGHT_INK)):
+        points = centres[chosen].tolist()
+        if cell < NUMBERS_FROM:
+            pen = QPen(QColor(ink), max(cell / 3, 2.6))
+            pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+            painter.setPen(pen)
+            painter.drawPoints(QPolygonF([QPointF(x, y) for x, y in points]))
+            continue
+        painter.setPen(QPen(QColor(ink), 1.5))
+        for x, y in points:
+            frame = QRectF(x - cell / 2 + 2, y - cell / 2 + 2, cell - 4, cell - 4)
+            painter.drawRoundedRect(frame, 4, 4)
 
 
 def draw_padding(painter: QPainter, rect: QRectF) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,8 +47,11 @@ class Track:
         """The places on screen, and for each device pixel, which of them it shows."""
         return np.unique(self.places((np.arange(pixels) + 0.5) / ratio), return_inverse=True)
 
-    def visible(self, extent: int) -> list[tuple[int, int]]:
-        return [divmod(int(place), self.cells) for place in self.sampled(extent)[0] if place >= 0]
+    def visible(self, extent: int) -> tuple[Array, Array, Array]:
+        """The tile, the cell and the centre of each place on screen."""
+        places = self.sampled(extent)[0]
+        tile, cell = np.divmod(places[places >= 0], self.cells)
+        return tile, cell, self.origin + tile * self.pitch + (cell + 0.5) * self.cell
 
 
 @dataclass(frozen=True)
@@ -83,19 +85,19 @@ class Tiling:
         x = int(self.across.places(np.array([point.x()]))[0])
         if x < 0 or y < 0:
             return None
-        return self._spot(divmod(y, self.down.cells), divmod(x, self.across.cells))
+        (line, row), (place, column) = divmod(y, self.down.cells), divmod(x, self.across.cells)
+        tile = line * self.across.tiles + place
+        return (tile, row, column) if tile < self.tiles else None
 
-    def visible_cells(self, width: int, height: int) -> Iterator[tuple[Spot, QRectF]]:
-        columns = [(x, self.across.start(*x)) for x in self.across.visible(width)]
-        for y in self.down.visible(height):
-            top = self.down.start(*y)
-            for x, left in columns:
-                if (spot := self._spot(y, x)) is not None:
-                    yield spot, QRectF(left, top, self.across.cell, self.down.cell)
-
-    def _spot(self, y: tuple[int, int], x: tuple[int, int]) -> Spot | None:
-        tile = y[0] * self.across.tiles + x[0]
-        return (tile, y[1], x[1]) if tile < self.tiles else None
+    def visible_cells(self, width: int, height: int) -> tuple[Array, Array]:
+        """A row for each cell on screen: its spot, and the x and y of its centre."""
+        line, row, y = (part[:, None] for part in self.down.visible(height))
+        place, column, x = self.across.visible(width)
+        tile, row, column, x, y = np.broadcast_arrays(
+            line * self.across.tiles + place, row, column, x, y
+        )
+        real = tile < self.tiles
+        return np.stack([tile, row, column], -1)[real], np.stack([x, y], -1)[real]
 
     def rect(self, tile: int, box: Box) -> QRectF:
         line, place = divmod(tile, self.across.tiles)
