@@ -4,6 +4,7 @@ uv run python tests/benchmarks/typing_delay.py ResNet-152-deploy.prototxt
 """
 
 import argparse
+import gc
 import os
 import statistics
 import tempfile
@@ -29,6 +30,7 @@ def milliseconds(widget, keys):
 
 def measure(path):
     window = Workbench()
+    gc.freeze()  # as the launcher does
     window.project.open(path)
     window.showNormal()
     window.resize(1366, 768)

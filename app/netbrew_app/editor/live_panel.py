@@ -1,5 +1,7 @@
 """A panel that follows the workspace, and does no work while it is out of sight."""
 
+import sys
+
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -24,4 +26,7 @@ class LivePanel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if self._is_stale:
             self._is_stale = False
-            self.refresh()
+            try:
+                self.refresh()
+            except Exception as error:  # left to unwind through Qt, it can take the process down
+                sys.excepthook(type(error), error, error.__traceback__)

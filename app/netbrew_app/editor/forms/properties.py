@@ -133,6 +133,7 @@ class PropertiesPanel(LivePanel):
         found = [each for each in workspace.definition.problems if each.layer_index == layer.index]
         problems = sorted(report.problems if report else found, key=lambda each: each.line or 0)
         text = summary(kind) if kind else "Not one of Caffe's layers. It is kept, but cannot run."
+        text = text if layer.param.type else "Give it a type, such as Convolution."
         if (selected := len(workspace.selection.layers)) > 1:
             text = f"Only the last of the {selected} selected layers is edited here."
         self._show_head(layer.param.type or "No type", text, kind.category if kind else None)
