@@ -39,7 +39,7 @@ def analyse(
     analysis = NetAnalysis(net, state, reports, seed)
     _file_problems(analysis)
 
-    wiring, shared = Wiring(net, reports), SharedParameters()
+    wiring, shared, folder = Wiring(net, reports), SharedParameters(), net.folder
     for report in reports:
         wiring.connect(report)
         report.bottom_shapes = tuple(
@@ -53,7 +53,7 @@ def analyse(
         own_phase = report.param.phase if report.param.HasField("phase") else phase
         own_seed = layer_seed(seed, phase, report.position)
         try:
-            _construct(report, LayerContext(own_phase, net.folder, own_seed, sample_shape))
+            _construct(report, LayerContext(own_phase, folder, own_seed, sample_shape))
             _find_shapes(report, analysis, shared)
         except ShapeUnknownError as error:
             report.problems += [
