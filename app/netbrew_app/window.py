@@ -249,7 +249,8 @@ class MainWindow(QMainWindow):
             action.setEnabled(possible)
 
     def _show_refusal(self, error: NetbrewError) -> None:
-        self.banner.say(str(error), "warning", {}, passing=True)
+        text = str(error)
+        self.banner.say("L" + text[1:] if text.startswith("layer ") else text, "warning", {}, passing=True)
 
     def _choose_phase(self, name: str) -> None:
         self.workspace.phase = TRAIN if name == "TRAIN" else TEST

@@ -78,7 +78,7 @@ def measure(window, path, repeats):
     row["pan frame"] = milliseconds(pan, 30)
     window.canvas.commands.fit()
     row["pan frame, all in view"] = milliseconds(pan, 10)
-    workspace.undo_stack.setClean()
+    workspace.undo_stack.setIndex(0)  # so that there is nothing to save
     return row
 
 

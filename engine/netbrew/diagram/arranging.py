@@ -55,10 +55,23 @@ def reroute(graph: Graph, wires: Iterable[Wire]) -> None:
         between = [node for node in between if node.y + node.height < y1]
         blocking = [node for node in between if _is_crossed(node, (x0, y0), (x1, y1))]
         if blocking and not wire.is_stub:
-            left = min(node.x for node in blocking) - _CLEARANCE
-            right = max(node.x + node.width for node in blocking) + _CLEARANCE
-            x = min(right, left, key=lambda x: abs(x - x0) + abs(x - x1))
+            sides = [_clear_lane(between, blocking, side) for side in (1, -1)]
+            # Of two like detours, it takes the side that it starts on.
+            x = min(sides, key=lambda x: 2 * abs(x - x0) + abs(x - x1))
             wire.lane = [(x, blocking[0].y), (x, max(node.y + node.height for node in blocking))]
+
+
+def _clear_lane(nodes: list[Node], blocking: list[Node], side: int) -> float:
+    """The nearest x beyond the blocking nodes, to the right or left, that misses all nodes."""
+
+    def span(node: Node) -> list[float]:
+        return sorted([side * node.x, side * (node.x + node.width)])
+
+    x = max(span(node)[1] for node in blocking) + _CLEARANCE
+    for near, far in sorted(map(span, nodes)):
+        if near - 4 < x < far + 4:
+            x = far + _CLEARANCE
+    return side * x
 
 
 def free_place(node: Node, others: Iterable[Node], wanted: Point) -> Point:

@@ -217,8 +217,8 @@ class Rewiring:
         stand_ins = {end.layer for end in links.stand_ins(source)}
         if not any(links.meet(index, reader.layer) for index in stand_ins):
             raise self._refusal(reader.layer, f'It is never in the same phase as "{giver}".')
-        if not stand_ins.isdisjoint(links.downstream(reader.layer)):
-            message = f'"{giver}" depends on it, so that wire would close a loop.'
+        if max(stand_ins) >= reader.layer and stand_ins & links.downstream(reader.layer):
+            message = f'"{giver}" depends on this layer, so that wire would close a loop.'
             raise self._refusal(reader.layer, message)
 
     def _writers(self, source: End, reader: int) -> set[int]:
