@@ -250,7 +250,9 @@ class MainWindow(QMainWindow):
 
     def _show_refusal(self, error: NetbrewError) -> None:
         text = str(error)
-        self.banner.say("L" + text[1:] if text.startswith("layer ") else text, "warning", {}, passing=True)
+        self.banner.say(
+            "L" + text[1:] if text.startswith("layer ") else text, "warning", {}, passing=True
+        )
 
     def _choose_phase(self, name: str) -> None:
         self.workspace.phase = TRAIN if name == "TRAIN" else TEST

@@ -1,8 +1,9 @@
 """How fast the whole window opens, edits and pans a deep net, and how that grows with depth.
 
-    python -m tests.benchmarks.editor [NET]
+    python -m tests.benchmarks.editor [NET...]
 
-NET defaults to ResNet-152 from ../shared/zoo. Each time runs until the window has been painted.
+NET is a file, or a number of residual blocks; by default ResNet-152 from ../shared/zoo, 75 and
+750. Each time runs until the window has been painted.
 """
 
 import gc
@@ -22,11 +23,12 @@ from netbrew_app.assemble import Workbench
 from netbrew_app.editor.palette.blocks import residual_block
 from netbrew_app.editor.palette.catalog import entries
 
+COLUMNS = ("Layers", "Open", "Set a field", "Insert", "Undo", "Pan a frame", "Pan, all in view")
 RESNET = Path(__file__).parents[3] / "shared/zoo/resnet/ResNet-152-deploy.prototxt"
 
 
 def residual_net(blocks):
-    """Eight layers for each block."""
+    """Nine layers for each block."""
     text = 'layer { name: "res0" type: "Input" top: "res0" '
     text += "input_param { shape { dim: 1 dim: 16 dim: 8 dim: 8 } } }\n"
     for n in range(blocks):
@@ -44,7 +46,7 @@ def milliseconds(action, repeats):
     return statistics.median(times)
 
 
-def measure(window, path, repeats):
+def measure(window, path):
     workspace, canvas = window.workspace, window.canvas.canvas
 
     def open_it(_):
@@ -64,20 +66,18 @@ def measure(window, path, repeats):
     def pan(turn):
         canvas.camera.pan(QPointF(0, 3 if turn % 2 else -3))
 
-    row = {"open": milliseconds(open_it, 1)}
-    row = {"layers": workspace.net.layer_count} | row
+    opening = milliseconds(open_it, 1)
+    row, repeats = [workspace.net.layer_count, opening], 7 if opening < 1000 else 3
     layers = [
         each.index for each in workspace.definition.layers if each.param.type == "Convolution"
     ]
     middle = layers[len(layers) // 2]
     workspace.select([middle])
-    row["set a field"] = milliseconds(set_field, repeats)
-    row["insert a layer"] = milliseconds(insert, repeats)
+    row += [milliseconds(set_field, repeats), milliseconds(insert, repeats)]
     assert workspace.undo_stack.count() == 2 * repeats
-    row["undo"] = milliseconds(lambda _: workspace.undo_stack.undo(), repeats)
-    row["pan frame"] = milliseconds(pan, 30)
+    row += [milliseconds(lambda _: workspace.undo_stack.undo(), repeats), milliseconds(pan, 30)]
     window.canvas.commands.fit()
-    row["pan frame, all in view"] = milliseconds(pan, 10)
+    row.append(milliseconds(pan, 10))
     workspace.undo_stack.setIndex(0)  # so that there is nothing to save
     return row
 
@@ -92,21 +92,16 @@ def main():
         window.resize(1366, 768)
         application.processEvents()
         gc.freeze()  # as the launcher does
-        paths = [Path(sys.argv[1]) if sys.argv[1:] else RESNET]
-        for blocks in (84, 840):
-            paths.append(Path(folder) / f"residual_{blocks}.prototxt")
-            Document(residual_net(blocks)).save(paths[-1])
-        rows = {
-            path.stem: measure(window, path, 3 if "840" in path.stem else 7)
-            for path in paths
-            if path.exists()
-        }
+        print("| Net, with times in ms |", " | ".join(COLUMNS), "|")
+        print("| --- " * (len(COLUMNS) + 1) + "|")
+        for net in sys.argv[1:] or [str(RESNET)] * RESNET.exists() + ["75", "750"]:
+            path = Path(net).absolute()
+            if net.isdecimal():
+                path = Path(folder) / f"{net} residual blocks.prototxt"
+                Document(residual_net(int(net))).save(path)
+            row = measure(window, path)
+            print(f"| {path.stem} |", " | ".join(f"{value:,.0f}" for value in row), "|", flush=True)
         window.close()
-    columns = list(next(iter(rows.values())))
-    print("| Net (times in ms) |", " | ".join(columns), "|")
-    print("| --- " * (len(columns) + 1) + "|")
-    for name, row in rows.items():
-        print(f"| {name} |", " | ".join(f"{value:,.0f}" for value in row.values()), "|")
 
 
 if __name__ == "__main__":

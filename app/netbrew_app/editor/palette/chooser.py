@@ -26,6 +26,7 @@ from netbrew_app.widgets.labels import plain_tooltip
 
 CHOICE = Qt.ItemDataRole.UserRole
 _MOST_SHOWN = 200
+_ROWS_IN_VIEW = 10
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
@@ -164,7 +165,7 @@ class Chooser(QFrame):
         self.search.installEventFilter(self)
         self.setFocusProxy(self.search)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.resize(300, 280)
+        self.setFixedWidth(270)
         self.hide()
 
     def open(self, prompt: str, choices: Sequence[Choice], at: QPoint) -> None:
@@ -175,8 +176,9 @@ class Chooser(QFrame):
         self.search.clear()
         self._filter()
         corner = self._owner.mapTo(window, at) - QPoint(24, 18)
+        right = self._owner.mapTo(window, self._owner.rect().topRight()).x()
         self.move(
-            max(0, min(corner.x(), window.width() - self.width() - 8)),
+            max(0, min(corner.x(), right - self.width() - 4)),
             max(0, min(corner.y(), window.height() - self.height() - 8)),
         )
         self.show()
@@ -199,6 +201,9 @@ class Chooser(QFrame):
 
     def _filter(self) -> None:
         self.list.show_matches(self._choices, self.search.text())
+        rows = min(self.list.count(), _ROWS_IN_VIEW) * self.list.sizeHintForRow(0)
+        self.list.setFixedHeight(rows + 2)
+        self.adjustSize()
 
     def _choose(self) -> None:
         if choice := self.list.current_choice():
