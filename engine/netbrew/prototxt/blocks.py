@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,7 @@ from netbrew.prototxt.binding import Binder, Finding, Rename
 from netbrew.prototxt.syntax import Node
 
 LAYER_NAMES = ("layer", "layers")
+_ENDS = ("\r", "\n")
 
 # Everything up to the next bracket that is not in a string or comment.
 _BRACKET = re.compile(
@@ -26,19 +27,34 @@ _BRACKET = re.compile(
 _LAYER_OPENING = re.compile(r"(?m)(?:^|(?<=\r))[ \t]*(layers?)\s*:?\s*[{<]")
 
 
-def cut(text: str) -> Iterator[str]:
-    """Pieces that add up to `text`."""
-    start = position = depth = 0
+def cut(text: str, likely_next: Mapping[str, str]) -> Iterator[str]:
+    """Pieces that add up to `text`.
+
+    `likely_next` leads from a piece to the whole block that followed it in an earlier version of
+    the text. Where that is still there and ends its line, it need not be scanned.
+    """
+    start, piece = 0, ""
+    while start < len(text):
+        guess = likely_next.get(piece)
+        if guess and text.startswith(guess, start) and text.startswith(_ENDS, start + len(guess)):
+            pieces: Iterable[str] = [guess]
+        elif end := _end_of_block(text, start):
+            pieces = _cut_at_layers(text[start:end], is_closed=True)
+        else:
+            pieces = _cut_at_layers(text[start:], is_closed=False)
+        for piece in pieces:
+            yield piece
+            start += len(piece)
+
+
+def _end_of_block(text: str, position: int) -> int | None:
+    depth = 0
     while found := _BRACKET.match(text, position):
         position = found.end()
         depth += 1 if found[1] in "{<[" else -1
         if depth <= 0:
-            if text[position : position + 1] in (",", ";"):
-                position += 1
-            yield from _cut_at_layers(text[start:position], is_closed=True)
-            start, depth = position, 0
-    if start < len(text):
-        yield from _cut_at_layers(text[start:], is_closed=False)
+            return position + text.startswith((",", ";"), position)
+    return None
 
 
 def _cut_at_layers(piece: str, *, is_closed: bool) -> Iterator[str]:
@@ -71,6 +87,16 @@ class Piece:
         self.line_count = syntax.count_lines(text)
         self.tree = syntax.parse(text)
         self.nodes = self.tree.root.children or []
+
+    @cached_property
+    def is_one_block(self) -> bool:
+        """Sound text that ends in a brace was cut there because that closed its first block."""
+        return (
+            not self.tree.error
+            and bool(self.nodes)
+            and self.nodes[-1].end == len(self.text)
+            and self.text.endswith("}")
+        )
 
     @cached_property
     def layers(self) -> list[LayerBlock]:

@@ -57,10 +57,8 @@ class Source:
         self.refusal: Problem | None = None
         self.pieces: list[tuple[Piece, int, int]] = []  # each with its offset and first line
         self._known: dict[str, Piece] = {}
-        cuts = (
-            [] if len(text) > MAX_FILE_SIZE else itertools.islice(blocks.cut(text), MAX_LAYERS + 1)
-        )
-        texts = list(cuts)
+        pieces = blocks.cut(text, previous._successors() if previous else {})
+        texts = [] if len(text) > MAX_FILE_SIZE else list(itertools.islice(pieces, MAX_LAYERS + 1))
         if len(text) > MAX_FILE_SIZE or len(texts) > MAX_LAYERS:
             self.refusal = Problem(
                 "error",
@@ -74,6 +72,10 @@ class Source:
             piece = self._known[part] = earlier.get(part) or self._known.get(part) or Piece(part)
             self.pieces.append((piece, offset, line))
             offset, line = offset + len(part), line + piece.line_count
+
+    def _successors(self) -> dict[str, str]:
+        pairs = itertools.pairwise(piece for piece, _, _ in self.pieces)
+        return {before.text: after.text for before, after in pairs if after.is_one_block}
 
     @cached_property
     def parses(self) -> bool:

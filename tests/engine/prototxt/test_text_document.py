@@ -237,7 +237,11 @@ def edit_at_random(document, rng):
 def test_mutated_text_gives_only_a_result_or_a_deliberate_error(original):
     for seed in range(300):
         rng = random.Random(seed)
-        document = TextDocument(mutated(original, rng))
+        document = TextDocument(original)
+        for _ in range(2):
+            document.text = mutated(rng.choice([original, document.text]), rng)
+            afresh = TextDocument(document.text).source.pieces
+            assert [p[1:] for p in document.source.pieces] == [p[1:] for p in afresh], seed
         if document.kind == "net":
             problems = analyse(document.definition()).problems
         else:
