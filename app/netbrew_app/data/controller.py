@@ -176,6 +176,9 @@ class DataController(QObject):
 
     def _start_again(self, dataset: DataSet) -> None:
         """With the template that takes samples of any shape."""
+        stack = self._workspace.undo_stack
+        if stack.undoText() == f"Use {dataset.title}":
+            stack.undo()  # if that was the only edit, there is then no unsaved work to ask about
         before = self._workspace.net
         self._project.new("mlp")
         if self._workspace.net is not before:  # the user may have kept unsaved work instead

@@ -20,11 +20,15 @@ from netbrew_app.project.controller import ProjectController
 from netbrew_app.window import MainWindow
 
 if TYPE_CHECKING:
+    from netbrew_app.inspector.install import Inspector
     from netbrew_app.training.controller import TrainingController
 
 
 def install(
-    window: MainWindow, project: ProjectController, training: TrainingController, inspector: Any
+    window: MainWindow,
+    project: ProjectController,
+    training: TrainingController,
+    inspector: Inspector,
 ) -> DataController:
     data = DataController(window, project)
     sources = _add_menus(window, data)
@@ -55,7 +59,7 @@ def install(
         from netbrew_app.data.predict_panel import PredictPanel
 
         panel = PredictPanel(training)
-        panel.inspected.connect(lambda *shown: inspector.show_input(*shown))
+        panel.inspected.connect(inspector.show_input)
         return panel
 
     window.add_panel("data", "Data", make_browser)

@@ -31,7 +31,7 @@ _NODE = struct.Struct("<IHH")  # value size or child page, flags, key size
 _BRANCH, _LEAF = 1, 2  # kinds of page
 _OVERFLOW = 1  # a node whose value is on pages of its own
 _DUPLICATE_KEYS = 4
-_NEARBY = 8192  # bytes: a smaller gap is cheaper to read than to skip
+_NEARBY = 16384  # bytes: a smaller gap is cheaper to read than to skip
 _LONGEST_READ = 4 << 20
 
 
@@ -45,6 +45,18 @@ class _Meta(NamedTuple):
     root: int
     last_page: int
     transaction: int
+
+
+class Block(NamedTuple):
+    """A stretch of the file, with where some values lie in it."""
+
+    content: bytes
+    starts: Integers
+    ends: Integers
+
+    def values(self) -> list[bytes]:
+        spans = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        return [self.content[start:end] for start, end in spans]
 
 
 def data_file(path: Path) -> Path:
@@ -67,8 +79,12 @@ class LmdbFile:
             _ = self._index  # refuses the file, unless only unused pages are missing
 
     def values(self, indexes: Integers) -> list[bytes]:
+        return [value for block in self.blocks(indexes) for value in block.values()]
+
+    def blocks(self, indexes: Integers) -> Iterator[Block]:
+        """The same values in the same order, for taking apart many at a time."""
         offsets, sizes = self._index
-        return list(self._read(offsets[indexes], sizes[indexes]))
+        return self._blocks(offsets[indexes], sizes[indexes])
 
     def spread(self, most: int) -> list[bytes]:
         """Up to `most` values from all over the database, the first included, without indexing."""
@@ -137,11 +153,15 @@ class LmdbFile:
             yield number, page, nodes
 
     def _read(self, offsets: Integers, sizes: Integers) -> Iterator[bytes]:
+        for block in self._blocks(offsets, sizes):
+            yield from block.values()
+
+    def _blocks(self, offsets: Integers, sizes: Integers) -> Iterator[Block]:
         """Neighbours come in one read, since each read gives up the GIL and must win it back."""
         if not len(offsets):
             return
         ends = offsets + sizes
-        apart = np.abs(offsets[1:] - ends[:-1]) > _NEARBY
+        apart = np.abs(offsets[1:] - ends[:-1]) > _NEARBY + sizes[1:]
         apart |= np.diff(offsets // _LONGEST_READ) != 0
         with self._opened() as file:
             if self._read_meta(file) != self._meta:
@@ -151,11 +171,10 @@ class LmdbFile:
             for first, last in pairwise([0, *(np.flatnonzero(apart) + 1).tolist(), len(offsets)]):
                 start, end = int(offsets[first:last].min()), int(ends[first:last].max())
                 file.seek(start)
-                block = file.read(end - start)
-                if len(block) < end - start:
+                content = file.read(end - start)
+                if len(content) < end - start:
                     raise self._damaged()
-                lows, highs = offsets[first:last] - start, ends[first:last] - start
-                yield from [block[a:b] for a, b in zip(lows.tolist(), highs.tolist(), strict=True)]
+                yield Block(content, offsets[first:last] - start, ends[first:last] - start)
 
     def _read_meta(self, file: BinaryIO) -> _Meta:
         """The newer of the two header pages."""

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from functools import cached_property
+import math
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 from google.protobuf.message import DecodeError
+from numpy.lib.stride_tricks import sliding_window_view
 
 from netbrew.blob import Shape
 from netbrew.data.datum import datum_values, parse_datum
-from netbrew.data.lmdb_file import LmdbFile, data_file
+from netbrew.data.lmdb_file import Block, LmdbFile, data_file
 from netbrew.data.source import (
     SURVEY_BYTES,
     SURVEY_SAMPLES,
@@ -28,6 +29,7 @@ from netbrew.data.source import (
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import Datum
 
+_LONGEST_TAIL = 7  # bytes after the pixels: enough for a label of millions, and `encoded: false`
 LEVELDB_REFUSAL = (
     "Netbrew does not read LevelDB databases. Make an LMDB from the original files with "
     "`netbrew dataset`, and set backend: LMDB."
@@ -55,7 +57,8 @@ class LmdbSource(Source):
             raise NetbrewError("The database holds no records. Make it again.", file=path)
         self._shape = self._decode(first[0], 0)[0].shape
         self._record_size = len(first[0])
-        self.is_quick = bool((datum := parse_datum(first[0])).data) and not datum.encoded
+        self._head = _plain_head(datum := parse_datum(first[0]))
+        self.is_quick = not datum.encoded
 
     @property
     def shapes(self) -> list[Shape]:
@@ -69,11 +72,11 @@ class LmdbSource(Source):
         return survey_of(inputs, self._labels_in(records), self.count)
 
     def read(self, indexes: Indexes) -> list[Column]:
-        records = self._file.values(indexes)
-        if self.is_quick:
-            with suppress(DecodeError):  # the slow way names the record
-                if (columns := self._read_uniform(records)) is not None:
-                    return columns
+        blocks = list(self._file.blocks(indexes))
+        plain = [part for part in map(self._read_plain, blocks) if part is not None]
+        if len(plain) == len(blocks):
+            return [np.concatenate(column) for column in zip(*plain, strict=True)]
+        records = [record for block in blocks for record in block.values()]
         samples = list(map(self._decode, records, indexes.tolist()))
         labels = np.array([label for _, label in samples], np.int64)
         return [column_of([values for values, _ in samples]), labels]
@@ -84,15 +87,28 @@ class LmdbSource(Source):
     def describe(self, index: int) -> str:
         return f"record {index:,} of {self.path.name}"
 
-    def _read_uniform(self, records: list[bytes]) -> list[Column] | None:
-        """The usual case, raw bytes of one shape, with the least Python for each record."""
-        datums = list(map(Datum.FromString, records))
-        pixels = [datum.data for datum in datums]
-        forms = {(datum.channels, datum.height, datum.width, datum.encoded) for datum in datums}
-        if forms != {(*self._shape, False)} or set(map(len, pixels)) != {np.prod(self._shape)}:
+    def _read_plain(self, block: Block) -> tuple[Array, Array] | None:
+        """The usual case with no Python for each record: all start as the first record does, go
+        on with its number of pixels, and end in a label."""
+        head = np.frombuffer(self._head, np.uint8)
+        pixels_end = len(head) + math.prod(self._shape)
+        tail_sizes = block.ends - block.starts - pixels_end
+        if not len(head) or tail_sizes.min() < 0 or tail_sizes.max() > _LONGEST_TAIL:
             return None
-        images = np.frombuffer(b"".join(pixels), np.uint8).reshape(-1, *self._shape)
-        return [images, np.array([datum.label for datum in datums], np.int64)]
+        content = np.frombuffer(block.content, np.uint8)
+        rows = sliding_window_view(content, pixels_end)[block.starts]
+        if np.any(rows[:, : len(head)] != head):
+            return None
+        # Each tail becomes one number, its bytes and then its size, so each kind is parsed once.
+        places = np.arange(_LONGEST_TAIL + 1)
+        tails = content.take((block.starts + pixels_end)[:, None] + places, mode="clip")
+        tails[places >= tail_sizes[:, None]] = 0
+        tails[:, -1] = tail_sizes
+        kinds, kind_of = np.unique(tails.view("<u8").ravel(), return_inverse=True)
+        labels = list(map(_label_in_tail, kinds.tolist()))
+        if None in labels:
+            return None
+        return rows[:, len(head) :].reshape(-1, *self._shape), np.array(labels, np.int64)[kind_of]
 
     def _labels_in(self, records: list[bytes]) -> Array:
         try:
@@ -114,3 +130,23 @@ class LmdbSource(Source):
             "make it again.",
             file=self.path,
         )
+
+
+def _plain_head(datum: Datum) -> bytes:
+    """What comes before the pixels when Caffe writes a record like this; empty if it has none."""
+    if datum.encoded or not datum.data:
+        return b""
+    plain = Datum(channels=datum.channels, height=datum.height, width=datum.width, data=datum.data)
+    return plain.SerializeToString()[: -len(datum.data)]
+
+
+@lru_cache(maxsize=4096)
+def _label_in_tail(number: int) -> int | None:
+    """None if the tail says anything else that matters."""
+    packed = number.to_bytes(_LONGEST_TAIL + 1, "little")
+    try:
+        tail = Datum.FromString(packed[: packed[-1]])
+    except DecodeError:
+        return None
+    is_plain = all(field.name in ("label", "encoded") for field, _ in tail.ListFields())
+    return tail.label if is_plain and not tail.encoded else None
