@@ -105,7 +105,8 @@ def _gradient(replayer: Replayer, pick: Pick) -> Answer:
     if verdict is Verdict.KINK:
         rows.append(("slope just below", "", format_number(check.left, 5)))
         rows.append(("slope just above", "", format_number(check.right, 5)))
-    tone = {Verdict.AGREES: "success", Verdict.DISAGREES: "error"}.get(verdict, "warning")
+    tones = {Verdict.AGREES: "success", Verdict.ROUNDING: "success", Verdict.DISAGREES: "error"}
+    tone = tones.get(verdict, "warning")
     formula = (
         f"Nudge the value by ±h, and divide the change in {objective_name(pick.capture)} by 2h."
     )

@@ -95,18 +95,18 @@ class InspectorPanel(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._content.resize(self.size())
-        self._body.setDirection(direction_for(self))
-        self._fit_card()
+        self._arrange()
 
-    def _fit_card(self) -> None:
-        """Under the picture, a short answer leaves it the rest of the room."""
-        under = self._body.direction() == QBoxLayout.Direction.TopToBottom
-        answered = self.card.answer is not None
-        most = self.height() // 3 if self.view.subject.kind == "pooling" else self.height()
-        if not under:
-            self.card.setMaximumHeight(self.height())
-        elif answered:
-            self.card.setMaximumHeight(min(self.card.needed_height(), most))
+    def _arrange(self) -> None:
+        """An answer goes under a pooling view, which needs the width, and as low as it can be."""
+        below, direction = QBoxLayout.Direction.TopToBottom, direction_for(self)
+        pooling = self.view.subject.kind == "pooling" and not self.card.isHidden()
+        direction = below if pooling else direction
+        self._body.setDirection(direction)
+        most = self.height() // 3 if pooling else self.height()
+        if direction == below and self.card.answer is not None:
+            most = min(most, self.card.needed_height())
+        self.card.setMaximumHeight(most)
 
     # Showing
 
@@ -232,6 +232,7 @@ class InspectorPanel(QWidget):
         session = self.session
         self.card.ask(pick)
         self.card.show()
+        self._arrange()
         session.set_held(True)
         session.worker.cancel("saliency")
         work = partial(answer, session.replayer, pick)
@@ -242,7 +243,7 @@ class InspectorPanel(QWidget):
         if told and pick.place.side == "top" and found.field is not None:
             found = Answer(unit=found.unit, field=found.field)  # the close-up has the arithmetic
         self.card.show_answer(found)
-        self._fit_card()
+        self._arrange()
         self.strip.image.set_outlines(self.card.field.outlines)
         if found.unit is not None and self.card.wants_saliency:
             work = partial(self.session.replayer.saliency, pick.capture.moment, found.unit)
@@ -250,10 +251,11 @@ class InspectorPanel(QWidget):
 
     def _refused(self, error: NetbrewError) -> None:
         self.card.show_answer(Answer(note=str(error), tone="warning"))
-        self._fit_card()
+        self._arrange()
 
     def close_card(self) -> None:
         self.card.hide()
+        self._arrange()
         self.strip.image.set_outlines([])
         self._read("")
         for pane in (*self.view.panes, *self.pinned_view.panes):

@@ -17,7 +17,7 @@ from netbrew.blob import Blob, Shape
 from netbrew.inspection.moment import Moment, Unit
 from netbrew.inspection.pooling import PoolGeometry
 from netbrew.inspection.summary import Array
-from netbrew.inspection.wiring import LayerKey, NodeInfo, Wiring
+from netbrew.inspection.wiring import LayerKey, NodeInfo, Port, Wiring, feeds_only_indices
 from netbrew.layers.pooling_geometry import pool_axes
 from netbrew.nodes import Node
 from netbrew.proto.caffe_pb2 import LayerParameter
@@ -92,21 +92,25 @@ class Capture:
 class LayerRecorder:
     """Give it every step of a pass; `layer` is what is known so far."""
 
-    def __init__(self, node: Node, index: int, info: NodeInfo) -> None:
+    def __init__(self, node: Node, index: int, wiring: Wiring) -> None:
         self._node = node
         layer = node.layer
         roles = [each.role for each in layer.learnables([blob.shape for blob in node.bottom])]
         roles += [f"blob {number}" for number in range(len(roles), len(layer.blobs))]
         runs = node.need_backward
+        reached = [
+            runs and bool(weight or not feeds_only_indices(wiring, Port(index, top)))
+            for top, weight in enumerate(layer.loss_weights)
+        ]
         self.layer = LayerCapture(
             index,
-            info,
+            wiring[index],
             layer.layer_param,
             layer.phase,
             layer.caption(),
             bool(node.top_names) and node.top_names[:1] == list(layer.layer_param.bottom[:1]),
             _empty(node.bottom_names, node.bottom, [runs and b for b in node.propagate_down]),
-            _empty(node.top_names, node.top, [runs] * len(node.top)),
+            _empty(node.top_names, node.top, reached),
             _empty(roles, layer.blobs, [runs and b for b in layer.param_propagate_down]),
         )
 

@@ -13,7 +13,7 @@ from netbrew.errors import Problem, errors_among
 from netbrew.inspection.moment import Moment
 from netbrew.inspection.recording import moment_of
 from netbrew.inspection.stand_ins import fed_definition
-from netbrew.inspection.wiring import Port, Wiring, origin, wiring_of
+from netbrew.inspection.wiring import Port, Wiring, feeds_only_indices, wiring_of
 from netbrew.net import Net
 from netbrew.prototxt.definition import NetDefinition
 
@@ -57,15 +57,9 @@ def first_moment(
 
 def _make_up(net: Net, wiring: Wiring, index: int) -> None:
     """Labels and other indices stay 0, which is always in range."""
-    indices = {
-        origin(wiring, source)
-        for node, info in zip(net.nodes, wiring, strict=True)
-        for number, source in enumerate(info.sources)
-        if not node.layer.differentiable(number)
-    }
     chance = np.random.default_rng([net.seed, index])
     for top, blob in enumerate(net.nodes[index].top):
-        is_index = Port(index, top) in indices
+        is_index = feeds_only_indices(wiring, Port(index, top))
         blob.data[...] = chance.integers(0, 1 if is_index else 10, blob.shape)
 
 

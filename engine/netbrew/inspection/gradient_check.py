@@ -22,11 +22,12 @@ _STEPS = (1e-2, 1e-3, 1e-1, 1e-4)  # as shares of the blob's typical value, in t
 
 class Verdict(enum.Enum):
     AGREES = "The two agree."
+    ROUNDING = "The two agree as far as float32 rounding lets the slope be measured."
     KINK = (
-        "The value sits on a kink, such as a tie in max pooling or a ReLU at 0. The slope differs "
-        "on either side, so no single number is right."
+        "The nudge crosses a kink, such as a tie in max pooling or a ReLU at 0, so the slope "
+        "differs on either side. The backward pass fits within that."
     )
-    TOO_SMALL = "The gradient is too small to measure: float32 rounding hides it."
+    UNSTEADY = "No verdict: kinks or rounding give another slope for each size of nudge."
     DISAGREES = "The two disagree."
 
 
@@ -52,25 +53,41 @@ class GradientCheck:
         return (self.above - self.middle) / self.step
 
     @property
+    def bend(self) -> float:
+        return abs(self.left - self.right)
+
+    @property
+    def blur(self) -> float:
+        """How far rounding can move the slope."""
+        return self.noise / self.step
+
+    @property
+    def fits_one_side(self) -> bool:
+        nearest = min(abs(side - self.backward) for side in (self.left, self.right))
+        return nearest <= min(TOLERANCE * abs(self.backward), self.bend / 4)
+
+    @property
     def error(self) -> float:
         """As a share of the larger of the two."""
         return abs(self.slope - self.backward) / (max(abs(self.slope), abs(self.backward)) or 1)
 
 
 def judge(checks: list[GradientCheck]) -> tuple[GradientCheck, Verdict]:
-    best = min(checks, key=lambda check: check.error)
-    if best.error <= TOLERANCE:
-        return best, Verdict.AGREES
-    # Curvature shrinks with the step and a kink does not, so the finest clear step decides.
-    clear = [c for c in checks if max(abs(c.left), abs(c.right)) * c.step > 20 * c.noise]
-    if clear:
-        fine = min(clear, key=lambda check: check.step)
-        if abs(fine.left - fine.right) > 0.2 * max(abs(fine.left), abs(fine.right)):
-            return fine, Verdict.KINK
-    widest = max(checks, key=lambda check: check.step)
-    if abs(widest.slope - widest.backward) * widest.step <= widest.noise:
-        return widest, Verdict.TOO_SMALL
-    return best, Verdict.DISAGREES
+    closest = min(checks, key=lambda check: check.error)
+    if closest.error <= TOLERANCE:
+        return closest, Verdict.AGREES
+    # Right beside a kink every step crosses it, but on one side only.
+    one_sided = [check for check in checks if check.fits_one_side and check.bend > check.blur]
+    if one_sided:
+        return one_sided[0], Verdict.KINK
+    surest = min(checks, key=lambda check: check.bend + check.blur)
+    gap = abs(surest.slope - surest.backward)
+    if gap > 2 * (surest.bend + surest.blur):
+        # A true slope is the same at other steps; one that kinks have bent is not.
+        others = (check.slope for check in checks if check is not surest)
+        steady = any(abs(slope - surest.slope) < gap / 10 for slope in others)
+        return surest, Verdict.DISAGREES if steady else Verdict.UNSTEADY
+    return surest, Verdict.KINK if surest.bend > 4 * surest.blur else Verdict.ROUNDING
 
 
 def check_gradient(
@@ -150,7 +167,7 @@ class _Probe:
 
 def _share(node: Node, goal: Unit | None, of_loss: bool, exact: bool) -> tuple[float, float]:
     """What a node that has just run adds to the objective, and to its rounding errors."""
-    rounding = 4 * float(np.finfo(np.float32).eps)
+    rounding = float(np.finfo(np.float32).eps)
     if goal is not None:
         value = float(node.top[goal.top].data[goal.index])
         return value, abs(value) * rounding

@@ -38,7 +38,7 @@ class PassRecorder:
     def __init__(self, net: Net, wiring: Wiring, request: Request) -> None:
         self._net, self._wiring, self._request = net, wiring, request
         self._layers = [
-            LayerRecorder(net.nodes[index], index, info)
+            LayerRecorder(net.nodes[index], index, wiring)
             for index, info in enumerate(wiring)
             if info.key in (request.layer, request.beside)
         ]

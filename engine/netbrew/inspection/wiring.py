@@ -35,6 +35,7 @@ class NodeInfo:
     is_source: bool
     need_backward: bool
     sources: tuple[Port, ...]  # where each bottom comes from
+    differentiable: tuple[bool, ...]  # for each bottom
     top_names: tuple[str, ...]
     top_shapes: tuple[Shape, ...]
     windows: tuple[Window, ...] | None
@@ -71,6 +72,7 @@ def wiring_of(net: Net) -> Wiring:
                 is_source(node),
                 node.need_backward,
                 tuple(writers[id(blob)] for blob in node.bottom),
+                tuple(map(node.layer.differentiable, range(len(node.bottom)))),
                 tuple(node.top_names),
                 tuple(blob.shape for blob in node.top),
                 node.layer.windows(shapes) if shapes else None,
@@ -82,6 +84,17 @@ def wiring_of(net: Net) -> Wiring:
 
 def find(wiring: Wiring, key: LayerKey) -> int | None:
     return next((index for index, info in enumerate(wiring) if info.key == key), None)
+
+
+def feeds_only_indices(wiring: Wiring, port: Port) -> bool:
+    """Whether a top is read, but only as labels or the like, which get no gradient."""
+    uses = [
+        differentiable
+        for info in wiring[port.node + 1 :]
+        for source, differentiable in zip(info.sources, info.differentiable, strict=True)
+        if not info.inserted and origin(wiring, source) == port
+    ]
+    return bool(uses) and not any(uses)
 
 
 def origin(wiring: Wiring, port: Port) -> Port:

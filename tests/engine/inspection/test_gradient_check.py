@@ -65,6 +65,11 @@ def test_a_tie_is_reported_as_a_kink():
     assert (result.left, result.right) == pytest.approx((0, 1), abs=1e-2)
 
 
+def test_a_near_tie_is_a_kink_and_no_disagreement():
+    result, verdict = check(pooled(5, 5 + 5e-6, 2, 3), "bottom", 0, (0, 0, 0, 0))
+    assert verdict is Verdict.KINK and result.backward == result.left == 0
+
+
 def test_non_finite_values_are_refused():
     with pytest.raises(NetbrewError, match="non-finite"):
         check(pooled(np.inf, 5, 2, 3), "bottom", 0, (0, 0, 0, 0))

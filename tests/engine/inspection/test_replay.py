@@ -73,6 +73,11 @@ def test_without_a_label_the_loss_is_left_out():
     assert find(capture.wiring, LayerKey("loss")) is None and capture.goal is not None
 
 
+def test_a_label_has_no_gradient_even_where_the_image_has_one():
+    image, label = captured(first_moment(parse_net(NET), TRAIN, ""), "data").layer.tops
+    assert image.diff.any() and label.diff is None
+
+
 def test_a_net_with_a_fixed_batch_gets_copies_of_the_sample():
     fixed = """layer { name: "r" type: "Reshape" bottom: "out" top: "r"
       reshape_param { shape { dim: 2 dim: 4 } } }"""
