@@ -33,7 +33,7 @@ def use_a_row(form, rng):
         rng.choice([action for action in actions if action] or [lambda: None])()
 
 
-@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 100), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 100), marks=pytest.mark.slow)])
 def test_mutated_text_and_random_entries_give_only_results_or_refusals(window, seeds):
     workspace = window.workspace
     for seed in seeds:

@@ -2,6 +2,7 @@ import pytest
 from google.protobuf import text_format
 
 from netbrew.errors import NetbrewError
+from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import NetParameter
 from netbrew.prototxt import legacy
 from netbrew.prototxt.reading import net_from_message, parse_net
@@ -124,6 +125,10 @@ def test_as_in_caffe_only_an_old_layers_transform_fields_are_moved():
     assert document.text == text
     document.insert_layers(1, "layers { type: DATA data_param { scale: 0.5 } }")
     assert document.get_field(1, "transform_param.scale") == 0.5
+
+
+def test_every_old_type_is_a_type_of_today():
+    assert set(legacy.V1_TYPES.values()) - set(layer_types()) == {""}
 
 
 def test_a_forks_old_type_is_kept_by_name():

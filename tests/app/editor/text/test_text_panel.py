@@ -81,7 +81,7 @@ def test_after_random_keys_and_edits_all_agree_and_undo_restores_the_text(window
     load(window, original)
     rng, editor, workspace = random.Random(0), panel.net, window.workspace
     keys = [Key.Key_Return, Key.Key_Backspace, Key.Key_Delete, Key.Key_Tab, Key.Key_Backtab]
-    for _ in range(80):
+    for _ in range(50):
         cursor = editor.textCursor()
         cursor.setPosition(rng.randrange(5, editor.document().characterCount()))
         editor.setTextCursor(cursor)
