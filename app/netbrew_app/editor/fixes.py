@@ -23,11 +23,17 @@ def fixable_document(workspace: Workspace, problem: Problem) -> Document | None:
     return document if document.parses else None
 
 
-def apply_fix(workspace: Workspace, problem: Problem) -> None:
-    document = fixable_document(workspace, problem)
-    if document is not None and problem.fix is not None:
-        with workspace.attempt(problem.fix.title):
-            document.apply(problem.fix)
+def apply_fix(workspace: Workspace, *problems: Problem) -> None:
+    """The fixes of these problems, which are in the order of their file, as one undo step."""
+    fixes = [
+        (document, problem.fix)
+        for problem in problems
+        if problem.fix is not None and (document := fixable_document(workspace, problem))
+    ]
+    if fixes:
+        with workspace.attempt(fixes[0][1].title):
+            for document, fix in reversed(fixes):  # so that a removal shifts no field still to do
+                document.apply(fix)
 
 
 def upgrade_net(workspace: Workspace) -> None:

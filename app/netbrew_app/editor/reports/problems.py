@@ -96,14 +96,21 @@ class ProblemList(QListView):
             if self.entry and self.entry is not entry:
                 self._workspace.reveal(self.entry.problem)
 
+    def menu_for(self, entry: Entry) -> QMenu:
+        problem, menu, title = entry.problem, QMenu(self), plain_menu_text(entry.fix)
+        if entry.fix:
+            menu.addAction(f"{title}\tCtrl+Enter", lambda: apply_fix(self._workspace, problem))
+            alike = [each.problem for each in self.rows.entries if each.fix == entry.fix]
+            if len(alike) > 1:
+                everywhere = f"{title} in all {len(alike)} places"
+                menu.addAction(everywhere, lambda: apply_fix(self._workspace, *alike))
+        menu.addAction("Go to Line\tEnter", lambda: self._open(problem))
+        menu.addAction("Copy\tCtrl+C", lambda: QApplication.clipboard().setText(str(problem)))
+        return menu
+
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if entry := self.entry:
-            problem, menu = entry.problem, QMenu(self)
-            if entry.fix:
-                title = f"{plain_menu_text(entry.fix)}\tCtrl+Enter"
-                menu.addAction(title, lambda: apply_fix(self._workspace, problem))
-            menu.addAction("Go to Line\tEnter", lambda: self._open(problem))
-            menu.addAction("Copy\tCtrl+C", lambda: QApplication.clipboard().setText(str(problem)))
+            menu = self.menu_for(entry)
             menu.exec(event.globalPos())
             menu.deleteLater()
 

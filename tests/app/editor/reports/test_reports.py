@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
@@ -38,6 +40,16 @@ def test_one_click_fixes_and_one_undo_takes_it_back(window):
     assert panel.hint.isVisible()
     window.workspace.undo_stack.undo()
     assert window.workspace.net.text == broken
+
+
+def test_a_fix_is_applied_in_all_such_places_at_once(window):
+    load(window, re.sub(r'"(\w+)"', r"“\1”", NET))
+    view = shown(window, "problems").list
+    everywhere = view.menu_for(view.rows.entries[0]).actions()[1]
+    assert everywhere.text() == "Use straight quotes in all 12 places"
+    everywhere.trigger()
+    assert window.workspace.net.text == NET
+    assert window.workspace.undo_stack.count() == 1
 
 
 def test_a_solvers_problem_is_counted_and_fixed_in_the_solver(window, qtbot):
