@@ -23,7 +23,7 @@ _LAST_STEPS = {
     "SigmoidCrossEntropyLoss": "Sigmoid",
 }
 _SINKS = ("Silence", "HDF5Output")
-_TRAINING_FIELDS = ("include", "exclude", "loss_weight", "propagate_down", "blobs")
+_TRAINING_FIELDS = ("include", "exclude", "loss_weight", "propagate_down", "blobs", "phase")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +45,13 @@ class DeployNet:
         if folder is not None and (folder / PREPROCESSING_FILE).is_file():
             return Preprocessing.read(folder / PREPROCESSING_FILE)
         return None
+
+    def known_preprocessing(self) -> Preprocessing | None:
+        """None also where a file that it needs, such as the mean, cannot be read."""
+        try:
+            return self.preprocessing()
+        except NetbrewError:
+            return None
 
     def class_names(self) -> list[str] | None:
         if self.data_layer is not None:
@@ -90,7 +97,7 @@ def _predictions(analysis: NetAnalysis) -> tuple[set[Source], list[LayerParamete
         if report.position in computed and not any(report.loss_weights):
             tops = (Source(report.position, top) for top in range(len(report.param.top)))
             wanted.update(top for top in tops if top not in analysis.readers)
-        elif report.param.type == "HDF5Output" or any(report.loss_weights) and not judges:
+        elif report.param.type == "HDF5Output" or (any(report.loss_weights) and not judges):
             wanted.update(s for s in report.sources if s is not None and s.position in computed)
     names = {name for report in analysis.layers for name in (report.name, *report.param.top)}
     endings: list[LayerParameter] = []
@@ -232,5 +239,5 @@ def _stripped(original: LayerParameter) -> LayerParameter:
     param = LayerParameter()
     param.CopyFrom(original)
     for name in _TRAINING_FIELDS:
-        param.ClearField(name)  # type: ignore[arg-type]
+        param.ClearField(name)
     return param

@@ -13,7 +13,8 @@ from netbrew.proto.caffe_pb2 import ExpParameter, LogParameter
 
 
 def sigmoid(x: Floats) -> Floats:
-    return np.reciprocal(1 + np.exp(-x), dtype=np.float32)
+    result: Floats = np.reciprocal(1 + np.exp(-x))
+    return result
 
 
 class Activation(Layer):

@@ -34,6 +34,11 @@ class PoolAxis:
         return min(self.kernel, self.size + self.pad - self.start(index))
 
     @property
+    def end_pad(self) -> int:
+        """How far the last window reaches past the bottom."""
+        return max(self.start(self.pooled - 1) + self.kernel - self.size, 0)
+
+    @property
     def ends_outside(self) -> bool:
         return not self.cells(self.pooled - 1)
 

@@ -192,7 +192,7 @@ class Recurrent(Layer):
     def _cell_gradient(
         self, sums: Floats, cont: Floats, before: Floats, after: Floats, by_states: Floats
     ) -> NDArray[np.floating]:
-        """The gradient of a step's sums. Moves that of each state but the hidden one a step back."""
+        """The gradient of a step's sums. Moves `by_states[1:]` one step back."""
         raise NotImplementedError
 
     def _output(self, hidden: Floats, top: Blob) -> None:
@@ -224,7 +224,8 @@ class RNN(Recurrent):
     def _cell_gradient(
         self, sums: Floats, cont: Floats, before: Floats, after: Floats, by_states: Floats
     ) -> NDArray[np.floating]:
-        return np.multiply(by_states[0], 1 - np.square(after[0]), dtype=np.float32)
+        by_sums: Floats = by_states[0] * (1 - np.square(after[0]))
+        return by_sums
 
     def _output(self, hidden: Floats, top: Blob) -> None:
         self._apply(-2, _rows(hidden, 2), _rows(top.data, 2), bias=self.blobs[-1].data)

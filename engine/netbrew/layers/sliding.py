@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -30,16 +31,9 @@ class Sliding:
     @classmethod
     def of(cls, param: ConvolutionParameter, bottom: Shape) -> Sliding:
         axis = axis_index(param.axis, bottom, "convolution_param.axis")
-        spatial = bottom[axis + 1 :]
-        return cls(
-            axis,
-            kernel=_per_axis(param, "kernel_size", "kernel", None, spatial),
-            stride=_per_axis(param, "stride", "stride", 1, spatial),
-            pad=_per_axis(param, "pad", "pad", 0, spatial),
-            dilation=_per_axis(param, "dilation", None, 1, spatial),
-        )
+        return _sliding(param.SerializeToString(), axis, len(bottom) - axis - 1)
 
-    @property
+    @functools.cached_property
     def extent(self) -> Shape:
         """The cells that a kernel spans, gaps included."""
         return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel, self.dilation, strict=True))
@@ -74,6 +68,10 @@ class Sliding:
                 field="convolution_param.pad",
             )
         return grown
+
+    def end_pad(self, sizes: Shape) -> Shape:
+        """The zeros after each axis: `pad`, or more where the kernel overhangs."""
+        return tuple(max(pad, extent - size - pad) for size, extent, _, pad in self._axes(sizes))
 
     def windows(self) -> tuple[Window, ...]:
         return tuple(map(Window, self.extent, self.stride, self.pad))
@@ -150,8 +148,21 @@ def sliding_caption(param: ConvolutionParameter) -> str:
     return " ".join(parts)
 
 
+@functools.lru_cache(1024)
+def _sliding(settings: bytes, axis: int, spatial: int) -> Sliding:
+    """Cached, as every rule of every convolution asks again on each edit."""
+    param = ConvolutionParameter.FromString(settings)
+    return Sliding(
+        axis,
+        kernel=_per_axis(param, "kernel_size", "kernel", None, spatial),
+        stride=_per_axis(param, "stride", "stride", 1, spatial),
+        pad=_per_axis(param, "pad", "pad", 0, spatial),
+        dilation=_per_axis(param, "dilation", None, 1, spatial),
+    )
+
+
 def _per_axis(
-    param: ConvolutionParameter, name: str, stem: str | None, default: int | None, spatial: Shape
+    param: ConvolutionParameter, name: str, stem: str | None, default: int | None, spatial: int
 ) -> Shape:
     """A setting given once, for each axis, or as `stem_h` and `stem_w`."""
     field = f"convolution_param.{name}"
@@ -162,9 +173,9 @@ def _per_axis(
         field = f"convolution_param.{given[0]}"
         if values:
             raise NetbrewError(f"Both {name} and {given[0]} are set. Keep one.", field=field)
-        if len(spatial) != 2:
+        if spatial != 2:
             raise NetbrewError(
-                f"{given[0]} is for two spatial axes, and the bottom has {len(spatial)}. "
+                f"{given[0]} is for two spatial axes, and the bottom has {spatial}. "
                 f"Use {name}.",
                 field=field,
             )
@@ -174,13 +185,13 @@ def _per_axis(
         if default is None:
             raise NetbrewError(f"{name} is missing. Set it, to 3 or 5 for example.", field=field)
         values = (default,)
-    if len(values) not in (1, len(spatial)):
+    if len(values) not in (1, spatial):
         raise NetbrewError(
             f"{name} is given {len(values)} times, but the bottom has "
-            f"{plural(len(spatial), 'spatial axis', 'spatial axes')}. "
+            f"{plural(spatial, 'spatial axis', 'spatial axes')}. "
             "Give it once, or once for each axis.",
             field=field,
         )
     if default != 0 and 0 in values:
         raise NetbrewError(f"{name} is missing or 0. Make it 1 or more.", field=field)
-    return values * len(spatial) if len(values) == 1 else values
+    return values * spatial if len(values) == 1 else values

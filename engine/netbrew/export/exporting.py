@@ -1,0 +1,197 @@
+"""Exports from start to end: read, convert, check, and only then write."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from google.protobuf import text_format
+
+from netbrew import files
+from netbrew.blob import Floats, Shape
+from netbrew.data.preprocessing import PREPROCESSING_FILE
+from netbrew.errors import NetbrewError, Problem
+from netbrew.export import torch_layers
+from netbrew.export.deploy_net import DeployNet, deploy_net
+from netbrew.export.folding import folded
+from netbrew.export.model import Model, require_types
+from netbrew.export.torch_file import torch_files
+from netbrew.layers.rules import plural
+from netbrew.proto.caffe_pb2 import PoolingParameter
+from netbrew.prototxt.definition import NetDefinition
+from netbrew.weight_files import weights_message
+
+TOLERANCE = 1e-4  # of an output's range
+_LABELS_FILE = "labels.txt"
+
+
+@dataclass(frozen=True)
+class Request:
+    net: NetDefinition
+    weights: Path | None
+    to: str  # "deploy", "onnx" or "torch"
+    out: Path
+    fold: bool = False
+    allow_python: bool = False
+    sample_shape: Shape | None = None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Between the export and our engine, in the output where it is the largest share."""
+
+    largest: float
+    share: float  # of that output's range
+
+    def __str__(self) -> str:
+        return (
+            f"On a test input, the largest difference from Netbrew's engine is "
+            f"{self.largest:.2g} ({self.share:.2g} of the output's range)."
+        )
+
+
+@dataclass
+class Result:
+    files: list[Path] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)  # warnings and notes
+    difference: Difference | None = None  # for ONNX and folded exports
+
+
+def export(request: Request, progress: Callable[[str], None] = lambda stage: None) -> Result:
+    """`progress` is told each stage; if it raises, nothing is written."""
+    progress("Building the net")
+    deploy = deploy_net(request.net, sample_shape=request.sample_shape)
+    _require_translations(deploy, request.to)
+    with ExitStack() as stack:
+        original = stack.enter_context(closing(Model(deploy, allow_python=request.allow_python)))
+        result = Result(problems=[*original.load(request.weights), *_preprocessing_notes(deploy)])
+        model = original
+        if request.fold:
+            progress("Folding")
+            model = stack.enter_context(closing(folded(original)))
+            gone = len(original.steps) - len(model.steps)
+            result.problems.append(Problem("note", f"Folded away {plural(gone, 'layer')}."))
+        progress("Converting")
+        contents, run = _converted(model, request, result)
+        if request.fold or request.to == "onnx":
+            progress("Checking the result")
+            inputs = original.test_inputs()
+            result.difference = difference(original.run(inputs), run(inputs))
+            if not result.difference.share <= TOLERANCE:
+                message = (
+                    f"The export differs by more than {TOLERANCE:g} of the output's range. "
+                    "Compare it on your own data before you rely on it."
+                )
+                result.problems.append(Problem("warning", message))
+    progress("Writing")
+    result.files = write_all(contents, keep=[request.net.path, request.weights])
+    return result
+
+
+def _require_translations(deploy: DeployNet, to: str) -> None:
+    if to == "onnx":
+        if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+            raise NetbrewError(
+                "Exporting to ONNX needs the packages onnx and onnxruntime. Install Netbrew with "
+                'its "onnx" extra: pip install ".[onnx]", or uv sync --extra onnx.'
+            )
+        from netbrew.export.onnx_layers import TRANSLATIONS
+
+        require_types(deploy, TRANSLATIONS, "ONNX")
+    elif to == "torch":
+        require_types(deploy, torch_layers.TRANSLATIONS, "PyTorch")
+
+
+def _converted(
+    model: Model, request: Request, result: Result
+) -> tuple[dict[Path, bytes], Callable[[Mapping[str, Floats]], list[Floats]]]:
+    """The files to write, and a way to run what they hold."""
+    out = request.out
+    if request.to == "onnx":
+        from netbrew.export.onnx_file import onnx_bytes, run_onnx
+
+        content = onnx_bytes(model)
+        result.problems += model.notes()
+        path = out / "model.onnx" if out.is_dir() else out
+        return {path: content}, lambda inputs: run_onnx(content, inputs)
+    if request.to == "torch":
+        source = out if out.suffix == ".py" else out / "model.py"
+        weights = out.with_suffix(".npz") if out.suffix == ".py" else out / "weights.npz"
+        made = torch_files(model, weights.name)
+        result.problems += [*model.notes(), *made.problems]
+        folder, contents = source.parent, {source: made.source.encode(), weights: made.weights}
+    else:
+        text = text_format.MessageToString(model.deploy.message(), as_utf8=True)
+        stored = weights_message(model.net.name, model.net.layers).SerializeToString()
+        folder = out
+        contents = {out / "deploy.prototxt": text.encode(), out / "weights.caffemodel": stored}
+        result.problems += _caffe_notes(model)
+    recipe, labels = model.deploy.known_preprocessing(), model.deploy.class_names()
+    for name, text in (
+        (PREPROCESSING_FILE, recipe.to_json() if recipe else ""),
+        (_LABELS_FILE, "".join(f"{label}\n" for label in labels or ())),
+    ):
+        if text:
+            contents[folder / name] = text.encode()
+        elif (folder / name).exists():
+            message = "This file was there before, and may not describe this model. Check it."
+            result.problems.append(Problem("warning", message, folder / name))
+    return contents, model.run
+
+
+def _preprocessing_notes(deploy: DeployNet) -> list[Problem]:
+    try:
+        deploy.preprocessing()
+    except NetbrewError as error:
+        return [Problem("warning", f"The preprocessing is left out. {error}")]
+    return []
+
+
+def _caffe_notes(model: Model) -> Iterator[Problem]:
+    for report in model.analysis.layers:
+        rounds_down = report.param.pooling_param.round_mode == PoolingParameter.FLOOR
+        if rounds_down or report.param.type in ("Clip", "Swish"):
+            newer = "round_mode" if rounds_down else report.param.type
+            message = f"{newer} came after Caffe 1.0, so this net needs a build from 2018 or later."
+            yield report.place(Problem("note", message))
+
+
+def difference(ours: Sequence[Floats], theirs: Sequence[Floats]) -> Difference:
+    found = [Difference(0, 0)]
+    for expected, got in zip(ours, theirs, strict=True):
+        if expected.shape != got.shape:
+            return Difference(np.inf, np.inf)
+        differing = (expected != got) & ~(np.isnan(expected) & np.isnan(got))
+        if differing.any():
+            gaps = np.abs(expected[differing].astype(float) - got[differing])
+            largest = float(np.nan_to_num(gaps, nan=np.inf, posinf=np.inf).max())
+            finite = expected[np.isfinite(expected)].astype(float)
+            # An output of one value has no range, so its size stands in.
+            span = (np.ptp(finite) or np.abs(finite).max()) if finite.size else 0
+            found.append(Difference(largest, largest / (float(span) or 1)))
+    return max(found, key=lambda each: each.share)
+
+
+def write_all(contents: Mapping[Path, bytes], keep: Sequence[Path | None] = ()) -> list[Path]:
+    """No file is replaced until all are written, and those in `keep` never are."""
+    for path in contents:
+        if any(each and each.exists() and path.exists() and path.samefile(each) for each in keep):
+            raise NetbrewError(
+                "The export would overwrite the file that it is made from. Choose another place.",
+                file=path,
+            )
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except (OSError, ValueError) as error:
+            raise NetbrewError(
+                f"The folder cannot be made: {files.reason(error)}. Choose another place.",
+                file=path.parent,
+            ) from error
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            stack.enter_context(files.replacing(path)).write_bytes(content)
+    return list(contents)

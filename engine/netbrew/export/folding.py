@@ -1,0 +1,104 @@
+"""Folds BatchNorm, Scale and Bias into the weights of the layer before them."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netbrew.export.model import Model, Step
+from netbrew.layers.batch_norm import BatchNorm
+from netbrew.layers.convolution import Convolution, Deconvolution
+from netbrew.layers.scale import Bias, Scale
+from netbrew.proto.caffe_pb2 import LayerParameter
+
+_Doubles = NDArray[np.float64]
+
+
+def folded(model: Model) -> Model:
+    """A new model with the same outputs. Layers that cannot be folded stay."""
+    chains = {step: chain for step in model.steps if (chain := _followers(model, step))}
+    gone = {follower for chain in chains.values() for follower in chain}
+    kept = [step for step in model.steps if step not in gone]
+    layers = tuple(
+        replace(step.report.definition, param=_absorbing(step.param, chains[step][-1]))
+        if step in chains
+        else step.report.definition
+        for step in kept
+    )
+    deploy = replace(model.deploy, definition=replace(model.deploy.definition, layers=layers))
+    result = Model(deploy, allow_python=model.net.allow_python)
+    blobs = [node.layer.blobs for node in model.net.nodes if node.definition is not None]
+    targets = [node.layer.blobs for node in result.net.nodes if node.definition is not None]
+    for step, target in zip(kept, targets, strict=True):
+        own = [blob.data for blob in blobs[step.report.position]]
+        values = _folded_weights(step, chains[step]) if step in chains else own
+        for blob, value in zip(target, values, strict=True):
+            blob.data = value
+    return result
+
+
+def _followers(model: Model, head: Step) -> list[Step]:
+    """The layers after `head` that only scale and shift each of its channels."""
+    chain: list[Step] = []
+    step = model.only_reader(head) if _can_absorb(model, head) else None
+    while step is not None and _channel_map(step) is not None:
+        chain.append(step)
+        step = model.only_reader(step)
+    return chain
+
+
+def _can_absorb(model: Model, step: Step) -> bool:
+    layer = step.report.layer
+    if isinstance(layer, Convolution | Deconvolution):
+        has_channels = layer.sliding(step.shapes[0]).axis == 1 if step.shapes else False
+    else:
+        has_channels = step.param.type == "InnerProduct" and len(step.tops[0].shape) == 2
+    names = {spec.name for spec in step.param.param if spec.name}
+    is_shared = bool(names) and any(
+        spec.name in names
+        for other in model.steps
+        if other is not step
+        for spec in other.param.param
+    )
+    return has_channels and not is_shared and bool(step.report.learnables)
+
+
+def _channel_map(step: Step) -> tuple[_Doubles, _Doubles] | None:
+    """The factor and the shift of each channel, if that is all that a layer does."""
+    layer = step.report.layer
+    if isinstance(layer, BatchNorm) and layer.uses_stored_statistics:
+        mean, variance = (np.asarray(each, np.float64) for each in layer.stored_statistics())
+        with np.errstate(all="ignore"):
+            factor = 1 / np.sqrt(variance + step.param.batch_norm_param.eps)
+            return factor, -mean * factor
+    if not isinstance(layer, Scale | Bias) or len(step.bottoms) > 1:
+        return None
+    if layer.span(step.shapes) not in ((1, 2), (0, 0)):
+        return None
+    weights = [np.asarray(each, np.float64) for each in step.weights]
+    factor, shift, *_ = [np.ones(())] * isinstance(layer, Bias) + weights + [np.zeros(())]
+    return factor, shift
+
+
+def _absorbing(original: LayerParameter, last: Step) -> LayerParameter:
+    param = LayerParameter()
+    param.CopyFrom(original)
+    param.top[0] = last.param.top[0]
+    is_product = param.type == "InnerProduct"
+    (param.inner_product_param if is_product else param.convolution_param).ClearField("bias_term")
+    return param
+
+
+def _folded_weights(head: Step, chain: list[Step]) -> list[_Doubles]:
+    weights, *rest = (np.asarray(each, np.float64) for each in head.weights)
+    channels = head.tops[0].shape[1]
+    factor, bias = np.ones(channels), rest[0] if rest else np.zeros(channels)
+    for scale, shift in filter(None, map(_channel_map, chain)):
+        factor, bias = factor * scale, bias * scale + shift
+    if head.param.type == "Deconvolution":  # its weights are inputs × outputs of a group
+        groups = head.param.convolution_param.group
+        grouped = weights.reshape(groups, len(weights) // groups, channels // groups, -1)
+        return [(grouped * factor.reshape(groups, 1, -1, 1)).reshape(weights.shape), bias]
+    if head.param.type == "InnerProduct" and head.param.inner_product_param.transpose:
+        return [weights * factor, bias]
+    return [weights * factor.reshape(-1, *[1] * (weights.ndim - 1)), bias]
