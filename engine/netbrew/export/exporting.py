@@ -23,10 +23,11 @@ from netbrew.export.torch_file import torch_files
 from netbrew.layers.rules import plural
 from netbrew.proto.caffe_pb2 import PoolingParameter
 from netbrew.prototxt.definition import NetDefinition
-from netbrew.weight_files import weights_message
 
 TOLERANCE = 1e-4  # of an output's range
 _LABELS_FILE = "labels.txt"
+
+Content = bytes | Callable[[Path], None]  # of a file, or a function that writes it
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,8 @@ def export(request: Request, progress: Callable[[str], None] = lambda stage: Non
                     "Compare it on your own data before you rely on it."
                 )
                 result.problems.append(Problem("warning", message))
-    progress("Writing")
-    result.files = write_all(contents, keep=[request.net.path, request.weights])
+        progress("Writing")
+        result.files = write_all(contents, keep=[request.net.path, request.weights])
     return result
 
 
@@ -108,9 +109,10 @@ def _require_translations(deploy: DeployNet, to: str) -> None:
 
 def _converted(
     model: Model, request: Request, result: Result
-) -> tuple[dict[Path, bytes], Callable[[Mapping[str, Floats]], list[Floats]]]:
+) -> tuple[dict[Path, Content], Callable[[Mapping[str, Floats]], list[Floats]]]:
     """The files to write, and a way to run what they hold."""
     out = request.out
+    contents: dict[Path, Content]
     if request.to == "onnx":
         from netbrew.export.onnx_file import onnx_bytes, run_onnx
 
@@ -126,9 +128,8 @@ def _converted(
         folder, contents = source.parent, {source: made.source.encode(), weights: made.weights}
     else:
         text = text_format.MessageToString(model.deploy.message(), as_utf8=True)
-        stored = weights_message(model.net.name, model.net.layers).SerializeToString()
         folder = out
-        contents = {out / "deploy.prototxt": text.encode(), out / "weights.caffemodel": stored}
+        contents = {out / "deploy.prototxt": text.encode(), out / "weights.caffemodel": model.net.save}
         result.problems += _caffe_notes(model)
     recipe, labels = model.deploy.known_preprocessing(), model.deploy.class_names()
     for name, text in (
@@ -176,9 +177,11 @@ def difference(ours: Sequence[Floats], theirs: Sequence[Floats]) -> Difference:
     return max(found, key=lambda each: each.share)
 
 
-def write_all(contents: Mapping[Path, bytes], keep: Sequence[Path | None] = ()) -> list[Path]:
+def write_all(contents: Mapping[Path, Content], keep: Sequence[Path | None] = ()) -> list[Path]:
     """No file is replaced until all are written, and those in `keep` never are."""
     for path in contents:
+        if path.is_dir():
+            raise NetbrewError("This is a folder. Give the path of a file to write.", file=path)
         if any(each and each.exists() and path.exists() and path.samefile(each) for each in keep):
             raise NetbrewError(
                 "The export would overwrite the file that it is made from. Choose another place.",
@@ -193,5 +196,6 @@ def write_all(contents: Mapping[Path, bytes], keep: Sequence[Path | None] = ()) 
             ) from error
     with ExitStack() as stack:
         for path, content in contents.items():
-            stack.enter_context(files.replacing(path)).write_bytes(content)
+            scratch = stack.enter_context(files.replacing(path))
+            scratch.write_bytes(content) if isinstance(content, bytes) else content(scratch)
     return list(contents)

@@ -9,6 +9,7 @@ from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.blob import format_shape
 from netbrew.diagram.arranging import arrange
 from netbrew.diagram.graph import Box, Graph, Node, Wire, category_of
+from netbrew.diagram.layered import Point
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Category
 
@@ -53,7 +54,7 @@ class _Label:
         )
 
 
-def svg_text(analysis: NetAnalysis, pinned: Mapping[int, tuple[float, float]] | None = None) -> str:
+def svg_text(analysis: NetAnalysis, pinned: Mapping[int | None, Point] | None = None) -> str:
     """`pinned` has the places that the user gave to nodes, by layer index."""
     if not analysis.layers:
         raise NetbrewError("The net has no layers to draw. Add some.", file=analysis.net.path)

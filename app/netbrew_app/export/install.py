@@ -1,0 +1,45 @@
+"""Adds File > Export."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt
+
+if TYPE_CHECKING:
+    from netbrew_app.editor.canvas.install import Canvas
+    from netbrew_app.export.dialog import ExportDialog
+    from netbrew_app.training.controller import TrainingController
+    from netbrew_app.window import MainWindow
+
+
+class Exporter(QObject):
+    def __init__(self, window: MainWindow, canvas: Canvas, training: TrainingController) -> None:
+        super().__init__(window)
+        self._window, self._canvas, self._training = window, canvas, training
+        self.dialog: ExportDialog | None = None
+        self.action = window.add_action(
+            "File", "&Export…", self.open, shortcut="Ctrl+E", icon="export", section="export"
+        )
+        window.closing.connect(self._stop)
+
+    def open(self) -> None:
+        from netbrew_app.export.dialog import ExportDialog  # and with it the exporters
+
+        window, pinned = self._window, self._canvas.scene._pinned()
+        self.dialog = ExportDialog(window, window.workspace, self._training, pinned)
+        self.dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.dialog.finished.connect(self._forget)
+        self.dialog.open()
+
+    def _forget(self) -> None:
+        self.dialog = None
+
+    def _stop(self) -> None:
+        if self.dialog is not None and self.dialog.task is not None:
+            self.dialog.task.cancel()
+            self.dialog.task.wait()
+
+
+def install(window: MainWindow, canvas: Canvas, training: TrainingController) -> Exporter:
+    return Exporter(window, canvas, training)
