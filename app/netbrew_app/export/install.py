@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Qt
 
 if TYPE_CHECKING:
-    from netbrew_app.editor.canvas.install import Canvas
+    from netbrew_app.editor.canvas.install import CanvasController
     from netbrew_app.export.dialog import ExportDialog
     from netbrew_app.training.controller import TrainingController
     from netbrew_app.window import MainWindow
 
 
 class Exporter(QObject):
-    def __init__(self, window: MainWindow, canvas: Canvas, training: TrainingController) -> None:
+    def __init__(
+        self, window: MainWindow, canvas: CanvasController, training: TrainingController
+    ) -> None:
         super().__init__(window)
         self._window, self._canvas, self._training = window, canvas, training
         self.dialog: ExportDialog | None = None
@@ -41,5 +43,5 @@ class Exporter(QObject):
             self.dialog.task.wait()
 
 
-def install(window: MainWindow, canvas: Canvas, training: TrainingController) -> Exporter:
+def install(window: MainWindow, canvas: CanvasController, training: TrainingController) -> Exporter:
     return Exporter(window, canvas, training)

@@ -129,7 +129,10 @@ def _converted(
     else:
         text = text_format.MessageToString(model.deploy.message(), as_utf8=True)
         folder = out
-        contents = {out / "deploy.prototxt": text.encode(), out / "weights.caffemodel": model.net.save}
+        contents = {
+            out / "deploy.prototxt": text.encode(),
+            out / "weights.caffemodel": model.net.save,
+        }
         result.problems += _caffe_notes(model)
     recipe, labels = model.deploy.known_preprocessing(), model.deploy.class_names()
     for name, text in (

@@ -62,7 +62,9 @@ def _inner_product(code: Code, step: Step, x: str) -> str:
     weights = dict(zip(("weight", "bias"), step.weights, strict=False))
     if param.transpose:
         weights["weight"] = weights["weight"].T
-    constructor = call("nn.Linear", *layer.sizes(shape)[1:], bias=None if param.bias_term else False)
+    constructor = call(
+        "nn.Linear", *layer.sizes(shape)[1:], bias=None if param.bias_term else False
+    )
     axis = layer.axis(shape)
     rows = x if axis == len(shape) - 1 else f"{x}.flatten({axis})"
     return f"{code.member(step, constructor, **weights)}({rows})"

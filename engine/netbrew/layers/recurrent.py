@@ -43,6 +43,7 @@ class Recurrent(Layer):
     gates: ClassVar[int]  # sums for each unit
 
     _carried: Floats | None = None
+    _sums: Floats
 
     @property
     def exposed(self) -> int:
@@ -118,6 +119,8 @@ class Recurrent(Layer):
         steps, streams, units = top[0].shape
         if self._carried is None or self._carried.shape[1] != streams:
             self._carried = _zeros(self.states, streams, units)
+        elif len(self._sums) == steps:
+            return  # what the last forward pass left still serves a backward one
         # Step t turns history[:, t] into history[:, t + 1].
         self._history = _zeros(self.states, steps + 1, streams, units)
         self._kept = _zeros(steps, streams, units)  # each step's hidden input, after `cont`

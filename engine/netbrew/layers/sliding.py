@@ -175,8 +175,7 @@ def _per_axis(
             raise NetbrewError(f"Both {name} and {given[0]} are set. Keep one.", field=field)
         if spatial != 2:
             raise NetbrewError(
-                f"{given[0]} is for two spatial axes, and the bottom has {spatial}. "
-                f"Use {name}.",
+                f"{given[0]} is for two spatial axes, and the bottom has {spatial}. Use {name}.",
                 field=field,
             )
         values = tuple(getattr(param, part) for part in pair)

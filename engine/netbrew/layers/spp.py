@@ -24,6 +24,8 @@ class SPP(Layer):
     starter = "spp_param { pyramid_height: 2 }"
     backward_reads_bottom = True  # stochastic pooling does, in the TEST phase
 
+    _shaped_for: object = None
+
     def levels(self, bottom: Shape) -> list[Pooling]:
         require_images(bottom, self.type)
         param, field = self.layer_param.spp_param, "spp_param.pyramid_height"
@@ -72,6 +74,9 @@ class SPP(Layer):
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         super().reshape(bottom, top)
+        if self._shaped_for == (bottom[0].shape, self.context):
+            return  # the masks of the last forward pass still serve a backward one
+        self._shaped_for = bottom[0].shape, self.context
         self._levels = [(level, Blob()) for level in self.levels(bottom[0].shape)]
         for level, grid in self._levels:
             level.reshape(bottom, [grid])
