@@ -18,6 +18,7 @@ def launch(file: Path | None = None) -> int:
 
     from netbrew_app.assemble import Workbench
     from netbrew_app.help.faults import FaultReporter
+    from netbrew_app.help.overrides import guard_overrides
 
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Netbrew")
@@ -25,6 +26,7 @@ def launch(file: Path | None = None) -> int:
     application.setDesktopFileName("netbrew")
     application.setWindowIcon(QIcon(str(resources.files("netbrew_resources") / "netbrew.svg")))
 
+    guard_overrides()
     window = Workbench()
     FaultReporter(window, window.project.autosave).take_over()
     signal.signal(signal.SIGINT, lambda *_: window.close())

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import threading
 
@@ -65,3 +66,36 @@ def test_the_manual_shows_every_page(window, qtbot):
         manual.contents.setCurrentRow(row)
         heading = (manual_folder() / f"{page}.md").read_text("utf-8").partition("\n")[0]
         assert manual.browser.toPlainText().startswith(heading.removeprefix("# "))
+
+
+FAULTY_OVERRIDES = """
+import sys
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QWidget
+from netbrew_app import launch, panels
+from netbrew_app.help.faults import log_file
+
+def resizeEvent(self, event):
+    raise KeyError("resizing")
+
+def add_a_late_class(show):
+    def show_with_it(window):
+        late = type("Late", (QWidget,), {"__module__": "netbrew_app.late", "resizeEvent": resizeEvent})
+        window.add_status(late())
+        QTimer.singleShot(0, lambda: QApplication.exit(0))
+        show(window)
+    return show_with_it
+
+from netbrew_app.assemble import Workbench
+panels.Panel.showEvent = lambda self, event: 1 / 0
+Workbench.show = add_a_late_class(Workbench.show)
+launch.launch()
+print(log_file().read_text(), flush=True)
+import os; os._exit(0)
+"""
+
+
+def test_a_fault_in_an_override_of_qts_is_logged_and_does_not_crash():
+    done = subprocess.run([sys.executable, "-c", FAULTY_OVERRIDES], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert "ZeroDivisionError" in done.stdout and "KeyError: 'resizing'" in done.stdout
