@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
 
 from netbrew.training.metrics import RATE
-from netbrew_app.theme import theme
+from netbrew_app.theme import blend, theme
+from netbrew_app.training.axes import RoundAxis
 from netbrew_app.training.library import colour_of
 from netbrew_app.training.traces import Axis, Numbers, Trace
 
@@ -29,14 +29,14 @@ class Line:
         self.raw = pg.PlotCurveItem(connect="finite")
         self.course = pg.PlotCurveItem(connect="finite", antialias=True)
         colour = colour_of(trace.entry)
-        faint = QColor(colour)
-        faint.setAlpha(70)
+        faint = blend(theme.color("panel"), colour, 0.3)
         style = _TEST_STYLES[variant % 3] if trace.is_test else Qt.PenStyle.SolidLine
         self.course.setPen(pg.mkPen(colour, width=1.6, style=style))
         self._pens = pg.mkPen(colour), pg.mkPen(faint)
         self.dots = pg.ScatterPlotItem(
             size=6, pen=pg.mkPen(colour, width=1.4), brush=theme.color("panel"), antialias=True
         )
+        self.raw.setZValue(-1)
         self.dots.setZValue(1)
         self.items = (self.raw, self.course, self.dots)
 
@@ -77,7 +77,8 @@ class Chart:
     def __init__(self, title: str, traces: Sequence[Trace]) -> None:
         self.title = title
         self.log = False
-        self.plot: Any = pg.PlotItem(enableMenu=False)
+        axes = {side: RoundAxis(side) for side in ("left", "bottom")}
+        self.plot: Any = pg.PlotItem(enableMenu=False, axisItems=axes)
         self.view: Any = self.plot.getViewBox()
         self.plot.hideButtons()
         self.plot.setTitle(html.escape(title[:40]), color=theme.color("muted"), size="9pt")
@@ -85,16 +86,8 @@ class Chart:
         self.plot.layout.setRowFixedHeight(0, 20)
         self.view.setMouseEnabled(x=True, y=False)
         self.view.disableAutoRange()
-        for side in ("left", "bottom"):
-            axis = self.plot.getAxis(side)
-            axis.setPen(theme.color("border"))
-            axis.setTextPen(theme.color("muted"))
-            axis.setStyle(maxTickLevel=0, tickLength=0, tickTextOffset=5, tickAlpha=150)
-            axis.enableAutoSIPrefix(False)
-        self.plot.getAxis("left").setWidth(46)
+        self.plot.getAxis("left").setWidth(50)
         self.plot.getAxis("left").setGrid(150)
-        self.plot.getAxis("left").setTickDensity(1.6)
-        self.plot.getAxis("bottom").setTickDensity(1.2)
         test_keys = list(dict.fromkeys(trace.key for trace in traces if trace.is_test))
         self.lines = [Line(t, test_keys.index(t.key) if t.is_test else 0) for t in traces]
         for item in (item for line in self.lines for item in line.items):

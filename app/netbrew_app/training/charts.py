@@ -32,7 +32,7 @@ class Charts(QWidget):
         theme.configure_plots()
         self.axis, self.smoothing = Axis.ITERATION, 1
         self.log = self.shows_rate = False
-        self.metric = ""  # of the second plot
+        self.second = ""  # the metric chosen for the second plot
         self.charts: list[Chart] = []
         self.following = True
         self._library = library
@@ -68,7 +68,7 @@ class Charts(QWidget):
 
     def refresh(self, marks: bool = True) -> None:
         metrics = self.metrics()
-        second = self.metric if self.metric in metrics else next(iter(metrics), None)
+        second = self.second if self.second in metrics else next(iter(metrics), None)
         names = [LOSS, *filter(None, [second]), *[RATE] * self.shows_rate]
         series = [(e, k, s) for e in self._library.shown for k, s in (e.curves or {}).items()]
         content = (names, series, self.axis, theme.is_dark)
@@ -155,7 +155,7 @@ class Charts(QWidget):
                 ahead = trace.x_of_iteration(2000) + 1.25 * (high - low)
                 high = max(high, min(goal, low + ahead))
         for chart in self.charts:
-            chart.view.setXRange(low, high if high > low else low + 1, padding=0.025)
+            chart.view.setXRange(low, high if high > low else low + 1, padding=0.04)
 
     def _panned(self) -> None:
         self.following = False

@@ -15,9 +15,9 @@ from PySide6.QtCore import QObject, Signal
 from netbrew.errors import NetbrewError
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.solver import Solver
-from netbrew.training import commands, events
+from netbrew.training import commands
 from netbrew.training.commands import Command, Stride
-from netbrew.training.events import Event, Outcome
+from netbrew.training.events import Ended, Event, Outcome, Paused, Resumed, Started
 from netbrew.training.folder import RunFolder
 from netbrew.training.pace import Pace
 from netbrew.training.run import Watcher
@@ -91,8 +91,7 @@ class TrainingController(QObject):
         if job is None:
             return
         if self.active:
-            self.waiting.append(job)
-            self.state_changed.emit(self.state)
+            self.start_all([job])
             return
         self._release()
         resumed = job.source.record.threads if isinstance(job.source, RunFolder) else 0
@@ -105,6 +104,14 @@ class TrainingController(QObject):
         worker.delivered.connect(self._receive)
         self._set_state(State.STARTING)
         worker.start()
+
+    def start_all(self, jobs: Iterable[Job]) -> None:
+        """One after another, with their curves shown together."""
+        cleared = [self.gate.cleared(job) for job in jobs]
+        self.waiting.extend(job for job in cleared if job is not None)
+        if self.waiting and not self.active:
+            self.start(self.waiting.popleft())
+        self.state_changed.emit(self.state)
 
     def pause(self) -> None:
         self.send(commands.Pause())
@@ -168,20 +175,20 @@ class TrainingController(QObject):
     def _receive(self, batch: list[Event]) -> None:
         for event in batch:
             self.pace.follow(event)
-            if isinstance(event, events.Started):
+            if isinstance(event, Started):
                 self._on_started(event)
         self.events.emit(batch)
         for event in batch:
-            if isinstance(event, events.Paused) and self.state is not State.STOPPING:
+            if isinstance(event, Paused) and self.state is not State.STOPPING:
                 self._set_state(State.PAUSED)
                 self.paused.emit(event)
-            elif isinstance(event, events.Resumed):
+            elif isinstance(event, Resumed):
                 self._set_state(State.RUNNING)
                 self.resumed.emit()
-            elif isinstance(event, events.Ended):
+            elif isinstance(event, Ended):
                 self._on_ended(event)
 
-    def _on_started(self, event: events.Started) -> None:
+    def _on_started(self, event: Started) -> None:
         assert self.worker is not None and self.folder is not None and event.net is not None
         plan = self.worker.job.plan
         self._live_model = Model(
@@ -195,7 +202,7 @@ class TrainingController(QObject):
         self.started.emit(event)
         self.return_to_run()
 
-    def _on_ended(self, event: events.Ended) -> None:
+    def _on_ended(self, event: Ended) -> None:
         shown = self._live_model is not None and self.model is self._live_model
         if self._live_model is not None:
             trained = event.outcome is not Outcome.DIVERGED and event.iteration > 0

@@ -71,7 +71,9 @@ class CurvesPanel(QWidget):
         self.axis = Segmented(axis.value for axis in Axis)
         self.axis.setToolTip("What runs along the bottom. Time is in seconds.")
         self.axis.chosen.connect(self._choose_axis)
-        self.smoothing = QSlider(Qt.Orientation.Horizontal, maximum=len(_WINDOWS) - 1, pageStep=2)
+        self.smoothing = QSlider(Qt.Orientation.Horizontal)
+        self.smoothing.setRange(0, len(_WINDOWS) - 1)
+        self.smoothing.setPageStep(2)
         self.smoothing.setFixedWidth(64)
         self.smoothing.setAccessibleName("Smoothing")
         self.smoothing.setValue(settings.get("curves/smoothing", 4))
@@ -110,7 +112,7 @@ class CurvesPanel(QWidget):
             menu.addAction(f"Save as &{kind}…", save)
 
     def _plot(self, metric: str) -> None:
-        self.charts.metric = metric
+        self.charts.second = metric
         self.refresh()
 
     def _choose_axis(self, name: str) -> None:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from netbrew.analysis.net import analyse
-from netbrew.analysis.solver_nets import plan_nets
+from netbrew.analysis.solver_nets import plan_nets, weight_names
 from netbrew.errors import NetbrewError, errors_among
+from netbrew.files import locate
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.text_document import TextDocument
@@ -36,8 +37,11 @@ class Gate:
     def __init__(self, window: MainWindow) -> None:
         self._window, self._workspace = window, window.workspace
         self._trusted: set[tuple[Path | None, str]] = set()
+        self.loaded_weights: Path | None = None  # offered as a start, once
+        self._declined: Path | None = None
 
-    def editor_job(self) -> Job | None:
+    def editor_job(self, fine_tune: bool | None = None) -> Job | None:
+        """`fine_tune` says whether to start from the loaded weights; None asks."""
         space = self._workspace
         if not space.solver.text.strip() and not errors_among(space.net_problems):
             if not analyse(space.definition, TRAIN).under_loss:
@@ -56,7 +60,31 @@ class Gate:
             first = replace(errors[0], file=None)
             self._window.notify(f"Training cannot start{more}: {first}", "error")
             return None
+        if not self._settle_weights(fine_tune):
+            return None
         return self.cleared(job_for(space.net, space.solver))
+
+    def _settle_weights(self, fine_tune: bool | None) -> bool:
+        """The choice goes into the solver, where it can be seen, undone and saved."""
+        path, space = self.loaded_weights, self._workspace
+        if path is None or fine_tune is False:
+            return True
+        solver = space.solver.solver_definition()
+        if any(locate(name, solver.folder) == path for name in weight_names(solver)):
+            return True
+        if fine_tune is None:
+            if self._declined == path:
+                return True
+            question = f'Start from the weights in "{path.name}", or from random ones?'
+            answer = ask(self._window, "Train", question, ["Fine-tune", "From Scratch"])
+            if answer != "Fine-tune":
+                self._declined = path if answer else None
+                return answer is not None
+        beside = solver.folder is not None and path.is_relative_to(solver.folder)
+        name = path.relative_to(solver.folder) if beside and solver.folder else path
+        with space.edit("Start from Loaded Weights"):
+            space.solver.set_field(None, "weights", [name])
+        return True
 
     def resuming_job(self, folder: RunFolder) -> Job | None:
         try:
@@ -70,7 +98,7 @@ class Gate:
 
     def branching_job(self, folder: RunFolder, snapshot: StoredSnapshot) -> Job | None:
         """The editor's net and solver, going on from the snapshot."""
-        job = self.editor_job()
+        job = self.editor_job(fine_tune=False)
         if job is None:
             return None
         if job.plan.solver.param.max_iter <= snapshot.iteration:

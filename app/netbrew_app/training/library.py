@@ -112,8 +112,7 @@ class Library(QObject):
         self._scan()
 
     def _scan(self) -> None:
-        space = self._window.workspace
-        place = runs_folder_for(space.solver.path or space.net.path)
+        place = runs_folder_for(self._window.workspace.solver.path)
         if place != self._place:
             self._place = place
             self._in_background(partial(_read_all, place), partial(self._take_entries, place))

@@ -37,8 +37,7 @@ class RunActions(QObject):
         training.run_opened.connect(self.open)
 
     def choose_and_open(self) -> None:
-        space = self.window.workspace
-        start = runs_folder_for(space.solver.path or space.net.path)
+        start = runs_folder_for(self.window.workspace.solver.path)
         if chosen := QFileDialog.getExistingDirectory(self.window, "Open a Run", str(start)):
             self.open(Path(chosen))
 
@@ -80,7 +79,7 @@ class RunActions(QObject):
             self.window.run_task("Saving weights", lambda _: _copy(snapshot.weights, Path(chosen)))
 
     def edit(self, entry: Entry) -> None:
-        """Puts the run's net and solver in the editor, unsaved, so that its own stay as they are."""
+        """Puts the run's net and solver in the editor, as unsaved copies."""
         try:
             net, solver = _documents(entry.folder)
         except NetbrewError as error:

@@ -52,7 +52,9 @@ class RunsPanel(QWidget):
         self._runs, self._library, self._training = runs, runs.library, runs.training
         self._rows: dict[Entry, _Row] = {}
         self._settings: list[Setting] = []
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setUniformRowHeights(True)
         self.table.setAllColumnsShowFocus(True)
         self.table.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)

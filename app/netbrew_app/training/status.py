@@ -97,7 +97,8 @@ class RunStatus(QWidget):
             return "The run did not start", ""
         best = folder.record.best
         if event.outcome is Outcome.FINISHED:
-            main = f"Finished {event.iteration:,} iterations in {format_duration(folder.record.seconds)}"
+            duration = format_duration(folder.record.seconds)
+            main = f"Finished {event.iteration:,} iterations in {duration}"
         else:
             main = f"{event.outcome.value.capitalize()} at iteration {folder.record.iteration:,}"
         if best is None or event.outcome is Outcome.DIVERGED:

@@ -54,7 +54,7 @@ class Trace:
         return self.x_at(index)
 
     def outline(self, left: float, right: float, columns: int) -> tuple[Numbers, Numbers]:
-        """The points in view; of too many, each column's lowest and highest, so no spike is lost."""
+        """The points in view; of too many, each column's extremes, so that no spike is lost."""
         start, stop = self._visible(left, right)
         x, y = self._along[start:stop], self.series.values[start:stop]
         if len(x) <= 2 * columns:
@@ -89,6 +89,8 @@ class Trace:
 
     @property
     def _scale(self) -> float:
+        if self.axis is not Axis.EPOCH:
+            return 1.0
         record = self.entry.folder.record
-        known = self.axis is Axis.EPOCH and record.epoch_size > 0 and record.batch_size > 0
+        known = record.epoch_size > 0 and record.batch_size > 0
         return record.batch_size / record.epoch_size if known else 1.0

@@ -61,14 +61,14 @@ class Transport(QObject):
             window.show_panel("curves")
 
     def _follow(self, batch: list[Event]) -> None:
-        known = self._window.workspace.problems  # the Problems panel has these
         for event in batch:
             if isinstance(event, events.Iterated | events.RateChanged):
                 self._rate = event.rate
             elif isinstance(event, events.WeightsLoaded):
                 self._window.notify(f"{event.path.name}: {event.report}")
-            elif isinstance(event, events.Noted) and event.problem.severity == "warning":
-                if all(event.problem.message != problem.message for problem in known):
+            elif isinstance(event, events.Noted):
+                known = {each.message for each in self._window.workspace.problems}
+                if event.problem.severity == "warning" and event.problem.message not in known:
                     self._window.notify(str(event.problem), "warning")
 
     def _ask_rate(self) -> None:

@@ -42,11 +42,6 @@ class Sources:
     solver: Text
     net: Text | None = None  # stands in for the file that the solver names
 
-    @property
-    def place(self) -> Path | None:
-        """The file beside which runs go: the solver's, or if that is unsaved the net's."""
-        return self.solver.path or (self.net.path if self.net else None)
-
 
 def read_text(path: Path) -> Text:
     return Text(TextDocument.open(path).text, path)

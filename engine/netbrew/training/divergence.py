@@ -9,7 +9,8 @@ import numpy as np
 
 from netbrew.blob import Floats
 from netbrew.errors import NetbrewError, Problem
-from netbrew.net import Net, Node
+from netbrew.net import Net
+from netbrew.nodes import Node
 from netbrew.solver import Solver, Stage, Step
 
 LOSS_CAP = -math.log(np.finfo(np.float32).tiny)  # 87.3365: softmax clamps probabilities there

@@ -7,12 +7,13 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from netbrew import home
 from netbrew.errors import NetbrewError
 from netbrew.files import reason
+from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import read_net, read_solver
 from netbrew.training.copies import NET_FILE, SOLVER_FILE, Sources, write_copies
 from netbrew.training.metrics import Curves, read_curves
@@ -62,7 +63,7 @@ class RunFolder:
     def create(cls, sources: Sources, record: Record) -> RunFolder:
         """Beside the solver, or in the user's folder if that cannot be written to."""
         try:
-            return cls._create_in(runs_folder_for(sources.place), sources, record)
+            return cls._create_in(runs_folder_for(sources.solver.path), sources, record)
         except NetbrewError:
             return cls._create_in(home.runs_folder(), sources, record)
 
@@ -133,13 +134,21 @@ class RunFolder:
         start = Path(record.start_state) if record.start_state else None
         return Plan(
             read_solver(self.path / SOLVER_FILE),
-            read_net(self.path / NET_FILE) if (self.path / NET_FILE).is_file() else None,
+            self._net(),
             weights=tuple(map(Path, record.weights)),
             resume=snapshots[-1].state if snapshots else start,
             seed=record.seed,
             allow_python=allow_python,
             rate_scales={change.iteration: change.scale for change in record.rate_changes},
         )
+
+    def _net(self) -> NetDefinition | None:
+        if not (self.path / NET_FILE).is_file():
+            return None
+        net = read_net(self.path / NET_FILE)
+        has_python = any(layer.param.type == "Python" for layer in net.layers)
+        original = self.record.net_file
+        return replace(net, path=Path(original)) if has_python and original else net
 
     def delete(self) -> None:
         if self.record.status == RUNNING:

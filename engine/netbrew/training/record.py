@@ -19,6 +19,9 @@ RUNNING = "running"
 CRASHED = "crashed"  # never stored: a run that says it is running, but whose process is gone
 _SIZE_LIMIT = 16 << 20
 
+# The folders of this process's runs in progress. On a full disk a run cannot record its end.
+in_progress: set[Path] = set()
+
 
 @dataclass(frozen=True)
 class Best:
@@ -59,6 +62,7 @@ class Record:
     status: str = RUNNING  # or the value of an `Outcome`
     created: str = ""  # in ISO 8601
     net_name: str = ""
+    net_file: str = ""  # the original, beside which its Python layers' modules are
     message: str = ""  # why it failed or diverged
     origin: str = ""  # the run and iteration that it branched from
     seed: int = 0
@@ -89,7 +93,7 @@ class Record:
                     f"{FORMAT_VERSION}. Update Netbrew to open it.",
                     file=path,
                 )
-            record = _build(cls, content)
+            record: Record = _build(cls, content)
             record.rate_changes = [_build(RateChange, each) for each in record.rate_changes]
             record.best = record.best and _build(Best, record.best)
             record.process = record.process and _build(Process, record.process)
@@ -101,7 +105,10 @@ class Record:
                 "snapshots beside it can still be opened as files.",
                 file=path,
             ) from error
-        if record.status == RUNNING and not (record.process and record.process.alive):
+        owner = record.process
+        is_ours = owner is not None and owner.id == os.getpid()
+        going = path.parent.resolve() in in_progress if is_ours else owner and owner.alive
+        if record.status == RUNNING and not going:
             record.status = CRASHED
         return record
 

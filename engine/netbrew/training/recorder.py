@@ -14,10 +14,10 @@ from netbrew.files import reason
 from netbrew.kernels.runtime import thread_count
 from netbrew.training import commands, events
 from netbrew.training.copies import Sources
-from netbrew.training.events import Event, Outcome
+from netbrew.training.events import Event, Outcome, Started
 from netbrew.training.folder import RunFolder
 from netbrew.training.metrics import LOSS, MetricsWriter, Row, RowMaker, cut_back
-from netbrew.training.record import RUNNING, Best, Process, RateChange, Record
+from netbrew.training.record import RUNNING, Best, Process, RateChange, Record, in_progress
 from netbrew.training.run import Run
 
 _SAVE_SECONDS = 5.0
@@ -66,7 +66,7 @@ class Recorder:
                     self._end(self.folder, Outcome.FAILED, (fault,))
 
     def _note(self, event: Event) -> None:
-        if isinstance(event, events.Started):
+        if isinstance(event, Started):
             self._start(event)
         folder, writer = self.folder, self._writer
         if folder is None or writer is None:
@@ -103,7 +103,7 @@ class Recorder:
         self._saved = now
         folder.save()
 
-    def _start(self, event: events.Started) -> None:
+    def _start(self, event: Started) -> None:
         self._accuracies = event.accuracies
         if isinstance(self._source, RunFolder):
             folder = self._reopen(self._source, event.iteration)
@@ -113,13 +113,15 @@ class Recorder:
             self._run.snapshot_prefix = folder.snapshot_folder / "snapshot"
             if event.iteration > 0 and folder is not self._source:
                 self._run.send(commands.Snapshot())  # a branch must outlive the run it came from
+        in_progress.add(folder.path.resolve())
         self.folder, self._writer = folder, MetricsWriter(folder.metrics_file)
 
-    def _new_record(self, event: events.Started) -> Record:
+    def _new_record(self, event: Started) -> Record:
         plan = self._run.plan
         return Record(
             created=datetime.now().astimezone().isoformat(timespec="seconds"),
             net_name=event.net_name,
+            net_file=str(event.net.path.absolute()) if event.net and event.net.path else "",
             origin=self._origin,
             seed=event.seed,
             threads=thread_count(),
@@ -164,6 +166,7 @@ class Recorder:
             self._writer.close()
         if self._keep is not None:
             folder.prune(self._keep)
+        in_progress.discard(folder.path.resolve())
         folder.record.status, folder.record.process = outcome.value, None
         folder.record.message = "\n".join(map(str, problems))
         folder.save()

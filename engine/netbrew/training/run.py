@@ -19,7 +19,7 @@ from netbrew.training import commands, events
 from netbrew.training.commands import Command, Stride
 from netbrew.training.debugger import Debugger
 from netbrew.training.divergence import DivergedError, Sentinel, about, find_non_finite
-from netbrew.training.events import Event, Outcome
+from netbrew.training.events import Event, Outcome, Paused
 from netbrew.training.plan import Plan, check_snapshot_place, describe, prepare
 
 
@@ -49,7 +49,7 @@ class Run:
         self._unwatched = (
             False  # a watcher skipped the last iteration, so a halt waits for one more
         )
-        self._halt: events.Paused | None = None  # the debugger's, due when the iteration ends
+        self._halt: Paused | None = None  # the debugger's, due when the iteration ends
         self._rate_scales = dict(plan.rate_scales)
         self._rate_wanted: float | None = None
         self._snapshot_at: int | None = None
@@ -146,7 +146,7 @@ class Run:
         yield from self._do_chores(solver, sentinel)
         halt, self._halt = self._halt, None
         if halt or (self._paused and not self._unwatched):
-            pause = halt or events.Paused(solver.iter)
+            pause = halt or Paused(solver.iter)
             yield from self._hold(solver, pause, lambda: self._do_chores(solver, sentinel))
 
     def _do_chores(self, solver: Solver, sentinel: Sentinel) -> Iterator[Event]:
@@ -179,7 +179,7 @@ class Run:
         if spike is not None:
             yield events.Noted(spike)
         if self._debugger.stride is Stride.ITERATION and self._halt is None:
-            self._halt = events.Paused(solver.iter)
+            self._halt = Paused(solver.iter)
 
     def _walk(self, solver: Solver, watchers: list[Watcher]) -> Generator[Event, None, float]:
         iteration = solver.iter
@@ -211,7 +211,7 @@ class Run:
                     next(batches)
                     self._obey_waiting(solver)
                     if self._paused:
-                        yield from self._hold(solver, events.Paused(solver.iter))
+                        yield from self._hold(solver, Paused(solver.iter))
                     if self._stopping:
                         return
             except StopIteration as end:
@@ -250,7 +250,7 @@ class Run:
             yield events.Noted(Problem("warning", message))
 
     def _hold(
-        self, solver: Solver, pause: events.Paused, chores: Callable[[], Iterable[Event]] = tuple
+        self, solver: Solver, pause: Paused, chores: Callable[[], Iterable[Event]] = tuple
     ) -> Iterator[Event]:
         if self._stopping:
             return
