@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
         standardize=args.standardize,
     )
     check_destination(args.out)
-    with _progress_bar() as progress:
+    with _termination_as_interrupt(), _progress_bar() as progress:
         result = import_dataset(_source(args.source, progress), args.out, options, progress)
     for skipped in result.skipped:
         print(f"warning: skipped {skipped}", file=sys.stderr)
@@ -95,6 +96,16 @@ def _source(name: str, progress: Progress) -> Path:
         if name in DOWNLOADS:
             return fetch(name, progress)
     return Path(name)
+
+
+@contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """So that an import which is told to end clears its scratch files away."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 @contextmanager

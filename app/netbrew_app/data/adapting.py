@@ -162,7 +162,7 @@ def _cover_test_set(net: Document, solver: Document) -> list[str]:
     if report is None or not count or not size or len(param.test_iter) > 1:
         return []
     # A batch that divides the set counts each sample once, so test passes can be compared.
-    sizes = (*range(size, size // 2, -1), *range(size, size * 3 // 2))
+    sizes = (*range(size, size // 2, -1), *range(size, size * 2))
     even = next((each for each in sizes if count % each == 0), size)
     batches = math.ceil(count / even)
     if even == size and list(param.test_iter) == [batches]:

@@ -26,6 +26,7 @@ class BarList(QListWidget):
         super().__init__()
         self.setAccessibleName(name)
         self.setUniformItemSizes(True)
+        self.setStyleSheet("QListWidget { background: transparent; }")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setItemDelegate(_BarPainter(self, padding))
 
@@ -60,7 +61,7 @@ class _BarPainter(QStyledItemDelegate):
             painter.setBrush(theme.color("hover"))
             painter.drawRoundedRect(row, 3, 3)
         painter.setBrush(
-            blend(theme.color("base"), theme.color("accent"), 0.4 if is_selected else 0.2)
+            blend(theme.color("panel"), theme.color("accent"), 0.4 if is_selected else 0.2)
         )
         length = row.width() * index.data(_SHARE)
         painter.drawRoundedRect(QRectF(row.left(), row.top(), length, row.height()), 3, 3)

@@ -11,8 +11,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QPushButton, QStackedWidget, QVBoxLayout, QWidget
 
-from netbrew.blob import format_shape
-from netbrew.data.dataset import Recipe
+from netbrew.data.dataset import Recipe, describe_shape
 from netbrew.data.source import Array, Source
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
@@ -27,7 +26,6 @@ from netbrew_app.widgets.tasks import Task
 from netbrew_app.workspace import Workspace
 
 _PHASES = {"Training": TRAIN, "Test": TEST}
-_MOST_READ = 1 << 30  # values; the classes of a larger set are counted in its survey
 _MOST_CLASSES = 5000
 _NO_DATA = (
     "The net reads no data set in this phase. Drop a folder of images or a CSV file on the "
@@ -119,7 +117,7 @@ class DataBrowser(QWidget):
         self._source, self._census = source, None
         place = f"{source.path.parent.name}/{source.path.name}"
         self.summary.setText(
-            f"{source.count:,} samples of {format_shape(source.shapes[0])} in {place}"
+            f"{source.count:,} samples of {describe_shape(source.shapes[0])} in {place}"
         )
         self.summary.setToolTip(plain_tooltip(str(source.path)))
         self.classes.clear()
@@ -149,7 +147,7 @@ def _count_classes(source: Source, names: list[str] | None, task: Task) -> _Cens
     if survey.labels is None or survey.classes is None or (recipe and recipe.targets):
         return None
     labels, size = survey.labels, max(math.prod(source.shapes[0]), 1)
-    if not survey.complete and source.count * size <= _MOST_READ:
+    if not survey.complete and source.is_countable:
         parts = []
         for indexes in np.array_split(
             np.arange(source.count), source.count * size // (1 << 20) + 1

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 from netbrew.evaluation.results import Classification
 from netbrew_app.data.sample_view import Index, Role
 from netbrew_app.theme import blend, theme
-from netbrew_app.widgets.labels import plain_tooltip
+from netbrew_app.widgets.labels import plain_label, plain_tooltip
 
 _SCORES = ("Recall", "Precision")  # the first columns, so that they stay in view
 _LONGEST_NAME = 16
@@ -116,6 +116,9 @@ class ConfusionView(QTableView):
             header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
             header.setMinimumSectionSize(8)
             header.setSectionsClickable(False)
+        self._legend = plain_label("label \\ guess", "muted")
+        self._legend.setParent(self)
+        self._legend.setToolTip("Each row is a true class, and each column the net's guess")
         right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         self.verticalHeader().setDefaultAlignment(right)
 
@@ -154,3 +157,6 @@ class ConfusionView(QTableView):
             room = self.height() - self.horizontalHeader().sizeHint().height()
             height = max(room // max(self.model().rowCount(), 1), self.fontMetrics().height())
             self.verticalHeader().setDefaultSectionSize(min(height, 30))
+            corner = self.horizontalHeader().sizeHint().height()
+            self._legend.resize(self._legend.sizeHint().width(), corner)
+            self.verticalHeader().setMinimumWidth(self._legend.width())

@@ -17,6 +17,7 @@ from netbrew_app.data import tiles
 from netbrew_app.data.confusion import ConfusionView
 from netbrew_app.data.fit_plot import FitPlot
 from netbrew_app.data.jobs import LatestJob
+from netbrew_app.data.pictures import number_text
 from netbrew_app.data.sample_view import SampleView
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.training.model import Model
@@ -189,7 +190,7 @@ class EvaluationPanel(QStackedWidget):
             self._left.addWidget(self.plot, 1)
         explained = result.explained(column)
         fit = "" if math.isnan(explained) else f", R² {explained:.3f}"
-        self.summary.setText(f"RMS error {result.error(column):.4g}{fit}")
+        self.summary.setText(f"RMS error {number_text(result.error(column), 4)}{fit}")
         self.plot.show_points(result.targets[:, column], result.predictions[:, column])
         self._set_caption(
             f"{result.names[column]} of {len(result.losses):,} test samples, worst first"

@@ -9,6 +9,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from netbrew.data.source import Array, spread_indexes
+from netbrew_app.data.pictures import number_text
 from netbrew_app.theme import theme
 
 _MOST_POINTS = 3000
@@ -25,6 +26,7 @@ class FitPlot(QWidget):
         self._plot = pyqtgraph.PlotWidget(enableMenu=False)
         self._plot.setLabels(bottom="target", left="predicted")
         self._plot.hideButtons()
+        self._plot.getPlotItem().layout.setContentsMargins(2, 2, 8, 6)
         self._plot.setMouseEnabled(False, False)
         self._diagonal = pyqtgraph.InfiniteLine(angle=45)
         self.points = pyqtgraph.ScatterPlotItem(
@@ -72,4 +74,4 @@ class FitPlot(QWidget):
 
 
 def _tip(x: float, y: float, data: int) -> str:
-    return f"sample {data:,}: target {x:.5g}, predicted {y:.5g}"
+    return f"sample {data:,}: target {number_text(x)}, predicted {number_text(y)}"

@@ -26,7 +26,8 @@ from PySide6.QtWidgets import (
 )
 
 from netbrew import home
-from netbrew.blob import Shape, format_shape
+from netbrew.blob import Shape
+from netbrew.data.dataset import describe_shape
 from netbrew.data.fitting import fitted
 from netbrew.data.importing.detection import open_reader
 from netbrew.data.importing.importer import PREVIEWED, Form, Imported, choose_form, import_dataset
@@ -101,7 +102,7 @@ class ImportDialog(QDialog):
         layout.addWidget(self.preview, 1)
         for widget in (self.status, self.progress, buttons):
             layout.addWidget(widget)
-        self.resize(650, 510)
+        self.resize(660, 530)
 
         self.source.editingFinished.connect(self._on_source)
         self.form.changed.connect(self._look)
@@ -151,7 +152,7 @@ class ImportDialog(QDialog):
         source, options, shape = _path(self.source), self.form.options(), self._shape
         self.import_button.setEnabled(False)
         self._say("Looking at the source…", "muted")
-        self._job.request(lambda _: _look_at(source, options, shape), self._show_look)
+        self._job.request(lambda task: _look_at(source, options, shape, task), self._show_look)
 
     def _show_look(self, look: _Look) -> None:
         if look.columns:
@@ -162,7 +163,7 @@ class ImportDialog(QDialog):
             return
         reader, form = look.reader, look.form
         self.form.offer_samples(form.shape if form.is_picture else None, reader.has_test_part)
-        size = format_shape(form.shape) if form.shape[1:] else f"{form.shape[0]:,} numbers"
+        size = describe_shape(form.shape)
         found = f"Read as {reader.kind}: about {reader.count:,} samples of {size}."
         self._say(" ".join([found, *reader.notes[:4]]), "muted")
         self.import_button.setEnabled(True)
@@ -231,10 +232,10 @@ def _free_folder(parent: Path, name: str) -> Path:
     return next(folder for folder in folders if not os.path.lexists(folder))
 
 
-def _look_at(source: Path, options: ImportOptions, shape: Shape | None) -> _Look:
+def _look_at(source: Path, options: ImportOptions, shape: Shape | None, task: Task) -> _Look:
     look = _Look()
     try:
-        look.reader = reader = open_reader(source, options)
+        look.reader = reader = open_reader(source, options, lambda *_: task.report())
         if isinstance(reader, TableReader):
             look.columns, look.label_column = reader.table.names, reader.label_columns[0]
         look.items = reader.preview(PREVIEWED)
@@ -270,4 +271,4 @@ def _preview(look: _Look, options: ImportOptions) -> Samples:
     shows_pictures = form.is_picture or is_picture(form.shape)
     columns = None if shows_pictures else column_names(reader.columns, math.prod(form.shape))
     heading = look.columns[look.label_column] if look.columns else "Label"
-    return Samples(spread_indexes(len(look.items), 28), tile, (heading,), columns)
+    return Samples(spread_indexes(len(look.items), 21), tile, (heading,), columns)

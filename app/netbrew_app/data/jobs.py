@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from netbrew_app.widgets.tasks import Task
 
@@ -42,12 +43,20 @@ class LatestJob(QObject):
     def _begin(self) -> None:
         assert self._waiting is not None
         (work, done), self._waiting = self._waiting, None
+        if not self._window_is_open():  # it has already waited for its last tasks
+            return
         task = self._task = Task(work, self)
         task.succeeded.connect(done)
         task.failed.connect(self.failed)
         task.progressed.connect(self.progressed)
         task.ended.connect(self._on_ended)
         task.start()
+
+    def _window_is_open(self) -> bool:
+        root: QObject = self
+        while (parent := root.parent()) is not None:
+            root = parent
+        return isinstance(root, QWidget) and root.isVisible()
 
     def _on_ended(self) -> None:
         if self._task is not None:

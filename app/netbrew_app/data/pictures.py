@@ -1,4 +1,4 @@
-"""Samples as images for the screen."""
+"""Samples as images and numbers for the screen."""
 
 from __future__ import annotations
 
@@ -12,6 +12,11 @@ from netbrew.data.source import Array
 
 def is_picture(shape: Shape) -> bool:
     return len(shape) == 3 and min(shape[1:]) > 1
+
+
+def number_text(value: float, digits: int = 5) -> str:
+    """Prices and the like are written out, not as powers of ten."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:,.{digits}g}"
 
 
 def to_image(values: Array, limits: tuple[float, float] | None = None) -> QImage:

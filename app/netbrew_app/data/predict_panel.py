@@ -70,7 +70,6 @@ class PredictPanel(QStackedWidget):
         self.inspect_button.setToolTip("Send this input through the inspector")
         self.answers = BarList("Prediction", padding=11)
         self.answers.setSelectionMode(BarList.SelectionMode.NoSelection)
-        self.answers.setStyleSheet("QListWidget { background: transparent; }")
         self.output = PictureBox("")
         self.status = plain_label(role="muted", wrap=True)
         self.form = PreprocessingForm()

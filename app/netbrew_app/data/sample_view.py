@@ -17,7 +17,7 @@ from PySide6.QtCore import (
     QTimer,
     Signal,
 )
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtGui import QFont, QFontMetrics, QImage, QPainter
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QListView,
@@ -31,7 +31,7 @@ from PySide6.QtWidgets import (
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError
 from netbrew_app.data.jobs import LatestJob
-from netbrew_app.data.pictures import draw_fitted, reduced
+from netbrew_app.data.pictures import draw_fitted, number_text, reduced
 from netbrew_app.theme import theme
 from netbrew_app.widgets.labels import plain_tooltip
 from netbrew_app.widgets.tasks import Task
@@ -98,7 +98,7 @@ class _Model(QAbstractTableModel):
         return 0 if parent.isValid() else min(len(self.samples.indexes), _MOST_ROWS)
 
     def columnCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
-        return 0 if parent.isValid() else len(self._titles())
+        return 0 if parent.isValid() else len(self.titles())
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if orientation == Qt.Orientation.Vertical or role not in (
@@ -106,7 +106,7 @@ class _Model(QAbstractTableModel):
             Role.ToolTipRole,
         ):
             return None
-        title = self._titles()[section]
+        title = self.titles()[section]
         return title if role == Role.DisplayRole else plain_tooltip(title)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
@@ -124,9 +124,9 @@ class _Model(QAbstractTableModel):
         if column < 0:
             return tile.captions[column]
         row = tile.content
-        return f"{row[column]:.6g}" if isinstance(row, np.ndarray) and column < len(row) else ""
+        return number_text(row[column], 6) if isinstance(row, np.ndarray) and column < len(row) else ""
 
-    def _titles(self) -> list[str]:
+    def titles(self) -> list[str]:
         return [*self.samples.headings, *(self.samples.columns or ())[:_MOST_COLUMNS]]
 
     def _read(self) -> None:
@@ -166,15 +166,21 @@ def _read_tile(samples: Samples, index: int) -> Tile:
     return Tile(content, tile.captions, tile.tip, tile.is_wrong)
 
 
+def _smaller(font: QFont) -> QFont:
+    smaller = QFont(font)
+    if font.pointSizeF() > 0:
+        smaller.setPointSizeF(font.pointSizeF() * 0.9)
+    return smaller
+
+
 class _TilePainter(QStyledItemDelegate):
-    def __init__(self, model: _Model) -> None:
-        super().__init__(model)
-        self._model = model
+    def __init__(self, model: _Model, grid: _Grid) -> None:
+        super().__init__(grid)
+        self._model, self._grid = model, grid
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        samples = self._model.samples
-        text = len(samples.headings) * option.fontMetrics.height()
-        return QSize(_SIDE * samples.pictures_across + 6 * _MARGIN, _SIDE + text + 2 * _MARGIN + 2)
+        text = len(self._model.samples.headings) * QFontMetrics(_smaller(option.font)).height()
+        return QSize(self._grid.cell_width(), _SIDE + text + 2 * _MARGIN + 2)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         tile, cell = self._model.tile(index.row()), option.rect
@@ -187,23 +193,49 @@ class _TilePainter(QStyledItemDelegate):
             painter.setBrush(theme.color("selection" if is_selected else "hover"))
             painter.drawRoundedRect(cell.adjusted(1, 0, -1, 0), 5, 5)
         area = QRect(cell.left(), cell.top() + _MARGIN, cell.width(), _SIDE)
-        area.adjust(3 * _MARGIN, 0, -3 * _MARGIN, 0)
+        spare = (cell.width() - _SIDE * self._model.samples.pictures_across) // 2
+        area.adjust(spare, 0, -spare, 0)
+        painter.setFont(_smaller(option.font))
+        metrics = painter.fontMetrics()
         if tile is not None and isinstance(tile.content, QImage):
             draw_fitted(painter, area, tile.content)
         else:
             painter.fillRect(area, theme.color("hover"))
         line = QRect(
-            cell.left() + 2, area.bottom() + 3, cell.width() - 4, option.fontMetrics.height()
+            cell.left() + 2, area.bottom() + 3, cell.width() - 4, metrics.height()
         )
         for place, caption in enumerate(tile.captions if tile else (), 1):
             is_mistake = tile is not None and tile.is_wrong and place == len(tile.captions)
             painter.setPen(theme.color("error" if is_mistake else "muted" if place > 1 else "text"))
-            shown = option.fontMetrics.elidedText(
+            shown = metrics.elidedText(
                 caption, Qt.TextElideMode.ElideRight, line.width()
             )
             painter.drawText(line, Qt.AlignmentFlag.AlignCenter, shown)
             line.translate(0, line.height())
         painter.restore()
+
+
+class _Grid(QListView):
+    """Its cells widen to share out the spare room."""
+
+    def __init__(self, model: _Model) -> None:
+        super().__init__()
+        self._model = model
+        self.setFlow(QListView.Flow.LeftToRight)
+        self.setWrapping(True)
+        self.setResizeMode(QListView.ResizeMode.Adjust)
+        self.setUniformItemSizes(True)
+        self.setLayoutMode(QListView.LayoutMode.Batched)
+        self.setBatchSize(2000)
+        self.setItemDelegate(_TilePainter(model, self))
+        self.setStyleSheet("QListView { background: transparent; }")
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
+
+    def cell_width(self) -> int:
+        least = _SIDE * self._model.samples.pictures_across + 5 * _MARGIN
+        extent = self.style().pixelMetric(QStyle.PixelMetric.PM_ScrollBarExtent)
+        room = self.maximumViewportSize().width() - extent - 2  # Qt always keeps the bar's room
+        return max(room // max(room // least, 1), least)
 
 
 class SampleView(QStackedWidget):
@@ -212,20 +244,13 @@ class SampleView(QStackedWidget):
     def __init__(self) -> None:
         super().__init__()
         self.model = _Model(self)
-        self.grid, self.table = QListView(), QTableView()
-        self.grid.setFlow(QListView.Flow.LeftToRight)
-        self.grid.setWrapping(True)
-        self.grid.setResizeMode(QListView.ResizeMode.Adjust)
-        self.grid.setUniformItemSizes(True)
-        self.grid.setLayoutMode(QListView.LayoutMode.Batched)
-        self.grid.setBatchSize(2000)
-        self.grid.setItemDelegate(_TilePainter(self.model))
-        self.grid.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.grid, self.table = _Grid(self.model), QTableView()
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.table.horizontalHeader().setHighlightSections(False)
         self.table.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.table.setShowGrid(False)
+        self.table.setStyleSheet("QTableView { background: transparent; }")
         self.table.setAlternatingRowColors(True)
         self.table.setTabKeyNavigation(False)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -245,6 +270,9 @@ class SampleView(QStackedWidget):
     def show_samples(self, samples: Samples) -> None:
         self.model.show(samples)
         self.setCurrentWidget(self.grid if samples.columns is None else self.table)
+        for column, title in enumerate(self.model.titles()):
+            width = self.fontMetrics().horizontalAdvance(title) + 20
+            self.table.setColumnWidth(column, min(max(width, 84), 180))
         self.grid.scrollToTop()
         self.table.scrollToTop()
 

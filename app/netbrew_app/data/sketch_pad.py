@@ -96,6 +96,7 @@ class SketchPad(PictureBox):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self.has_sketch:
+            self._extend(self._point(event))
             self.drawn.emit()
 
     def _point(self, event: QMouseEvent) -> QPointF:

@@ -10,7 +10,7 @@ import numpy as np
 from netbrew.data.dataset import Recipe
 from netbrew.data.source import Array, Indexes, Source
 from netbrew.evaluation.results import Classification, Reconstruction, Regression
-from netbrew_app.data.pictures import is_picture, to_image
+from netbrew_app.data.pictures import is_picture, number_text, to_image
 from netbrew_app.data.sample_view import Samples, Tile, column_names
 
 # From a sample's index and stored parts: its captions, a line for its tooltip, and if it is wrong.
@@ -24,7 +24,7 @@ def stored_samples(source: Source, names: list[str] | None, indexes: Indexes) ->
         label = recipe.in_own_units(parts[1].ravel()) if parts[1:] else np.zeros(0)
         if names and label.size == 1 and label[0] in range(len(names)):
             return (names[int(label[0])],), f"label {int(label[0])}: {names[int(label[0])]}", False
-        text = ", ".join(f"{value:.5g}" for value in label[:8]) + " …" * (label.size > 8)
+        text = "; ".join(map(number_text, label[:8])) + " …" * (label.size > 8)
         return (text,), text, False
 
     return _samples(source, indexes, (", ".join(recipe.targets) or "Label",), describe)
@@ -45,7 +45,7 @@ def fitted_samples(result: Regression, column: int) -> Samples:
     targets, predictions = result.targets[:, column], result.predictions[:, column]
 
     def describe(index: int, _parts: list[Array]) -> tuple[tuple[str, ...], str, bool]:
-        target, prediction = f"{targets[index]:.5g}", f"{predictions[index]:.5g}"
+        target, prediction = number_text(targets[index]), number_text(predictions[index])
         return (target, prediction), f"target {target}, predicted {prediction}", False
 
     order = np.argsort(-np.nan_to_num(np.abs(predictions - targets), nan=np.inf), kind="stable")

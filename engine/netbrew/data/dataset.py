@@ -117,7 +117,7 @@ class DataSet:
         highest = int(classes[-1])
         if not names and self.hdf5_names and highest > 3 * len(classes) + 20:
             return None
-        if not names and not survey.complete and self.train.is_quick:
+        if not names and not survey.complete and self.train.is_countable:
             for start in range(0, self.train.count, 1024):  # the survey may miss a rare class
                 labels = self.train.labels(np.arange(start, min(start + 1024, self.train.count)))
                 if labels is not None:
@@ -136,7 +136,14 @@ class DataSet:
         counts += f" and {self.test.count:,} test samples" if self.test else " samples"
         noun = ("class", "classes") if self.class_names else ("target", "targets")
         labels = f", {self.outputs:,} {noun[self.outputs > 1]}" if self.outputs else ""
-        return f"{counts} of {format_shape(self.shape)}{labels}"
+        return f"{counts} of {describe_shape(self.shape)}{labels}"
+
+
+def describe_shape(shape: Shape) -> str:
+    """A sample's, in words that suit a table's row too."""
+    if math.prod(shape[1:]) > 1:
+        return format_shape(shape)
+    return f"{math.prod(shape):,} number{'s' * (math.prod(shape) > 1)}"
 
 
 def is_dataset(path: Path) -> bool:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Iterator
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from netbrew.blob import Shape, check_shape
+from netbrew.blob import Shape
 from netbrew.data import text_files
 from netbrew.data.images import IMAGE_SUFFIXES, decode_image, resize_bilinear
 from netbrew.data.source import (
@@ -19,12 +20,15 @@ from netbrew.data.source import (
     Indexes,
     Source,
     Survey,
+    cached,
     column_of,
     spread_indexes,
     survey_of,
 )
 from netbrew.errors import NetbrewError
 from netbrew.files import locate
+
+NO_IMAGES = "The list names no images. Write an image's path and its label on each line."
 
 _SUFFIX = "|".join(re.escape(suffix) for suffix in IMAGE_SUFFIXES)
 _AFTER_SUFFIX = re.compile(rf"(.*(?:{_SUFFIX})[\"']?)(?:[\s,;]+(.*))?", re.IGNORECASE)
@@ -111,35 +115,42 @@ class ImageList(Source):
         self._root = root
         self._color = color
         self._size = size
-        if size:
-            check_shape((3, *size))
-        self._entries = list(entries(path))
-        self.count = len(self._entries)
+        self._names: list[str] = []
+        self._lines, labels = array("q"), array("q")
+        for entry in entries(path):
+            self._names.append(entry.name)
+            self._lines.append(entry.line)
+            labels.append(self._label(entry))
+        self._labels = np.array(labels, np.int64)
+        self.count = len(labels)
         if not self.count:
-            raise NetbrewError(
-                "The list names no images. Write an image's path and its label on each line.",
-                file=path,
-            )
-        self._labels = np.array([self._label(entry) for entry in self._entries], np.int64)
+            raise NetbrewError(NO_IMAGES, file=path)
 
-    @cached_property
+    @property
     def shapes(self) -> list[Shape]:
-        return [self._image(0).shape, ()]
+        return [cached([self._file(0)], self._look_at, (0,)).shapes[0], ()]
 
-    @cached_property
+    @property
     def survey(self) -> Survey:
-        images = [self._image(index) for index in spread_indexes(self.count, 4)]
-        return survey_of(images, self._labels, self.count)
+        indexes = tuple(spread_indexes(self.count, 4).tolist())
+        return cached(list(map(self._file, indexes)), self._look_at, indexes)
 
     def read(self, indexes: Indexes) -> list[Column]:
-        return [column_of([self._image(index) for index in indexes]), self._labels[indexes]]
+        images = map(self._image, indexes)
+        sized = [resize_bilinear(each, *self._size) if self._size else each for each in images]
+        return [column_of(sized), self._labels[indexes]]
 
     def labels(self, indexes: Indexes) -> Array:
         return self._labels[indexes]
 
     def describe(self, index: int) -> str:
-        entry = self._entries[index]
-        return f"{entry.name} (line {entry.line} of {self.path.name})"
+        return f"{self._names[index]} (line {self._lines[index]} of {self.path.name})"
+
+    def _look_at(self, indexes: tuple[int, ...]) -> Survey:
+        """Without resizing, which a size that is still being typed could make very slow."""
+        survey = survey_of(list(map(self._image, indexes)), self._labels, self.count)
+        channels = survey.shapes[0][0]
+        return replace(survey, shapes=((channels, *self._size),)) if self._size else survey
 
     def _label(self, entry: Entry) -> int:
         label = whole_number(entry.label)
@@ -153,21 +164,24 @@ class ImageList(Source):
             line=entry.line,
         )
 
-    def _image(self, index: int) -> Array:
-        line, name, _ = self._entries[index]
-        file = self._finder.find(name)
+    def _file(self, index: int) -> Path:
+        file = self._finder.find(name := self._names[index])
         if file is None:
             raise MissingFileError(
                 f'The image "{self._root}{name}" was not found. Correct the line, or root_folder.',
                 file=self.path,
-                line=line,
+                line=self._lines[index],
             )
+        return file
+
+    def _image(self, index: int) -> Array:
+        file = self._file(index)
         try:
-            pixels = decode_image(file, self._color)
+            return decode_image(file, self._color)
         except NetbrewError as error:
             raise NetbrewError(
-                f'The image "{name}" cannot be read: {error}. Replace it, or remove the line.',
+                f'The image "{self._names[index]}" cannot be read: {error}. Replace it, or remove '
+                "the line.",
                 file=self.path,
-                line=line,
+                line=self._lines[index],
             ) from error
-        return resize_bilinear(pixels, *self._size) if self._size else pixels

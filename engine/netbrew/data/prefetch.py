@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from typing import Generic, TypeVar
 
 Batch = TypeVar("Batch")
@@ -22,34 +23,37 @@ class Prefetcher(Generic[Batch]):
         self._run_length = run_length
         self._start = 0
         self._batches: Sequence[Batch] = ()
-        self._next: Future[Sequence[Batch]] | None = None
+        self._next: _Run[Batch] | None = None
 
     def batch(self, position: int) -> Batch:
         if not 0 <= position - self._start < len(self._batches):
             follows = position == self._start + len(self._batches)
             ahead, self._next = self._next, None
-            # After a failure, loading the one batch tells whether the fault is in it or later.
-            if follows and ahead is not None and ahead.exception() is None:
-                self._batches = ahead.result()
-            else:
-                self._batches = self._load(position, 1)
+            ready = ahead.batches() if follows and ahead is not None else ()
+            self._batches = ready or self._load(position, 1)
             self._start = position
             if follows:  # whoever jumps about would only waste the work
-                self._next = self._begin(position + len(self._batches))
+                start = position + len(self._batches)
+                self._next = _Run(partial(self._load, start, self._run_length))
         return self._batches[position - self._start]
 
     def close(self) -> None:
         self._batches, self._next = (), None
 
-    def _begin(self, position: int) -> Future[Sequence[Batch]]:
-        """A thread for each run, so that a net that is never closed leaves none behind."""
-        future: Future[Sequence[Batch]] = Future()
 
-        def work() -> None:
-            try:
-                future.set_result(self._load(position, self._run_length))
-            except BaseException as error:
-                future.set_exception(error)
+class _Run(Generic[Batch]):
+    """A thread for each run of batches, so that a net that is never closed leaves none behind."""
 
-        threading.Thread(target=work, name="prefetch").start()
-        return future
+    def __init__(self, load: Callable[[], Sequence[Batch]]) -> None:
+        self._batches: Sequence[Batch] = ()
+        self._thread = threading.Thread(target=self._work, args=(load,), name="prefetch")
+        self._thread.start()
+
+    def batches(self) -> Sequence[Batch]:
+        """None at all if loading failed, or if the process forked and left the thread behind."""
+        self._thread.join()
+        return self._batches
+
+    def _work(self, load: Callable[[], Sequence[Batch]]) -> None:
+        with suppress(Exception):  # it comes up again when the batch that causes it is due
+            self._batches = load()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.blob import Shape
+from netbrew.errors import NetbrewError
 
 Array = NDArray[Any]
 Indexes = NDArray[np.int64]
@@ -23,6 +25,7 @@ T = TypeVar("T")
 
 SURVEY_SAMPLES = 2000
 SURVEY_BYTES = 8 << 20
+_COUNTABLE_VALUES = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,11 @@ class Source(ABC):
     def group_sizes(self) -> Sequence[int]:
         """Runs of samples that are best read together, such as those of one file."""
         return [self.count]
+
+    @property
+    def is_countable(self) -> bool:
+        """Whether reading every label takes seconds at most."""
+        return self.count * math.prod(self.shapes[0]) <= _COUNTABLE_VALUES
 
     @property
     @abstractmethod
@@ -104,7 +112,10 @@ def spread_indexes(count: int, most: int) -> Indexes:
 
 def cached(files: Sequence[Path], make: Callable[..., T], *arguments: Hashable) -> T:
     """`make(*arguments)`, remembered until one of `files` changes: analysis asks at every key."""
-    return cast(T, _remembered(tuple(map(_stamp, files)), make, arguments))
+    result = _remembered(tuple(map(_stamp, files)), make, arguments)
+    if isinstance(result, NetbrewError):
+        raise type(result)(result.problems)
+    return cast(T, result)
 
 
 def _stamp(file: Path) -> Hashable:
@@ -112,11 +123,14 @@ def _stamp(file: Path) -> Hashable:
         status = file.stat()
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=64)
 def _remembered(
     stamps: Hashable, make: Callable[..., object], arguments: tuple[Hashable, ...]
 ) -> object:
-    return make(*arguments)
+    try:
+        return make(*arguments)
+    except NetbrewError as error:  # finding a fault may take as long as finding none
+        return type(error)(error.problems)

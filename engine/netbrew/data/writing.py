@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,15 +27,19 @@ _HDF5_BYTES = 512 << 20  # Caffe loads a whole file at a time
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """A scratch folder that becomes `path` (which must be free or empty) if all goes well."""
+    """A scratch folder whose content moves to `path` if all goes well. Nothing is overwritten."""
     path = path.resolve()
-    scratch = path.with_name(f".{path.name[:64]}.{secrets.token_hex(4)}.part")
+    # A folder that exists is kept, as it may be a mount point or somebody's current folder.
+    exists = os.path.isdir(path)  # noqa: PTH112 (it never raises)
+    scratch = (path if exists else path.parent) / f".{path.name[:64]}.{secrets.token_hex(4)}.part"
     try:
         scratch.mkdir(parents=True)
         yield scratch
-        if path.is_dir():
-            path.rmdir()
-        scratch.rename(path)
+        if not exists:
+            scratch.rename(path)
+        for entry in sorted(scratch.iterdir()) if exists else ():
+            if not (path / entry.name).exists():
+                entry.rename(path / entry.name)
     except OSError as error:
         raise NetbrewError(
             f"The data set cannot be written: {reason(error)}. Check that its folder may be "

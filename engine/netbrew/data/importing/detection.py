@@ -10,7 +10,7 @@ from netbrew.data.dataset import is_dataset
 from netbrew.data.image_list import entries
 from netbrew.data.importing.arrays import CifarReader, IdxReader, NpzReader, StoredReader, idx_axes
 from netbrew.data.importing.pictures import FolderReader, ListReader
-from netbrew.data.importing.reader import ImportOptions, Reader
+from netbrew.data.importing.reader import ImportOptions, Progress, Reader, no_progress
 from netbrew.data.importing.table import Table, is_picture_name
 from netbrew.data.importing.tables import TableReader
 from netbrew.errors import NetbrewError
@@ -34,20 +34,20 @@ def may_be_source(path: Path) -> bool:
     return path.is_dir() or known or bool(idx_axes(path)) or name.endswith((".mdb", ".h5", ".hdf5"))
 
 
-def open_reader(path: Path, options: ImportOptions) -> Reader:
+def open_reader(path: Path, options: ImportOptions, progress: Progress = no_progress) -> Reader:
     try:
         if not path.is_dir() and not path.is_file():
             raise NetbrewError("There is no such file or folder. Check the path.", file=path)
         if is_dataset(path):
             return StoredReader(path)
-        return _folder_reader(path) if path.is_dir() else _file_reader(path, options)
+        return _folder_reader(path, progress) if path.is_dir() else _file_reader(path, options)
     except OSError as error:
         raise NetbrewError(
             f"This cannot be read: {reason(error)}. Check its permissions.", file=path
         ) from error
 
 
-def _folder_reader(path: Path) -> Reader:
+def _folder_reader(path: Path, progress: Progress) -> Reader:
     files = [entry for entry in islice(path.iterdir(), 200) if entry.is_file()]
     if batches := [file for file in files if file.suffix == ".bin" and "batch" in file.name]:
         return CifarReader(path, batches)
@@ -55,7 +55,7 @@ def _folder_reader(path: Path) -> Reader:
         return CifarReader(path, archives[:1])
     if idx := [file for file in files if idx_axes(file)]:
         return IdxReader(path, idx)
-    return FolderReader(path)
+    return FolderReader(path, progress)
 
 
 def _file_reader(path: Path, options: ImportOptions) -> Reader:

@@ -94,7 +94,7 @@ def import_dataset(
     check_destination(out)
     _check(options)
     progress("Looking at the source", 0, 0)
-    reader = open_reader(source, options)
+    reader = open_reader(source, options, progress)
     form = choose_form(reader.preview(PREVIEWED), options)
     with writing.new_folder(out) as folder, tempfile.TemporaryFile(dir=folder) as scratch:
         spool = _Spool(scratch, form, options)
@@ -115,7 +115,7 @@ def import_dataset(
 
 def check_destination(out: Path) -> None:
     with suppress(OSError):  # writing will say what is wrong
-        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        if out.exists() and (not out.is_dir() or any(not e.name.startswith(".") for e in out.iterdir())):
             raise NetbrewError(
                 "This exists, and an import never overwrites. Choose a new or empty folder.",
                 file=out,

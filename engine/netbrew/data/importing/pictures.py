@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from netbrew.data.dataset import TEST_WORDS
-from netbrew.data.image_list import Entry, Finder, entries, whole_number
+from netbrew.data.image_list import NO_IMAGES, Entry, Finder, entries, whole_number
 from netbrew.data.images import IMAGE_SUFFIXES
 from netbrew.data.importing.numbers import NumberReader, is_number
 from netbrew.data.importing.reader import (
@@ -18,6 +18,7 @@ from netbrew.data.importing.reader import (
     Item,
     Label,
     Labelling,
+    Progress,
     Reader,
     Skipped,
     natural_order,
@@ -35,7 +36,7 @@ class FolderReader(Reader):
 
     kind = "a folder for each class"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, progress: Progress) -> None:
         super().__init__(path)
         self._strays: list[Skipped] = []
         parts = {entry.name.lower(): entry for entry in self._folders_in(path)}
@@ -53,7 +54,11 @@ class FolderReader(Reader):
             for root, is_test in roots
             for folder in (parts.values() if root == path else self._folders_in(root))
         ]
-        self._sizes = [sum(map(_is_picture, self._files(folder))) for folder, _ in self._classes]
+        self._sizes = [0] * len(self._classes)
+        for place, (folder, _) in enumerate(self._classes):
+            for file in self._files(folder):
+                progress("Looking for images", 0, 0)
+                self._sizes[place] += _is_picture(file)
         self.count = sum(self._sizes)
         self.has_test_part = any(
             size and is_test for size, (_, is_test) in zip(self._sizes, self._classes, strict=True)
@@ -135,10 +140,7 @@ class ListReader(Reader):
         self.class_names = class_names_beside(path)
         self.count = sum(1 for _ in entries(path))
         if not self.count:
-            raise NetbrewError(
-                "The list names no images. Write an image's path and its label on each line.",
-                file=path,
-            )
+            raise NetbrewError(NO_IMAGES, file=path)
 
     def items(self) -> Iterator[Item | Skipped]:
         is_numeric = None

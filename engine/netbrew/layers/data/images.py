@@ -124,8 +124,12 @@ class ImageLayer(DataLayer):
                 raise NetbrewError(f"At {where}: {error}", field=self.source_field) from error
         return self.transformer.apply(inputs, draws, self.context.seed)
 
+    @cached_property
+    def _first_shape(self) -> Shape:
+        return self.source.shapes[0]
+
     def _check_fit(self, shape: Shape) -> None:
-        first = self.source.shapes[0]
+        first = self._first_shape
         differs = self.transformer.shape(shape) != self.transformer.shape(first)
         if differs and not self.reshapes_each_pass:
             raise NetbrewError(

@@ -154,6 +154,8 @@ def test_analysis_notices_data_that_was_replaced(tmp_path):
     assert check(tmp_path, image_data()).layers[0].layer.sample_count == 10
     make_list(tmp_path, range(12))
     assert check(tmp_path, image_data()).layers[0].layer.sample_count == 12
+    save_image(tmp_path / "0.png", noise(9, 9))
+    assert check(tmp_path, image_data()).shapes["data"] == (4, 3, 9, 9)
 
 
 @pytest.mark.parametrize(

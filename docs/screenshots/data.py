@@ -1,0 +1,35 @@
+"""The pictures of docs/data.md."""
+
+import numpy as np
+from camera import pause, shoot, studio, wait_until
+from PIL import Image
+
+from netbrew import home
+from netbrew.data.dataset import open_dataset
+from netbrew.data.samples import ensure_sample
+
+with studio() as window:
+    clothes = open_dataset(ensure_sample("fashion_mnist"))
+    folder = home.data_folder().parent / "Wardrobe"
+    for index, (pixels, label) in enumerate(zip(*clothes.test.read(np.arange(900)), strict=True)):
+        if label in (1, 3, 7, 8):
+            (own := folder / clothes.class_names[label]).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels[0]).save(own / f"{index}.png")
+
+    window.data.import_data(folder)
+    dialog = window.data.dialog
+    wait_until(dialog.import_button.isEnabled)
+    dialog.source.setText("~/Pictures/Wardrobe")  # in place of this run's temporary folders
+    dialog.out.setText("~/Projects/wardrobe")
+    pause(2)
+    shoot(dialog, "import")
+    dialog.hide()
+
+    window.training.train()
+    wait_until(lambda: window.training.model and not window.training.active, 900)
+    window.banner.dismiss()
+    window.open_dropped([min((folder / "Sneaker").iterdir())])
+    window.show_panel("evaluation")
+    wait_until(lambda: window.panel("evaluation").result and window.panel("predict").prediction)
+    pause(2)
+    shoot(window, "evaluation")
