@@ -21,8 +21,8 @@ _ENDS = ("\r", "\n")
 
 # Everything up to the next bracket that is not in a string or comment.
 _BRACKET = re.compile(
-    rf"""(?:[^{{}}<>\[\]"'\#{syntax.CURLY_QUOTES}]++|{syntax.STRING}|{syntax.COMMENT}"""
-    rf"""|["'{syntax.CURLY_QUOTES}])*+([{{}}<>\[\]])"""
+    rf"""(?:[^{{}}<>\[\]"'\\\#{syntax.CURLY_QUOTES}]++|{syntax.STRING}|{syntax.COMMENT}"""
+    rf"""|{syntax.ESCAPED_QUOTE}|["'\\{syntax.CURLY_QUOTES}])*+([{{}}<>\[\]])"""
 )
 _LAYER_OPENING = re.compile(r"(?m)(?:^|(?<=\r))[ \t]*(layers?)\s*:?\s*[{<]")
 

@@ -17,10 +17,12 @@ STRING = (
     r"""|"[^"\r\n]*\\\""""  # a Windows folder, whose last backslash would swallow the quote
     r"""|["“”„][^"“”„\r\n]*["“”]|[‘’][^'‘’\r\n]*['‘’]"""
 )
+# Outside a string too this opens none, or a line full of them would be scanned over and over.
+ESCAPED_QUOTE = r"""\\["']"""
 _TOKEN = re.compile(
     rf"(?:[ \t\r\n\f\v]++|{COMMENT})*+"
     rf"(?:(?P<word>[A-Za-z0-9_.+]+(?:-[A-Za-z0-9_.+]+)*|-[ \t]*[A-Za-z0-9_.+-]+)"
-    rf"|(?P<string>{STRING})|(?P<space>[\s\u200b\ufeff]+)|(?P<sign>.)|(?P<end>\Z))",
+    rf"|(?P<string>{STRING})|(?P<space>[\s\u200b\ufeff]+)|(?P<sign>{ESCAPED_QUOTE}|.)|(?P<end>\Z))",
     re.DOTALL,
 )
 _CLOSER = {"{": "}", "<": ">"}
@@ -262,7 +264,7 @@ class _Parser:
         if self.token in "−–—":
             return f"{self.token} is a typographic dash. Type a plain minus sign."
         return (
-            f"There is {_describe(self.token)} where none belongs. "
+            f"There is {_describe(self.token[0])} where none belongs. "
             "Remove it; text goes in quotes, and a comment starts with #."
         )
 
