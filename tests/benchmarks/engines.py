@@ -18,7 +18,7 @@ TORCH_LAYOUTS = ("torch", "torch-channels-last")
 
 def python_for(engine):
     """None for a peer that is not installed."""
-    if engine == "netbrew":
+    if engine in ("netbrew", "window"):
         return sys.executable
     if engine == "caffe":
         prefix = os.environ.get("NETBREW_TEST_CAFFE")
@@ -27,11 +27,11 @@ def python_for(engine):
 
 
 class Engine:
-    def __init__(self, name, **environment):
+    def __init__(self, name, script="worker.py", **environment):
         self.name, self._folder = name, tempfile.TemporaryDirectory()
         threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(thread_count()))
         self._process = subprocess.Popen(
-            [python_for(name), str(Path(__file__).with_name("worker.py")), name],
+            [python_for(name), str(Path(__file__).with_name(script)), name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

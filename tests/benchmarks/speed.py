@@ -9,58 +9,40 @@ from contextlib import ExitStack
 
 import nets
 from engines import TORCH_LAYOUTS, Engine, compare, in_turns, python_for
+from tables import figure, heading, row, verdict
+from window import starting, watching
 
 from netbrew.kernels.runtime import set_threads
-
-
-def row(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def heading(*titles):
-    print()
-    row(*titles)
-    row(*["---"] * len(titles))
-
-
-def verdict(met):
-    return "met" if met else "**missed**"
-
-
-def figure(milliseconds):
-    if milliseconds is None:
-        return "–"
-    return f"{milliseconds:.{0 if milliseconds >= 100 else 1}f}"
 
 
 def start(stack, *names):
     return [stack.enter_context(Engine(name)) for name in names if python_for(name)]
 
 
-def training(names, rounds, seconds):
+def training(names, options):
     heading("Net", "Caffe, ms", "PyTorch, ms", "Netbrew, ms", "PyTorch ÷ Netbrew", "Target")
     with ExitStack() as stack:
         engines = start(stack, "netbrew", *TORCH_LAYOUTS, "caffe")
         for name in names:
             title, _, target = nets.TRAINED[name]
-            times = compare(engines, name, rounds, seconds)
+            times = compare(engines, name, options.rounds, options.seconds)
             ratio = times.get("torch", 0) / times["netbrew"]
             judged = [f"**{ratio:.2f}**", f"{target}: {verdict(ratio >= target)}"]
             figures = (figure(times.get(engine)) for engine in ("caffe", "torch", "netbrew"))
             row(title, *figures, *(judged if ratio else ["–", str(target)]))
 
 
-def inference(rounds, seconds):
+def inference(options):
     with ExitStack() as stack:
         engines = start(stack, "netbrew", *TORCH_LAYOUTS)
-        times = compare(engines, "resnet50", rounds, seconds, train=False)
+        times = compare(engines, "resnet50", options.rounds, options.seconds, train=False)
     ours, theirs = times["netbrew"], times.get("torch")
     judged = f": {verdict(ours <= 1.25 * theirs)}" if theirs else ""
     measured = f"{figure(ours)} ms; PyTorch {figure(theirs)} ms"
     row("ResNet-50 forward, batch of one", measured, f"within 1.25 times PyTorch's{judged}")
 
 
-def memory(rounds, seconds):
+def memory(options):
     peaks = []
     for name in filter(python_for, ("netbrew", *TORCH_LAYOUTS)):
         with Engine(name) as engine:
@@ -73,20 +55,20 @@ def memory(rounds, seconds):
     row("Peak memory training ResNet-20", measured, f"no more than PyTorch's{judged}")
 
 
-def batches(rounds, seconds):
+def batches(options):
     with Engine("netbrew") as small, Engine("netbrew") as large:
         small.load("lenet")
         large.load("lenet640")
-        usual, tenfold = in_turns([small, large], rounds, seconds)
+        usual, tenfold = in_turns([small, large], options.rounds, options.seconds)
     measured = f"{usual / 0.064:.0f} µs at 64, {tenfold / 0.64:.0f} µs at 640"
     row(
         "Time for an image at ten times LeNet's batch",
         measured,
-        f"flat: {verdict(tenfold < 11 * usual)}",
+        f"flat (within 10%): {verdict(tenfold < 11 * usual)}",
     )
 
 
-def recompiling(rounds, seconds):
+def recompiling(options):
     with tempfile.TemporaryDirectory() as home, Engine("netbrew", NETBREW_HOME=home) as engine:
         engine.load("lenet")
         first = len(engine.ask("compiled"))
@@ -101,15 +83,18 @@ def recompiling(rounds, seconds):
     )
 
 
-CHECKS = {check.__name__: check for check in (inference, memory, batches, recompiling)}
+CHECKS = {
+    check.__name__: check for check in (inference, memory, batches, recompiling, starting, watching)
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     known = [*nets.TRAINED, *CHECKS]
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(known)}; all if none")
-    parser.add_argument("--rounds", type=int, default=6, help="turns that each engine gets")
-    parser.add_argument("--seconds", type=float, default=0.3, help="the length of a turn")
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each engine gets")
+    parser.add_argument("--seconds", type=float, default=0.25, help="the length of a turn")
+    parser.add_argument("--iterations", type=int, default=20_000, help="in the window")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
     if unknown := set(options.parts) - set(known):
@@ -117,11 +102,11 @@ def main():
     set_threads(options.threads)
     parts = options.parts or known
     if names := [name for name in parts if name in nets.TRAINED]:
-        training(names, options.rounds, options.seconds)
+        training(names, options)
     if checks := [CHECKS[name] for name in parts if name in CHECKS]:
         heading("What", "Measured", "Target")
         for check in checks:
-            check(options.rounds, options.seconds)
+            check(options)
 
 
 if __name__ == "__main__":

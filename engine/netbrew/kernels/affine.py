@@ -19,8 +19,8 @@ from netbrew.kernels.simd import (
     select,
     store,
     store_some,
-    whole_vectors,
     total,
+    whole_vectors,
 )
 
 Pair = tuple[Vector, Vector]

@@ -1,0 +1,86 @@
+"""The rows of speed.py that need the window. Each process gets a NETBREW_HOME of its own."""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+
+import numpy as np
+from engines import Engine
+from tables import row, verdict
+
+from netbrew.kernels.runtime import thread_count
+
+_BURST = 400  # iterations, with four test passes among them
+
+
+def _start(kind, home):
+    has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+    screen = {} if has_screen else {"QT_QPA_PLATFORM": "offscreen"}
+    return Engine(kind, "window_worker.py", NETBREW_HOME=home, **screen)
+
+
+def _launch_and_train(home):
+    """Seconds to a usable window, and from pressing Train right then to the first point."""
+    start = time.time()
+    with _start("window", home) as window:
+        return window.ask("usable") - start, window.ask("first_point", threads=thread_count())
+
+
+def starting(options):
+    with tempfile.TemporaryDirectory() as home:
+        first_launch, cold = _launch_and_train(home)
+        launch, warm = map(
+            statistics.median, zip(*(_launch_and_train(home) for _ in range(3)), strict=True)
+        )
+    measured = f"{launch:.2f} s ({first_launch:.2f} s the very first time)"
+    row("Launch to a usable window", measured, f"2 s: {verdict(max(launch, first_launch) <= 2)}")
+    row("Train to the first point, warm cache", f"{warm:.2f} s", f"1 s: {verdict(warm <= 1)}")
+    row("The same on the very first launch", f"{cold:.1f} s", f"15 s: {verdict(cold <= 15)}")
+
+
+def watching(options):
+    burst, threads = {"iterations": _BURST}, {"threads": thread_count()}
+    with tempfile.TemporaryDirectory() as home, _start("window", home) as window:
+        window.ask("first_point", **threads)
+        if not window.ask("watch", layer="pool1"):
+            raise SystemExit("The curves and the inspector are not both on screen.")
+        watched, alone = [], []
+        with _start("netbrew", home) as plain:
+            for engine in (window, plain):
+                engine.ask("train", **burst, **threads)
+            for _ in range(options.rounds):
+                watched.append(window.ask("train", **burst, **threads))
+                time.sleep(0.3)  # a paused window brings its views up to date
+                alone.append(plain.ask("train", **burst, **threads))
+        share = statistics.median(
+            a["seconds"] / w["seconds"] for a, w in zip(alone, watched, strict=True)
+        )
+        pace = statistics.median(each["seconds"] for each in watched) * 1000 / _BURST
+        views = sum(each["captures"] for each in watched) / sum(each["seconds"] for each in watched)
+        measured = (
+            f"{share:.0%} ({pace:.1f} ms an iteration, {views:.1f} inspector updates a second)"
+        )
+        row(
+            "LeNet's speed with curves and inspector live",
+            measured,
+            f"85%: {verdict(share >= 0.85)}",
+        )
+        while (len(watched) + 1) * _BURST < options.iterations:
+            watched.append(window.ask("train", **burst, **threads))
+
+    delays = 1000 * np.concatenate([each["delays"] for each in watched])
+    late = np.percentile(delays, 99)
+    measured = f"{late:.0f} ms (longest {delays.max():.0f} ms)"
+    row(
+        "Event-loop delay while training, 99th percentile", measured, f"50 ms: {verdict(late < 50)}"
+    )
+    marks = len(watched) // 10, len(watched) // 2, len(watched) - 1
+    sizes = [watched[mark]["bytes"] / 2**20 for mark in marks]
+    measured = ", ".join(
+        f"{size:.0f} MiB at {(mark + 2) * _BURST:,}"
+        for size, mark in zip(sizes, marks, strict=True)
+    )
+    title = f"Memory over {(len(watched) + 1) * _BURST:,} iterations in the window"
+    row(title, measured, f"flat (within 5%): {verdict(sizes[-1] <= 1.05 * sizes[0])}")
