@@ -124,7 +124,9 @@ class _Model(QAbstractTableModel):
         if column < 0:
             return tile.captions[column]
         row = tile.content
-        return number_text(row[column], 6) if isinstance(row, np.ndarray) and column < len(row) else ""
+        return (
+            number_text(row[column], 6) if isinstance(row, np.ndarray) and column < len(row) else ""
+        )
 
     def titles(self) -> list[str]:
         return [*self.samples.headings, *(self.samples.columns or ())[:_MOST_COLUMNS]]
@@ -201,15 +203,11 @@ class _TilePainter(QStyledItemDelegate):
             draw_fitted(painter, area, tile.content)
         else:
             painter.fillRect(area, theme.color("hover"))
-        line = QRect(
-            cell.left() + 2, area.bottom() + 3, cell.width() - 4, metrics.height()
-        )
+        line = QRect(cell.left() + 2, area.bottom() + 3, cell.width() - 4, metrics.height())
         for place, caption in enumerate(tile.captions if tile else (), 1):
             is_mistake = tile is not None and tile.is_wrong and place == len(tile.captions)
             painter.setPen(theme.color("error" if is_mistake else "muted" if place > 1 else "text"))
-            shown = metrics.elidedText(
-                caption, Qt.TextElideMode.ElideRight, line.width()
-            )
+            shown = metrics.elidedText(caption, Qt.TextElideMode.ElideRight, line.width())
             painter.drawText(line, Qt.AlignmentFlag.AlignCenter, shown)
             line.translate(0, line.height())
         painter.restore()

@@ -14,7 +14,7 @@ from PySide6.QtCore import Qt
 from netbrew.training.metrics import RATE
 from netbrew_app.theme import blend, theme
 from netbrew_app.training.axes import RoundAxis
-from netbrew_app.training.library import colour_of
+from netbrew_app.training.library import colour_of, colour_of_tests
 from netbrew_app.training.traces import Axis, Numbers, Trace
 
 _MOST_DOTS = 60
@@ -24,11 +24,11 @@ _TEST_STYLES = (Qt.PenStyle.DashLine, Qt.PenStyle.DotLine, Qt.PenStyle.DashDotLi
 class Line:
     """A trace's items: its own points, and either their smoothed course or a dot on each."""
 
-    def __init__(self, trace: Trace, variant: int) -> None:
+    def __init__(self, trace: Trace, variant: int, alone: bool) -> None:
         self.trace = trace
         self.raw = pg.PlotCurveItem(connect="finite")
         self.course = pg.PlotCurveItem(connect="finite", antialias=True)
-        colour = colour_of(trace.entry)
+        colour = colour_of_tests(trace.entry, alone) if trace.is_test else colour_of(trace.entry)
         faint = blend(theme.color("panel"), colour, 0.3)
         style = _TEST_STYLES[variant % 3] if trace.is_test else Qt.PenStyle.SolidLine
         self.course.setPen(pg.mkPen(colour, width=1.6, style=style))
@@ -37,11 +37,20 @@ class Line:
             size=6, pen=pg.mkPen(colour, width=1.4), brush=theme.color("panel"), antialias=True
         )
         self.raw.setZValue(-1)
-        self.dots.setZValue(1)
+        self.course.setZValue(trace.is_test)
+        self.dots.setZValue(2)
+        self._drawn: tuple[object, Numbers] | None = None
         self.items = (self.raw, self.course, self.dots)
 
     def draw(self, left: float, right: float, columns: int, window: int, log: bool) -> Numbers:
-        """Gives the heights that were drawn."""
+        """Gives the heights that are drawn. Most lines have not changed since the last time."""
+        is_rate = self.trace.key[1] == RATE
+        state = (left, right, columns, window, log, len(self.trace.series), is_rate and self._end())
+        if self._drawn is None or self._drawn[0] != state:
+            self._drawn = state, self._redraw(left, right, columns, window, log)
+        return self._drawn[1]
+
+    def _redraw(self, left: float, right: float, columns: int, window: int, log: bool) -> Numbers:
         trace = self.trace
         x, y = trace.outline(left, right, columns)
         if trace.key[1] == RATE:  # it holds from each row to the next
@@ -74,14 +83,14 @@ class Line:
 
 
 class Chart:
-    def __init__(self, title: str, traces: Sequence[Trace]) -> None:
-        self.title = title
+    def __init__(self, title: str, traces: Sequence[Trace], alone: bool) -> None:
+        self.title, self._alone, self._heading = title, alone, ""
         self.log = False
         axes = {side: RoundAxis(side) for side in ("left", "bottom")}
         self.plot: Any = pg.PlotItem(enableMenu=False, axisItems=axes)
         self.view: Any = self.plot.getViewBox()
         self.plot.hideButtons()
-        self.plot.setTitle(html.escape(title[:40]), color=theme.color("muted"), size="9pt")
+        self.plot.setTitle(" ", color=theme.color("muted"), size="9pt", justify="left")
         self.plot.titleLabel.setMaximumHeight(20)
         self.plot.layout.setRowFixedHeight(0, 20)
         self.view.setMouseEnabled(x=True, y=False)
@@ -89,7 +98,7 @@ class Chart:
         self.plot.getAxis("left").setWidth(50)
         self.plot.getAxis("left").setGrid(150)
         test_keys = list(dict.fromkeys(trace.key for trace in traces if trace.is_test))
-        self.lines = [Line(t, test_keys.index(t.key) if t.is_test else 0) for t in traces]
+        self.lines = [Line(t, test_keys.index(t.key) if t.is_test else 0, alone) for t in traces]
         for item in (item for line in self.lines for item in line.items):
             self.view.addItem(item, ignoreBounds=True)
         self.crosshair = pg.InfiniteLine(pen=theme.color("muted"))
@@ -104,11 +113,28 @@ class Chart:
         left, right = self.view.viewRange()[0]
         columns = max(int(self.view.width()), 200)
         drawn = [line.draw(left, right, columns, window, log) for line in self.lines]
+        self._head(window)
         heights = np.concatenate([np.empty(0), *drawn])
         heights = heights[np.isfinite(heights)]
         low, high = (heights.min(), heights.max()) if heights.size else (0.0, 1.0)
         margin = (high - low) or abs(high) or 1.0
-        self.view.setYRange(low - 0.13 * margin, high + 0.06 * margin, padding=0)
+        bottom, top = low - 0.13 * margin, high + 0.06 * margin
+        # A change too small to see is not worth laying out the axis again.
+        if not np.allclose(self.view.viewRange()[1], (bottom, top), rtol=0, atol=0.02 * margin):
+            self.view.setYRange(bottom, top, padding=0)
+
+    def _head(self, window: int) -> None:
+        """The title, with the latest values if they are of one run."""
+        parts = [html.escape(self.title[:24])]
+        for line in sorted(self.lines[:2] if self._alone else (), key=lambda e: e.trace.is_test):
+            trace, colour = line.trace, line.course.opts["pen"].color().name()
+            value = trace.series.values[-1]
+            if not trace.is_test and trace.key[1] != RATE and line.points_in(window) > 1:
+                value = trace.means(np.array([len(trace.series) - 1]), line.points_in(window))[0]
+            parts.append(f'<b style="color:{colour}">{value:.3g}</b>')
+        if (heading := "&nbsp;&nbsp; ".join(parts)) != self._heading:
+            self._heading = heading
+            self.plot.titleLabel.setText(heading)
 
     @property
     def floor(self) -> float:

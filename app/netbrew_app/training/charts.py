@@ -106,9 +106,10 @@ class Charts(QWidget):
         for chart in self.charts:
             chart.plot.deleteLater()
         self._mark_items, self.charts = [], []
+        alone = len(self._library.shown) == 1
         for column, name in enumerate(names):
             title = "learning rate" if name == RATE else name
-            chart = Chart(title, [trace for trace in traces if trace.key[1] == name])
+            chart = Chart(title, [trace for trace in traces if trace.key[1] == name], alone)
             chart.view.setXRange(*kept, padding=0)
             chart.view.sigRangeChangedManually.connect(self._panned)
             self.view.ci.addItem(chart.plot, 0, column)
@@ -154,8 +155,11 @@ class Charts(QWidget):
                 goal = trace.x_of_iteration(trace.entry.folder.record.max_iter)
                 ahead = trace.x_of_iteration(2000) + 1.25 * (high - low)
                 high = max(high, min(goal, low + ahead))
+        margin = 0.04 * ((high - low) or 1)
+        wanted = [low - margin, high + margin]
         for chart in self.charts:
-            chart.view.setXRange(low, high if high > low else low + 1, padding=0.04)
+            if chart.view.viewRange()[0] != wanted:
+                chart.view.setXRange(*wanted, padding=0)
 
     def _panned(self) -> None:
         self.following = False

@@ -29,7 +29,7 @@ from netbrew_app.widgets.buttons import Segmented, icon_button
 from netbrew_app.widgets.labels import EmptyHint, plain_label, plain_menu_text, plain_tooltip
 
 # Painting holds the interpreter, which the run needs between its kernels.
-_REDRAW_MS = 330
+_REDRAW_MS = 500
 _WINDOWS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 5000)  # iterations
 
 

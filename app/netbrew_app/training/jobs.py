@@ -54,11 +54,16 @@ class Gate:
             with space.edit("Add a Solver"):
                 space.solver.text = default_solver(space.definition).text
         if errors := errors_among(space.problems):
-            more = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
             self._window.show_panel("problems")
             space.reveal(errors[0])
-            first = replace(errors[0], file=None)
-            self._window.notify(f"Training cannot start{more}: {first}", "error")
+            count = (
+                f"There are {len(errors)} errors; the first is" if errors[1:] else "The error is"
+            )
+            layer, line = errors[0].layer, errors[0].line
+            place = f'in "{layer}"' if layer else f"at line {line}" if line else "this"
+            self._window.notify(
+                f"Training cannot start. {count} {place}: {errors[0].message}", "error"
+            )
             return None
         if not self._settle_weights(fine_tune):
             return None

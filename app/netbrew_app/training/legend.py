@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from netbrew_app.theme import theme
-from netbrew_app.training.library import Library, colour_of
+from netbrew_app.training.library import Library, colour_of, colour_of_tests
 
 _SAMPLE, _GAP = 18, 12
 
@@ -26,9 +26,13 @@ class Legend(QWidget):
     def paint(self, painter: QPainter, area: QRectF) -> None:
         """With several runs and little room, they go by their numbers."""
         shown, metrics = self._library.shown, self.fontMetrics()
-        phase_colour = colour_of(shown[0]) if len(shown) == 1 else theme.color("muted")
         keys = [(entry.folder.name, "run", colour_of(entry)) for entry in shown]
-        phases = [(phase, phase, phase_colour) for phase in ("train", "test")]
+        phases = [(phase, phase, theme.color("muted")) for phase in ("train", "test")]
+        if len(shown) == 1:
+            phases = [
+                ("train", "train", keys[0][2]),
+                ("test", "test", colour_of_tests(shown[0], True)),
+            ]
         if sum(metrics.horizontalAdvance(key[0]) + 34 for key in keys + phases) > area.width():
             keys = [(str(e.folder.number or e.folder.name), "run", colour_of(e)) for e in shown]
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

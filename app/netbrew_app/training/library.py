@@ -17,7 +17,7 @@ from netbrew.training import events
 from netbrew.training.comparison import Setting, read_settings
 from netbrew.training.events import Event
 from netbrew.training.folder import RunFolder, StoredSnapshot, find_runs, runs_folder_for
-from netbrew.training.metrics import Curves, RowMaker, read_rows
+from netbrew.training.metrics import Curves, RowMaker, read_curves
 from netbrew.training.record import CRASHED
 from netbrew_app.theme import theme
 from netbrew_app.training.controller import TrainingController
@@ -49,6 +49,11 @@ class Entry:
 def colour_of(entry: Entry) -> QColor:
     """By the run's number, so it is the same whatever else is shown, and after a restart."""
     return theme.series(entry.folder.number - 1)
+
+
+def colour_of_tests(entry: Entry, alone: bool) -> QColor:
+    """Among several runs, colour tells the run. With one, it is free to tell the phase."""
+    return theme.series(entry.folder.number) if alone else colour_of(entry)
 
 
 class Library(QObject):
@@ -142,7 +147,7 @@ class Library(QObject):
         entry.snapshots = folder.snapshots()
         self._in_background(partial(read_settings, folder), partial(self._take_settings, entry))
         if isinstance(worker.job.source, RunFolder) and event.iteration:
-            earlier = partial(_read_until, folder, event.iteration)
+            earlier = partial(read_curves, folder.metrics_file, event.iteration)
             self._in_background(earlier, partial(self._take_earlier, entry, entry.curves))
         self.changed.emit()
 
@@ -186,9 +191,3 @@ def _read_all(place: Path) -> list[Entry]:
         with suppress(NetbrewError):  # opening that folder by hand tells what is wrong with it
             entries.append(Entry.read(path))
     return entries
-
-
-def _read_until(folder: RunFolder, iteration: int) -> Curves:
-    curves = Curves()
-    curves.add(row for row in read_rows(folder.metrics_file) if row.iteration < iteration)
-    return curves

@@ -12,7 +12,7 @@ from netbrew_app.training.controller import State, TrainingController
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel, plain_label
 
-_REFRESH_MS = 330
+_REFRESH_MS = 500
 
 
 class RunStatus(QWidget):

@@ -71,12 +71,11 @@ class Trace:
         return self._along[indexes] * self._scale, self.means(indexes, window)
 
     def means(self, indexes: NDArray[np.intp], window: int) -> Numbers:
-        """Over a centred window, which narrows at the start so as not to hide the first fall."""
+        """Of the points up to each. The window opens slowly, so as not to lag the first fall."""
         values = self.series.values
         if self._sums is None or len(self._sums) != len(values) + 1:
             self._sums = np.concatenate([[0], np.cumsum(np.where(np.isfinite(values), values, 0))])
-        reach = np.minimum(window // 2, indexes)
-        first, end = indexes - reach, np.minimum(indexes + reach + 1, len(values))
+        first, end = indexes - np.minimum(window - 1, indexes // 4), indexes + 1
         return (self._sums[end] - self._sums[first]) / (end - first)
 
     def _visible(self, left: float, right: float) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import os
 import threading
 from collections import Counter
@@ -27,6 +28,7 @@ RATE = "learning_rate"
 _MOST_VALUES = 32  # of one output blob; a larger one is a picture or a code, not a metric
 _RATE_RESOLUTION = 0.005  # a smooth schedule gets a row when it has moved by this share
 _FLUSH_SECONDS = 0.5
+_READ_BYTES = 1 << 16
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "'")
 
 Key = tuple[str, str]  # phase and name
@@ -147,17 +149,6 @@ def _encode(rows: Iterable[Row]) -> bytes:
     return text.getvalue().encode(errors="replace")
 
 
-def read_rows(path: Path) -> Iterator[Row]:
-    """Every whole row. What a crash has torn is left out."""
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            yield from filter(None, map(_parse, file))
-    except FileNotFoundError:
-        return
-    except OSError as error:
-        raise NetbrewError(f"The curves cannot be read: {reason(error)}.", file=path) from error
-
-
 def _parse(line: str) -> Row | None:
     if not line.endswith("\n"):
         return None
@@ -225,10 +216,7 @@ class Curves(dict[Key, Series]):
     def add(self, rows: Iterable[Row]) -> None:
         pending: dict[Key, list[tuple[float, float, float]]] = {}
         for iteration, seconds, phase, name, value in rows:
-            points = pending.setdefault((phase, name), [])
-            points.append((iteration, seconds, value))
-            if len(points) == 4096:  # in pieces, so that no one call holds the interpreter long
-                self.setdefault((phase, name), Series()).extend(pending.pop((phase, name)))
+            pending.setdefault((phase, name), []).append((iteration, seconds, value))
         for key, points in pending.items():
             self.setdefault(key, Series()).extend(points)
 
@@ -238,7 +226,30 @@ class Curves(dict[Key, Series]):
             self.setdefault(key, Series()).extend(points)
 
 
-def read_curves(path: Path) -> Curves:
+def read_curves(path: Path, before: float = math.inf) -> Curves:
+    """The whole rows of iterations below `before`. What a crash has torn is left out."""
     curves = Curves()
-    curves.add(read_rows(path))
+    try:
+        with path.open("rb") as file:
+            # In pieces, so that no one call holds the interpreter for long.
+            while lines := file.readlines(_READ_BYTES):
+                _add_lines(curves, lines if lines[-1].endswith(b"\n") else lines[:-1], before)
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise NetbrewError(f"The curves cannot be read: {reason(error)}.", file=path) from error
     return curves
+
+
+def _add_lines(curves: Curves, lines: list[bytes], before: float) -> None:
+    """Nearly all rows are the training loss, which NumPy parses many times faster."""
+    key = f",train,{LOSS},".encode()
+    if losses := b"".join([line for line in lines if key in line]):
+        with suppress(ValueError):  # a damaged row; the slow way steps over it
+            points = np.loadtxt(io.BytesIO(losses.replace(key, b",")), delimiter=",", ndmin=2)
+            if points.shape[1] == 3:
+                lines = [line for line in lines if key not in line]
+                if len(points := points[points[:, 0] < before]):
+                    curves.setdefault(("train", LOSS), Series()).extend(points)
+    rows = (_parse(line.decode(errors="replace")) for line in lines)
+    curves.add(row for row in rows if row is not None and row.iteration < before)

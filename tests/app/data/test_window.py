@@ -218,7 +218,9 @@ def test_a_sketch_is_recognised_wherever_it_is_drawn(qtbot, wait, window):
 def test_a_foreign_model_gets_a_form(qtbot, wait, window, tmp_path):
     shape = "input_param { shape { dim: 1 dim: 3 dim: 4 dim: 4 } }"
     scores = 'bottom: "data" inner_product_param { num_output: 2 }'
-    text = layer_text("Input", shape, ["data"]) + layer_text("InnerProduct", scores, ["out"]).replace("feed", "fc")
+    text = layer_text("Input", shape, ["data"]) + layer_text(
+        "InnerProduct", scores, ["out"]
+    ).replace("feed", "fc")
     (tmp_path / "deploy.prototxt").write_text(text)
     Net(tmp_path / "deploy.prototxt", TEST).save(tmp_path / "w.caffemodel")
     window.project.open(tmp_path / "deploy.prototxt")

@@ -125,3 +125,14 @@ def test_the_warm_up_shows_its_progress_and_ends_with_the_window(bench, monkeypa
     assert (warming.bar.value(), warming.bar.maximum()) == (1, 4)
     bench.window.close()
     assert not warming._thread.is_alive()
+
+
+@pytest.mark.slow
+def test_the_first_f5_learns_fashion(make_bench):
+    bench = make_bench()
+    bench.window.project.new("lenet")
+    bench.press("F5")
+    bench.qtbot.waitUntil(lambda: not bench.training.active, timeout=900_000)
+    curves = bench.training.folder.curves()
+    assert curves["train", "loss"].values[-100:].mean() < curves["train", "loss"].values[0] / 5
+    assert curves["test", "accuracy"].values[-1] >= 0.84

@@ -85,7 +85,7 @@ def test_a_long_curve_is_thinned_but_keeps_its_spikes():
     assert len(x) == len(y) <= 1001 and (y.max(), y.min()) == (9, -9)
     assert list(trace.outline(10, 12, 500)[1]) == list(values[9:13])
     means = trace.means(np.array([0, 500]), 100)
-    assert means == pytest.approx([values[0], values[450:551].mean()])
+    assert means == pytest.approx([values[0], values[401:501].mean()])
 
 
 def test_ticks_are_few_and_round():

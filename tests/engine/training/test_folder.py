@@ -14,7 +14,7 @@ from netbrew.training.commands import SetRate, Snapshot, Stop
 from netbrew.training.comparison import differing, read_settings, short_name
 from netbrew.training.events import Iterated, Noted, Outcome
 from netbrew.training.folder import RunFolder
-from netbrew.training.metrics import cut_back, read_rows
+from netbrew.training.metrics import cut_back, read_curves
 from tests.engine.training.helpers import NET, after, only, record, train, write_project
 
 ROOT = Path(__file__).parents[3]
@@ -40,8 +40,8 @@ record(pathlib.Path(sys.argv[1]), react)
 
 
 def numbers(folder):
-    rows = read_rows(folder.metrics_file)
-    return [row._replace(seconds=0) for row in rows if row.name != "learning_rate"]
+    curves = ((key, each) for key, each in folder.curves().items() if key[1] != "learning_rate")
+    return {key: (list(each.iterations), list(each.values)) for key, each in curves}
 
 
 def test_holds_the_run(solver):
@@ -155,9 +155,11 @@ def test_time_goes_on_across_a_resume(solver):
 def test_torn_rows_are_skipped_and_cut(tmp_path):
     whole = b"iteration,seconds,phase,name,value\n0,0.5,train,loss,2\n"
     (path := tmp_path / "metrics.csv").write_bytes(whole + b"1,0.6,train,loss,1.2")
-    assert [row.value for row in read_rows(path)] == [2]
+    assert list(read_curves(path)["train", "loss"].values) == [2]
     assert cut_back(path, 5) == 0.5
     assert path.read_bytes() == whole
+    path.write_bytes(whole + b"\0\0,train,loss,\xff\n2,0.7,train,loss,1\r\n")
+    assert list(read_curves(path)["train", "loss"].values) == [2, 1]
 
 
 def test_a_name_is_no_formula_in_the_file_and_comes_back_whole(solver):

@@ -115,7 +115,9 @@ def import_dataset(
 
 def check_destination(out: Path) -> None:
     with suppress(OSError):  # writing will say what is wrong
-        if out.exists() and (not out.is_dir() or any(not e.name.startswith(".") for e in out.iterdir())):
+        if out.exists() and (
+            not out.is_dir() or any(not e.name.startswith(".") for e in out.iterdir())
+        ):
             raise NetbrewError(
                 "This exists, and an import never overwrites. Choose a new or empty folder.",
                 file=out,
