@@ -75,7 +75,7 @@ class ExportDialog(QDialog):
         self.fold = QCheckBox("&Fold BatchNorm and Scale into the layer before")
         self.destination = QLineEdit()
         self.export_button = QPushButton("&Export", default=True)
-        self.show_button = QPushButton("Show in Folder", autoDefault=False, visible=False)
+        self.show_button = QPushButton("Show in Folder", autoDefault=False)
         self.outcome = QScrollArea(widgetResizable=True)
         self.outcome.setFrameShape(QFrame.Shape.NoFrame)
         self.outcome.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -74,6 +74,6 @@ def export_diagram(
 ) -> Result:
     task.report(text="Drawing")
     svg = svg_text(analysis, pinned)
-    content = {"svg": str.encode, "png": png_bytes, "pdf": pdf_bytes}[key](svg)
+    content = svg.encode() if key == "svg" else {"png": png_bytes, "pdf": pdf_bytes}[key](svg)
     task.report(text="Writing")
     return Result(write_all({path: content}, keep=[analysis.net.path]))

@@ -1,9 +1,10 @@
 """Folds BatchNorm, Scale and Bias into the weights of the layer before them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from netbrew.export.model import Model, Step
 from netbrew.layers.batch_norm import BatchNorm
@@ -31,7 +32,7 @@ def folded(model: Model) -> Model:
     targets = [node.layer.blobs for node in result.net.nodes if node.definition is not None]
     for step, target in zip(kept, targets, strict=True):
         own = [blob.data for blob in blobs[step.report.position]]
-        values = _folded_weights(step, chains[step]) if step in chains else own
+        values: Sequence[ArrayLike] = _folded_weights(step, chains[step]) if step in chains else own
         for blob, value in zip(target, values, strict=True):
             blob.data = value
     return result

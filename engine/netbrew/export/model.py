@@ -158,10 +158,11 @@ class Model:
             else random.standard_normal(shape, np.float32)
             for name, shape in self.deploy.inputs.items()
         }
-        recipe, first = self.deploy.known_preprocessing(), next(iter(inputs.values()), None)
-        if recipe and recipe.takes_pictures and np.shape(first)[1:] == recipe.input_shape:
-            for sample in first if first is not None else ():
-                sample[...] = recipe.values(random.integers(0, 256, recipe.shape, np.uint8))
+        recipe = self.deploy.known_preprocessing()
+        for batch in inputs.values():
+            if recipe and recipe.takes_pictures and batch.shape[1:] == recipe.input_shape:
+                for sample in batch:
+                    sample[...] = recipe.values(random.integers(0, 256, recipe.shape, np.uint8))
         return inputs
 
     def _index_inputs(self) -> dict[str, int]:

@@ -31,8 +31,8 @@ def onnx_bytes(model: Model) -> bytes:
     for step in model.steps:
         graph.scope, since = step.param.name or step.param.type, len(graph.nodes)
         results = TRANSLATIONS[step.param.type](graph, step, *(named[b] for b in step.bottoms))
-        for result, top in zip(results, step.tops, strict=False):
-            graph.publish(result, named[top], since)
+        for value, top in zip(results, step.tops, strict=False):
+            graph.publish(value, named[top], since)
     inputs, outputs = (
         [_described(value, named[value], model) for value in each]
         for each in (model.inputs, model.outputs)

@@ -34,6 +34,8 @@ class _ValueByValue(Loss):
         (batch, *sample), (other_batch, *other) = bottoms[:2]
         if batch != other_batch or math.prod(sample) != math.prod(other):
             remedy = "Set the last layer's num_output to the size of a target."
+            if len(sample) > 1 and len(other) > 1 and sample[0] == other[0]:
+                remedy = "Change the kernels, strides or pads before it, or Crop the larger one."
             if batch != other_batch:
                 remedy = "Give both the same batch size."
             elif math.prod(other) == 1:
