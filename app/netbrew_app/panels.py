@@ -7,15 +7,15 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import (
     QApplication,
     QFrame,
     QMenu,
+    QScrollArea,
     QSplitter,
     QTabWidget,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -50,8 +50,11 @@ _ARRANGEMENTS = {
 _SMALLEST_SHARE = 0.05
 
 
-class Panel(QFrame):
-    """Builds its content when it is first shown, so that the window opens quickly."""
+class Panel(QScrollArea):
+    """Builds its content when it is first shown, so that the window opens quickly.
+
+    It sizes the content by hand. In a layout, any label's new text would repaint the whole dock.
+    """
 
     def __init__(self, key: str, title: str, content: Content) -> None:
         super().__init__()
@@ -59,17 +62,17 @@ class Panel(QFrame):
         self._content = content
         self.setAccessibleName(title)
         self.setMinimumSize(140, 70)  # so that no content can push the window off the screen
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         if isinstance(content, QWidget):
-            self._layout.addWidget(content)
+            self.setWidget(content)
 
     @property
     def content(self) -> QWidget:
         if not isinstance(self._content, QWidget):
             self._content = self._content()
-            self._layout.addWidget(self._content)
-            self._content.show()
+            self.setWidget(self._content)
+            self._fit()
         return self._content
 
     def take_focus(self) -> None:
@@ -78,6 +81,19 @@ class Panel(QFrame):
             if (by_tab or widget.focusProxy()) and widget.isVisible() and widget.isEnabled():
                 widget.setFocus(Qt.FocusReason.ShortcutFocusReason)
                 return
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+            self._fit()
+        return super().viewportEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        event.ignore()
+
+    def _fit(self) -> None:
+        """Content that cannot shrink to the panel's size scrolls."""
+        if content := self.widget():
+            content.resize(self.viewport().size().expandedTo(content.minimumSizeHint()))
 
     def showEvent(self, event: QShowEvent) -> None:
         try:

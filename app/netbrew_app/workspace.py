@@ -13,7 +13,7 @@ from netbrew.analysis.net import NetAnalysis, analyse
 from netbrew.analysis.solver import analyse_solver
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError, Problem, errors_among
-from netbrew.proto.caffe_pb2 import TEST, TRAIN
+from netbrew.proto.caffe_pb2 import TEST, TRAIN, NetState
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 from netbrew.prototxt.document import Document
 from netbrew_app.identity import follow_layers, layer_keys
@@ -99,6 +99,7 @@ class Workspace(QObject):
         self._sample_shape: Shape | None = None
         self._analyses: dict[int, NetAnalysis] = {}
         self._solver_problems: list[Problem] | None = None
+        self._states = self._solvers_states()
         self._is_editing = False
 
     # Documents
@@ -111,7 +112,7 @@ class Workspace(QObject):
     ) -> None:
         self.net, self.solver = net, solver or Document("", "solver")
         self.positions = dict(positions or {})
-        self.definition = (net if net.parses else Document("", "net")).definition()
+        self.definition = net.definition()
         self.selection = Selection()
         self._sample_shape = None
         self._forget_analysis()
@@ -195,7 +196,14 @@ class Workspace(QObject):
 
     def analysis_of(self, phase: int) -> NetAnalysis:
         if phase not in self._analyses:
-            self._analyses[phase] = analyse(self.definition, phase, sample_shape=self._sample_shape)
+            state = self._states[phase]
+            self._analyses[phase] = analyse(
+                self.definition,
+                phase,
+                level=state.level if state.HasField("level") else None,
+                stages=state.stage,
+                sample_shape=self._sample_shape,
+            )
         return self._analyses[phase]
 
     @property
@@ -305,7 +313,8 @@ class Workspace(QObject):
     def _announce(self, before: _State, selection: Selection) -> None:
         net_changed = before.net != self.net.text
         solver_changed = before.solver != self.solver.text
-        if net_changed and self.net.parses:
+        has_new_stages = solver_changed and self._solvers_states() != self._states
+        if (net_changed and self.net.parses) or has_new_stages:
             self._forget_analysis()
         elif solver_changed:
             self._solver_problems = None
@@ -318,6 +327,12 @@ class Workspace(QObject):
     def _forget_analysis(self) -> None:
         self._analyses = {}
         self._solver_problems = None
+        self._states = self._solvers_states()
+
+    def _solvers_states(self) -> dict[int, NetState]:
+        """The stages and level in which the solver trains the net, and first tests it."""
+        param = self.solver.solver_definition().param
+        return {TRAIN: param.train_state, TEST: next(iter(param.test_state), NetState())}
 
 
 def _gist(problem: Problem) -> Hashable:

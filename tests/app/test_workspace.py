@@ -90,3 +90,12 @@ def test_problems_cover_both_phases_and_the_solver_once_each(workspace):
     assert [problem.field for problem in workspace.solver_problems] == ["lr_policy"]
     workspace.reveal(next(problem for problem in workspace.problems if problem.layer == "a"))
     assert (workspace.phase, workspace.selection.layer) == (TEST, 2)
+
+
+def test_the_stages_that_the_solver_tests_in_are_shown(workspace):
+    with workspace.edit("Stage"):
+        workspace.net.set_field(1, "include[0].stage", ["held out"])
+    assert workspace.analysis_of(TEST).report_at(1) is None
+    with workspace.edit("Test in it"):
+        workspace.solver.text = 'test_state { stage: "held out" }'
+    assert workspace.analysis_of(TEST).shapes["b"] == (3,)

@@ -30,7 +30,7 @@ class Document(TextDocument):
     def delete_layer(self, layer: str | int, *, heal: bool = True) -> None:
         """With `heal`, whatever read the layer's first top reads its first bottom instead."""
         with self._rewiring() as rewiring:
-            rewiring.delete(self.index_of(layer), heal=heal)
+            rewiring.delete([self.index_of(layer)], heal=heal)
 
     def connect(
         self, source: str | int, layer: str | int, *, top: int = 0, bottom: int = 0

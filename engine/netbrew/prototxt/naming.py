@@ -19,8 +19,8 @@ def unique_name(wanted: str, taken: Container[str]) -> str:
     return next(name for n in itertools.count(first) if (name := f"{stem}{n}") not in taken)
 
 
-def make_names_unique(new: TextDocument, others: Links) -> None:
-    """Renames the layers and tops of `new` so that they can join the `others`."""
+def uniquely_named(new: TextDocument, others: Links) -> list[str]:
+    """The layer blocks of `new`, with layers and tops renamed so that they can join `others`."""
     own = Links(new.definition())
     # A name that only the other phase uses is free: that is how TRAIN and TEST layers pair up.
     phases = set().union(*own.states.values()) & {0, 1}
@@ -36,21 +36,26 @@ def make_names_unique(new: TextDocument, others: Links) -> None:
 
     layer_names: dict[str, str] = {}
     blob_names: dict[str, str] = {}
+    own_tops = {name for tops in own.tops.values() for name in tops}
+    blocks = []
     for index, param in own.params.items():
+        block = TextDocument(new.layer_text(index), "net")
         if param.name not in layer_names:
             layer_names[param.name] = fresh(param.name) if param.name in layers_used else param.name
         layer_name = layer_names[param.name]
         if layer_name != param.name:
-            new.set_field(index, "name", layer_name)
+            block.set_field(0, "name", layer_name)
         for slot, name in enumerate(own.bottoms[index]):
             if blob_names.get(name, name) != name:
-                new.set_field(index, f"bottom[{slot}]", blob_names[name])
+                block.set_field(0, f"bottom[{slot}]", blob_names[name])
         for slot, name in enumerate(own.tops[index]):
             # A copy must not overwrite, in place, a blob of the net that it joins.
             if name not in blob_names and (name in blobs_used or name == OPEN):
                 is_eponymous = name in (param.name, OPEN) or own.is_in_place(End(index, slot))
-                is_free = layer_name not in {*blobs_used, *blob_names.values(), OPEN}
-                is_free &= not any(layer_name in tops for tops in own.tops.values())
+                is_free = layer_name and layer_name not in blobs_used and layer_name not in own_tops
+                own_tops.add(layer_name)
                 blob_names[name] = layer_name if is_eponymous and is_free else fresh(name or "top")
             if blob_names.setdefault(name, name) != name:
-                new.set_field(index, f"top[{slot}]", blob_names[name])
+                block.set_field(0, f"top[{slot}]", blob_names[name])
+        blocks.append(block.text)
+    return blocks

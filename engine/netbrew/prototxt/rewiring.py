@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from netbrew.errors import NetbrewError, errors_among
+from netbrew.prototxt import patching
 from netbrew.prototxt.links import INPUTS, OPEN, End, Links
-from netbrew.prototxt.naming import make_names_unique, unique_name
+from netbrew.prototxt.naming import unique_name, uniquely_named
+from netbrew.prototxt.patching import Patch
 from netbrew.prototxt.text_document import TextDocument
 
 # Lists that hold one value for each bottom, with the value for a new bottom.
 _PER_BOTTOM = {"propagate_down": True, "eltwise_param.coeff": 1}
+_BLANKS = re.compile(r"\s*[,;]?\s*")
 
 
 class Rewiring:
@@ -52,8 +56,7 @@ class Rewiring:
         if not new.parses or not new.definition().layers:
             raise NetbrewError("This text holds no layers. Give whole layer { … } blocks.")
         new.upgrade_inputs()
-        make_names_unique(new, self.links)
-        blocks = [new.layer_text(number) for number in range(new.layer_count)]
+        blocks = uniquely_named(new, self.links)
         if index is None:  # data layers belong at the top, with their like
             index = self._document.layer_count
             if not any(layer.param.bottom for layer in new.definition().layers) and all(
@@ -108,22 +111,19 @@ class Rewiring:
         for inlet in inlets:
             self.connect(top, inlet)
 
-    def delete(self, handle: int, *, heal: bool = True) -> None:
-        """With `heal`, whatever read the layer's first top reads its first bottom instead."""
-        index = self.index(handle)
-        for slot in reversed(range(len(self.links.tops[index]))):
-            top = End(index, slot)
-            if self.links.is_in_place(top) and (heal or not self._can_step_out(top)):
-                continue
-            # Readers that another phase still serves keep their bottom.
-            orphans = [end for end in self.links.readers[top] if self.links.sources[end] == {top}]
-            if heal and slot == 0 and self.links.sources[top] and orphans:
-                self._bypass(top, orphans)
-            else:
-                for orphan in sorted(orphans, reverse=True):
-                    self.disconnect(End(self.handle(orphan.layer), orphan.slot))
-        self._document.remove_layer(index)
-        del self._handles[index]
+    def delete(self, handles: Iterable[int], *, heal: bool = True) -> None:
+        """With `heal`, whatever read a layer's first top reads its first bottom instead."""
+        unread: set[int] = set()  # these need no rewiring, and so can go together
+        for index in sorted(set(map(self.index, handles)), reverse=True):
+            tops = [End(index, slot) for slot in range(len(self.links.tops[index]))]
+            tops = [top for top in tops if not (heal and self.links.is_in_place(top))]
+            if any(end.layer not in unread for top in tops for end in self.links.namesakes(top)[1]):
+                self._remove(unread)
+                unread = set()
+                for top in reversed(tops):
+                    self._release(top, heal=heal)
+            unread.add(index)
+        self._remove(unread)
 
     def set_in_place(self, handle: int, in_place: bool) -> None:
         links, end = self.links, End(self.index(handle), 0)
@@ -276,6 +276,34 @@ class Rewiring:
         blobs = {n for ends in (links.tops, links.bottoms) for each in ends.values() for n in each}
         name = unique_name(links.params[end.layer].name or "top", blobs)
         self._rename(*links.namesakes(end), name)
+
+    def _release(self, top: End, *, heal: bool) -> None:
+        """Finds the readers of a top that is about to go another source, or none."""
+        links = self.links
+        if links.is_in_place(top) and not self._can_step_out(top):
+            return
+        # Readers that another phase still serves keep their bottom.
+        orphans = [end for end in links.readers[top] if links.sources[end] == {top}]
+        if heal and top.slot == 0 and links.sources[top] and orphans:
+            self._bypass(top, orphans)
+        else:
+            for orphan in sorted(orphans, reverse=True):
+                self.disconnect(End(self.handle(orphan.layer), orphan.slot))
+
+    def _remove(self, indexes: set[int]) -> None:
+        """Of layers in a row, all but the last go in one patch, since each edit reads the file."""
+        document, patches, last_in_row = self._document, [], []
+        for index in sorted(indexes):
+            if index + 1 in indexes and not document.scope(index).node.listed:
+                start, end = document.layer_span(index)
+                spare = _BLANKS.match(document.text, end)
+                patches.append(Patch(start, spare.end() if spare else end, ""))
+            else:
+                last_in_row.append(index - len(patches))
+        document.text = patching.apply(document.text, patches)
+        for index in reversed(last_in_row):
+            document.remove_layer(index)
+        self._handles = [each for index, each in enumerate(self._handles) if index not in indexes]
 
     def _bypass(self, top: End, readers: list[End]) -> None:
         links = self.links

@@ -5,6 +5,7 @@ import pytest
 from netbrew import Document, NetbrewError
 from netbrew.analysis.net import analyse
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
+from netbrew.prototxt.rewiring import Rewiring
 
 
 def layer(name, kind, bottoms="", tops="", more=""):
@@ -257,3 +258,13 @@ def test_each_random_edit_changes_exactly_the_wires_that_it_should(seed):
                 expected = {to: at for to, at in healed.items() if at and to[0] != name}
             assert wires(net, phase) == expected, (kind, name, other, slot, text)
     assert done >= 10
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_deleting_layers_together_is_like_deleting_them_in_turn(seed):
+    rng, together, in_turn = random.Random(seed), Document(NET), Document(NET)
+    doomed, heal = rng.sample(range(10), rng.randrange(2, 11)), seed % 3 > 0
+    Rewiring(together).delete(doomed, heal=heal)
+    for index in sorted(doomed, reverse=True):
+        in_turn.delete_layer(index, heal=heal)
+    assert together.text == in_turn.text

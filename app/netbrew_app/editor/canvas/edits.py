@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+from PySide6.QtCore import QObject
+
 from netbrew.analysis.net import analyse
 from netbrew.diagram.graph import Node, Port, Wire, kind_of
 from netbrew.diagram.layered import ROW_GAP, Point
@@ -20,10 +22,13 @@ from netbrew_app.editor.canvas.scene import Scene, end_of
 from netbrew_app.window import MainWindow
 
 
-class Edits:
+class Edits(QObject):
     def __init__(self, window: MainWindow, scene: Scene) -> None:
+        super().__init__(scene)
         self.window, self.scene, self.workspace = window, scene, window.workspace
         self.placer = Placer(scene)
+        self._offered: str | None = None
+        self.workspace.changed.connect(self._withdraw_offer)
 
     @contextmanager
     def step(self, title: str) -> Iterator[Rewiring]:
@@ -45,15 +50,12 @@ class Edits:
 
     def offer(self, message: str, button: str, slot: Callable[[], object], severity: str) -> None:
         """The offer lapses when the net changes, since it holds layer indexes."""
-        text = self.workspace.net.text
+        self._offered = message
+        self.window.notify(message, severity, {button: slot})
 
-        def accept() -> None:
-            if self.workspace.net.text == text:
-                slot()
-            else:
-                self.window.notify("The net has changed since then. Please do it again.")
-
-        self.window.notify(message, severity, {button: accept})
+    def _withdraw_offer(self) -> None:
+        if self.window.banner.message == self._offered:
+            self.window.banner.dismiss()
 
     # Wires
 
@@ -114,8 +116,7 @@ class Edits:
         with self.step(title) as rewiring:
             if not heal or not all(rewiring.links.bottoms[index] for index in layers):
                 self.placer.pin()
-            for index in sorted(layers, reverse=True):
-                rewiring.delete(index, heal=heal)
+            rewiring.delete(layers, heal=heal)
         twins = [
             layer.index
             for layer in self.workspace.definition.layers

@@ -8,6 +8,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QColor, QImage
 
+from netbrew.diagram.graph import Node
 from netbrew_app.editor.canvas.scene import Scene
 
 Legend = tuple[str, Sequence[tuple[QColor, str]]]  # a title, and colours with their meanings
@@ -18,6 +19,7 @@ class Marks(QObject):
     """They are kept by layer key, so that they stay on their layers when others are added."""
 
     changed = Signal()
+    refreshed = Signal()  # only what the thumbnails show, not which there are or their sizes
 
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
@@ -30,8 +32,16 @@ class Marks(QObject):
         self.is_backward = False
 
     def set_thumbnails(self, images: Mapping[int | None, QImage]) -> None:
-        self.thumbnails = self._by_key(images)
-        self.changed.emit()
+        old, self.thumbnails = self.thumbnails, self._by_key(images)
+        before, now = (
+            {k: image.size() for k, image in each.items()} for each in (old, self.thumbnails)
+        )
+        (self.refreshed if before == now else self.changed).emit()
+
+    def thumbnail_of(self, node: Node) -> QImage | None:
+        """That of its last layer that has one."""
+        keys = (self._scene.keys[report.definition.index] for report in reversed(node.reports))
+        return next((self.thumbnails[key] for key in keys if key in self.thumbnails), None)
 
     def set_tints(
         self, tints: Mapping[int | None, tuple[QColor, str]], legend: Legend | None = None

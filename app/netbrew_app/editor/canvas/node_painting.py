@@ -19,6 +19,7 @@ RADIUS = 6.0
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
+_HEAD_STRENGTH = 0.07  # of the category's colour
 _THUMBNAIL_WIDTH = 52
 _NOT_RUNNABLE = "not runnable"
 
@@ -83,6 +84,15 @@ def is_runnable(report: LayerReport) -> bool:
     return kind_of(report) is not None and not report.definition.foreign_fields
 
 
+def thumbnail_box(node: Node, image: QImage) -> QRectF:
+    size = image.size().toSizeF()
+    size.scale(_THUMBNAIL_WIDTH, HEAD_HEIGHT - 8, Qt.AspectRatioMode.KeepAspectRatio)
+    corner = QPointF(
+        node.x + node.width - 5 - size.width(), node.y + (HEAD_HEIGHT - size.height()) / 2
+    )
+    return QRectF(corner, size)
+
+
 @functools.cache
 def _icon(name: str, role: str) -> QIcon:
     return theme.icon(name, role)
@@ -119,7 +129,7 @@ class NodePainter:
         color = theme.category(category_of(node.head))
         outline = QPainterPath()
         outline.addRoundedRect(box, RADIUS, RADIUS)
-        painter.fillPath(outline, self._fill(node.head, 0.07))
+        painter.fillPath(outline, self._fill(node.head, _HEAD_STRENGTH))
         parts = [(report, QRectF(*part)) for report, part in node.parts()]
         for report, part in parts[1:]:
             self._paint_chip(report, part, outline)
@@ -139,6 +149,11 @@ class NodePainter:
         for report, part in parts:
             self._paint_signs(node, report, part)
 
+    def paint_thumbnail(self, node: Node, image: QImage) -> None:
+        box = thumbnail_box(node, image)
+        self._painter.fillRect(box, self._fill(node.head, _HEAD_STRENGTH))
+        self._painter.drawImage(box, image)
+
     def _key(self, report: LayerReport) -> str:
         return self._keys[report.definition.index]
 
@@ -157,9 +172,9 @@ class NodePainter:
     def _paint_head(self, node: Node, box: QRectF) -> None:
         painter, head = self._painter, node.head
         room = box.adjusted(13, 3, -7, -3)
-        images = (self._marks.thumbnails.get(self._key(r)) for r in reversed(node.reports))
-        if image := next(filter(None, images), None):
-            room.setRight(self._paint_thumbnail(image, box) - 4)
+        if image := self._marks.thumbnail_of(node):
+            self.paint_thumbnail(node, image)
+            room.setRight(thumbnail_box(node, image).left() - 4)
         upper = QRectF(room.left(), room.top(), room.width(), 16)
         lower = QRectF(room.left(), room.top() + 16, room.width(), 14)
         if not self._detailed:
@@ -182,15 +197,6 @@ class NodePainter:
         if fitted(subtitle, 10, False, lower.width())[0] != subtitle:  # the settings say more
             subtitle = subtitle.removeprefix(head.param.type).strip() or subtitle
         write(painter, lower, subtitle, self._text if tint else self._muted)
-
-    def _paint_thumbnail(self, image: QImage, box: QRectF) -> float:
-        """Gives its left edge."""
-        size = image.size().toSizeF()
-        size.scale(_THUMBNAIL_WIDTH, HEAD_HEIGHT - 8, Qt.AspectRatioMode.KeepAspectRatio)
-        target = QRectF(QPointF(), size)
-        target.moveCenter(QPointF(box.right() - 5 - size.width() / 2, box.center().y()))
-        self._painter.drawImage(target, image)
-        return target.left()
 
     def _paint_chip(self, report: LayerReport, box: QRectF, outline: QPainterPath) -> None:
         painter = self._painter

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPen
 
 from netbrew.blob import format_shape
 from netbrew.diagram.graph import Node, Port, Wire
@@ -57,6 +57,11 @@ def paint_scene(
             for port in node.bottoms + node.tops or filter(None, [node.spare]):
                 paint_port(painter, port, is_lit=port is hovered or port is selected)
         _paint_problem(painter, scene, area)
+
+
+def thumbnails_in(scene: Scene, marks: Marks, area: QRectF, scale: float) -> dict[Node, QImage]:
+    nodes = scene.nodes_in(area) if scale >= _NAMES_FROM else []
+    return {node: image for node in nodes if (image := marks.thumbnail_of(node))}
 
 
 def paint_port(painter: QPainter, port: Port, *, is_lit: bool = False) -> None:

@@ -11,25 +11,33 @@ from PySide6.QtGui import (
     QContextMenuEvent,
     QFocusEvent,
     QHelpEvent,
+    QImage,
     QInputDevice,
     QKeyEvent,
     QMouseEvent,
     QNativeGestureEvent,
     QPainter,
     QPaintEvent,
+    QRegion,
     QResizeEvent,
     QWheelEvent,
 )
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
-from netbrew.diagram.graph import Port, Wire
+from netbrew.diagram.graph import Node, Port, Wire
 from netbrew_app.editor.canvas import gestures, keyboard
 from netbrew_app.editor.canvas.adding import Adder
 from netbrew_app.editor.canvas.camera import Camera
 from netbrew_app.editor.canvas.edits import Edits
 from netbrew_app.editor.canvas.marks import Marks
 from netbrew_app.editor.canvas.minimap import Minimap
-from netbrew_app.editor.canvas.painting import paint_callout, paint_legend, paint_scene
+from netbrew_app.editor.canvas.node_painting import NodePainter, thumbnail_box
+from netbrew_app.editor.canvas.painting import (
+    paint_callout,
+    paint_legend,
+    paint_scene,
+    thumbnails_in,
+)
 from netbrew_app.editor.canvas.scene import Hit, Part, Scene
 from netbrew_app.editor.canvas.tooltips import describe
 from netbrew_app.editor.palette.catalog import Entry
@@ -41,7 +49,7 @@ _EMPTY_HINT = (
     "A first net: Data, Convolution, Pooling, InnerProduct, SoftmaxWithLoss.\n"
     "Wire each layer's lower port to the next one's upper port."
 )
-_BROKEN_HINT = "The prototxt has a syntax error, so this is the graph as it last was."
+_BROKEN_HINT = "The prototxt has a syntax error, and the graph waits until it is corrected."
 _EXTENDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 
 
@@ -60,6 +68,7 @@ class Canvas(QWidget):
         self._pressed_at = QPointF()
         self._mouse: QPointF | None = None
         self._hovered: Hit = None
+        self._thumbnail_region = QRegion()
         self._edge_timer = QTimer(self, interval=16)
         self._edge_timer.timeout.connect(self._scroll_at_edge)
         self.setMouseTracking(True)
@@ -69,6 +78,7 @@ class Canvas(QWidget):
         workspace = scene.workspace
         for signal in (scene.shifted, marks.changed, self.camera.moved, theme.changed):
             signal.connect(self.update)
+        marks.refreshed.connect(self._refresh_thumbnails)
         workspace.analysed.connect(self.update)
         workspace.selection_changed.connect(self._show_selection)
         workspace.loaded.connect(self._start_afresh)
@@ -250,6 +260,9 @@ class Canvas(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         gesture = self.gesture if self._is_dragging else None
         with QPainter(self) as painter:
+            if event.region() == self._thumbnail_region:
+                self._paint_thumbnails(painter)
+                return
             painter.fillRect(self.rect(), theme.color("canvas"))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             parses = self.scene.workspace.net.parses
@@ -269,6 +282,25 @@ class Canvas(QWidget):
                 paint_callout(painter, QPointF(10, 10), _BROKEN_HINT, "warning", 220)
             elif self.marks.legend is not None:
                 paint_legend(painter, self.marks.legend)
+
+    # Thumbnails change all through a run, which must not be slowed by painting the rest
+
+    def _thumbnails(self) -> dict[Node, QImage]:
+        return thumbnails_in(self.scene, self.marks, self.camera.area, self.camera.scale)
+
+    def _refresh_thumbnails(self) -> None:
+        region = QRegion()
+        for node, image in self._thumbnails().items():
+            region += self.camera.transform.mapRect(thumbnail_box(node, image)).toAlignedRect()
+        is_overlaid = self.gesture or self.marks.legend or not self.scene.workspace.net.parses
+        self._thumbnail_region = QRegion() if is_overlaid else region & self.rect()
+        self.update(region)
+
+    def _paint_thumbnails(self, painter: QPainter) -> None:
+        painter.setTransform(self.camera.transform)
+        node_painter = NodePainter(painter, self.scene, self.marks, detailed=True)
+        for node, image in self._thumbnails().items():
+            node_painter.paint_thumbnail(node, image)
 
     # Following the workspace
 
