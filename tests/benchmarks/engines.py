@@ -14,6 +14,8 @@ import nets
 from netbrew.kernels.runtime import thread_count
 
 TORCH_LAYOUTS = ("torch", "torch-channels-last")
+# Python keeps its bytecode, as in any installation, and Caffe logs only errors.
+_SETTINGS = {"PYTHONDONTWRITEBYTECODE": "", "GLOG_minloglevel": "2"}
 
 
 def python_for(engine):
@@ -35,7 +37,7 @@ class Engine:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | threads | {"GLOG_minloglevel": "2"} | environment,
+            env=os.environ | threads | _SETTINGS | environment,
         )
 
     def __enter__(self):

@@ -22,7 +22,7 @@ FIRST = (
     "_send_to_winners",
     "update",
 )
-_QUIET_SECONDS = 1.0
+_QUIET_SECONDS = 2.0
 
 
 def all_kernels() -> list[Kernel]:
@@ -54,8 +54,9 @@ def warm_up(
         step()
     if announced:
         progress(len(steps), len(steps))
+    ready = time.monotonic()  # Train may be pressed at once
     for each in every:
-        while not cancelled() and time.monotonic() - pool.last_played < _QUIET_SECONDS:
+        while not cancelled() and time.monotonic() - max(ready, pool.last_played) < _QUIET_SECONDS:
             time.sleep(0.1)
         if cancelled():
             return

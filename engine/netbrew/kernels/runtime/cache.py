@@ -59,7 +59,8 @@ def _engine() -> Any:
     return engine
 
 
-def _symbol(function: Callable[..., Any], parameters: Sequence[type]) -> str:
+@functools.cache
+def _symbol(function: Callable[..., Any], *parameters: type) -> str:
     llvm = _llvm()
     machine = llvm.llvm_version_info, llvm.get_process_triple(), _processor(), target.LANES
     digest = fingerprint(function, machine, [kind.__name__ for kind in parameters])
@@ -98,13 +99,13 @@ def _compile(function: Callable[..., Any], parameters: Sequence[type], symbol: s
 
 def holds(function: Callable[..., Any], parameters: Sequence[type]) -> bool:
     with _lock:
-        symbol = _symbol(function, parameters)
+        symbol = _symbol(function, *parameters)
         return symbol in _addresses or _read(symbol) is not None
 
 
 def address_of(function: Callable[..., Any], parameters: Sequence[type]) -> int:
     with _lock:
-        symbol = _symbol(function, parameters)
+        symbol = _symbol(function, *parameters)
         if symbol not in _addresses:
             code = _read(symbol) or _compile(function, parameters, symbol)
             engine = _engine()
