@@ -22,6 +22,7 @@ LARGE = [
     "mobilenet/mobilenet_v2_deploy",
     "squeezenet/deploy",
 ]
+NORMALISED = ["batchnorm_cnn", "resnet", *LARGE[1:3]]
 CAFFE_SCRIPT = """
 import sys, caffe, numpy as np
 for folder in sys.argv[1:]:
@@ -94,11 +95,11 @@ def test_onnx_matches_the_engine(name, samples, tmp_path):
     sample.assert_matched_by(run_in_onnx(tmp_path / "net.onnx", sample.inputs))
 
 
-@pytest.mark.parametrize("name", [m for m in MODELS if "net" in m.values[0].lower()])
+@pytest.mark.parametrize("name", [m for m in MODELS if m.values[0] in NORMALISED])
 def test_a_folded_deploy_net_matches_the_engine(name, samples, tmp_path):
     sample = samples(name)
     assert sample.export("deploy", tmp_path, fold=True).difference.share <= 1e-4
-    net = netbrew.Net(tmp_path / "deploy.prototxt", netbrew.TEST, tmp_path / "weights.caffemodel")
+    net = netbrew.Net(tmp_path / "deploy.prototxt", tmp_path / "weights.caffemodel", netbrew.TEST)
     assert not {"BatchNorm", "Scale"} & {layer.type for layer in net.layers}
     for blob, values in sample.inputs.items():
         net.blobs[blob].reshape(*values.shape)
@@ -116,7 +117,7 @@ def test_pytorch_matches_the_engine_and_can_train(samples):
 @pytest.mark.slow
 def test_real_caffe_runs_the_deploy_exports(samples, tmp_path):
     python = caffe_python()
-    jobs = [(name, False) for name in ALL] + [(name, True) for name in ("resnet", *LARGE[1:3])]
+    jobs = [(name, False) for name in ALL] + [(name, True) for name in NORMALISED]
     folders = [tmp_path / str(index) for index in range(len(jobs))]
     for (name, fold), folder in zip(jobs, folders, strict=True):
         samples(name).export("deploy", folder, fold=fold)

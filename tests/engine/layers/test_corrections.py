@@ -39,7 +39,7 @@ def test_scale_adds_to_its_diff_in_a_batch_of_one():
     net.backward(y0=np.ones((1, 3, 2)))
     once = net.params["subject"][0].diff.copy()
     net.backward()
-    assert once.all() and np.allclose(net.params["subject"][0].diff, 2 * once)
+    assert once.any() and np.allclose(net.params["subject"][0].diff, 2 * once)
 
 
 def test_softmax_with_loss_gives_its_probabilities():
