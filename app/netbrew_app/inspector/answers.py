@@ -47,6 +47,8 @@ def heading(pick: Pick) -> str:
 
 
 def answer(replayer: Replayer, pick: Pick) -> Answer:
+    if pick.capture.is_remains:
+        return Answer(note="The weights of this pass are gone, so it cannot be worked out again.")
     if pick.place.side == "param" and pick.place.part in (DATA, UPDATE):
         return _parameter(pick)
     return _value(replayer, pick) if pick.place.part == DATA else _gradient(replayer, pick)

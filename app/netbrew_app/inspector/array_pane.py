@@ -203,6 +203,7 @@ class ArrayPane(QWidget):
             marks = None if shown.sample is None else shown.marks
             self.mosaic.show_picture(picture, scale, None if picture.in_colour else marks)
             self._stack.setCurrentWidget(self.mosaic)
+        self.colour_bar.non_finite = bool(known.non_finite)
         self.colour_bar.show_scale(scale, summary, coloured=self.view is self.mosaic)
         self.statistics.show_summary(summary)
         if self.view.pointed is not None:

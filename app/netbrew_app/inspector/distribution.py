@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from netbrew.inspection.summary import Summary, format_number
 from netbrew_app.inspector import painting
-from netbrew_app.inspector.colour_scale import ColourScale, to_image
+from netbrew_app.inspector.colour_scale import NON_FINITE, ColourScale, to_image
 
 _BAR, _LABELS = 6, 15
 
@@ -21,6 +21,7 @@ class ColourBar(QWidget):
         self.summary: Summary | None = None
         self._histogram_height = histogram_height
         self._coloured = True
+        self.non_finite = False  # whether to give their colour a key
         self.setFixedHeight(histogram_height + _BAR + _LABELS)
         if histogram_height:
             self.setToolTip("Histogram of the values shown. Heights are square roots of counts.")
@@ -48,6 +49,11 @@ class ColourBar(QWidget):
             painter.drawText(labels, Qt.AlignmentFlag.AlignRight, format_number(high, 3))
             if low == -high:
                 painter.drawText(labels, Qt.AlignmentFlag.AlignHCenter, "0")
+            if self.non_finite:
+                key = labels.adjusted(self.width() * 0.58, 0, 0, 0)
+                painter.fillRect(QRectF(key.x(), key.y() + 3, 8, 8), NON_FINITE)
+                wording = "NaN or ∞" if self.width() > 300 else "NaN"
+                painter.drawText(key.adjusted(11, 0, 0, 0), Qt.AlignmentFlag.AlignLeft, wording)
 
     def _draw_histogram(self, painter: QPainter, summary: Summary) -> None:
         edges = np.linspace(summary.minimum, summary.maximum, len(summary.histogram) + 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 from netbrew.training.events import Event
@@ -47,20 +48,22 @@ Tints = dict[LayerKey, tuple[QColor, str]]
 
 class HealthMonitor(QObject):
     changed = Signal()
-    _posted = Signal(object)
+    _posted = Signal()
 
     def __init__(self, training: TrainingController, parent: QObject) -> None:
         super().__init__(parent)
         self.record = HealthRecord()
         self.findings: list[Finding] = []
         self.colouring: Measure | None = None
-        self.watcher = HealthWatcher(self._posted.emit)
-        self._posted.connect(self._add_reading, Qt.ConnectionType.QueuedConnection)
+        self.watcher = HealthWatcher(self._post)
+        self._unread: deque[Reading] = deque()
+        self._posted.connect(self._receive, Qt.ConnectionType.QueuedConnection)
         training.add_watcher(self.watcher)
         training.events.connect(self._add_events)
         training.state_changed.connect(self._state_changed)
 
     def clear(self) -> None:
+        self._unread.clear()  # in a sweep, the last run's may still be on their way
         self.record = HealthRecord()
         self._announce()
 
@@ -95,8 +98,14 @@ class HealthMonitor(QObject):
         elif state is not State.RUNNING:
             self._announce()
 
-    def _add_reading(self, reading: Reading) -> None:
-        self.record.add_reading(reading)
+    def _post(self, reading: Reading) -> None:
+        """On the run's thread."""
+        self._unread.append(reading)
+        self._posted.emit()
+
+    def _receive(self) -> None:
+        while self._unread:
+            self.record.add_reading(self._unread.popleft())
         self._announce()
 
     def _add_events(self, events: list[Event]) -> None:

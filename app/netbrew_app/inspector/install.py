@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QMenu, QToolButton
 
 from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey
+from netbrew.training.events import Ended, Outcome
 from netbrew_app.editor.canvas.install import CanvasController
 from netbrew_app.inspector.debugger import Debugger, DebuggerBar
 from netbrew_app.inspector.export import ask_and_save
@@ -51,6 +52,7 @@ class Inspector(QObject):
         self._workspace.loaded.connect(self.health.clear)
         self.session.changed.connect(self._enable_actions)
         self.debugger.moved.connect(self._follow_debugger)
+        training.ended.connect(self._show_culprit)
         self.health.changed.connect(self._count_findings)
         self._enable_actions()
         self._follow_panels()
@@ -174,6 +176,12 @@ class Inspector(QObject):
             self.panel.view.part = DIFF if self.debugger.backward else DATA
             self._workspace.select([index])
             self.panel.redraw()
+
+    def _show_culprit(self, ended: Ended) -> None:
+        blamed = ended.problems[0].layer if ended.outcome is Outcome.DIVERGED else None
+        index = None if blamed is None else layer_indexes(self._workspace).get(LayerKey(blamed))
+        if index is not None:
+            self._workspace.select([index])
 
     def _count_findings(self) -> None:
         count = len(self.health.findings)

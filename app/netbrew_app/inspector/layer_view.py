@@ -36,6 +36,7 @@ class LayerView(QWidget):
         super().__init__()
         self.subject, self.part = Subject("top"), DATA
         self.whole_batch, self.colour = False, True
+        self.places: list[Place] = []  # those drawn
         self.layer: LayerCapture | None = None
         self._capture: Capture | None = None
         self._sample = 0
@@ -107,10 +108,6 @@ class LayerView(QWidget):
         self.redraw()
 
     @property
-    def places(self) -> list[Place]:
-        return places_of(self.subject, self.part) if self._subjects else []
-
-    @property
     def pictures(self) -> QWidget:
         return self._stack.currentWidget() or self
 
@@ -132,6 +129,7 @@ class LayerView(QWidget):
         for other in self.switches.values():
             other.setVisible(other is switch)
         self.channel.setVisible(kind == "pooling")
+        self.places = places_of(self.subject, self.part) if self._subjects else []
         arrays = [shown_at(capture, layer, place, self._sample) for place in self.places]
         missing = [shown for shown in arrays if shown.values is None or not shown.values.size]
         if kind == "pooling" and not missing:
@@ -181,7 +179,7 @@ class LayerView(QWidget):
         self._pick(self.places[number], index)
 
     def _pick_in_pooling(self, side: Side, index: Index) -> None:
-        self._pick(Place(side, 0, self.part), index)
+        self._pick(self.places[side == "top"], index)
 
     def _pick(self, place: Place, index: Index) -> None:
         assert self._capture is not None and self.layer is not None

@@ -66,8 +66,6 @@ class InspectorPanel(QWidget):
         self.redraw()
 
     def _lay_out(self, debugger_bar: QWidget) -> None:
-        # In no layout of ours, or each new caption would lay out and repaint the whole dock.
-        self._content = QWidget(self)
         self._pinned = QWidget()
         title = QHBoxLayout()
         title.addWidget(self.pinned_title, 1)
@@ -84,7 +82,7 @@ class InspectorPanel(QWidget):
         self._body.addLayout(self._pages, 5)
         self._body.addWidget(self._pinned, 5)
         self._body.addWidget(self.card, 5)
-        layout = QVBoxLayout(self._content)
+        layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 8, 10, 4)
         layout.addWidget(self.strip)
         layout.addLayout(self._body, 1)
@@ -94,7 +92,6 @@ class InspectorPanel(QWidget):
         self.card.hide()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._content.resize(self.size())
         self._arrange()
 
     def _arrange(self) -> None:

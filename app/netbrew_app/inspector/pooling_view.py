@@ -126,6 +126,9 @@ class PoolingView(QWidget):
         self.input.padding = geometry.pad
         self.input.show_picture(Picture.of_plane(bottom, at), scale, winners)
         self.output.show_picture(Picture.of_plane(top, at), scale)
+        self.colour_bar.non_finite = not (
+            np.isfinite(bottom[at]).all() and np.isfinite(top[at]).all()
+        )
         self.colour_bar.show_scale(scale)
         self._show_middle(layer, plane, at)
         self._panes[1].setVisible(plane.averages or layer.mask is not None)

@@ -168,6 +168,7 @@ class Session(QObject):
 
     def _state_changed(self, state: State) -> None:
         if state is State.STARTING:
+            self._unread.clear()
             self._from_run, self.prefers_edited, self._progress = None, False, None
         if state is not State.RUNNING:
             self._refresh()
@@ -199,17 +200,20 @@ class Session(QObject):
             return False
         if not self._watching:
             return True
-        plain = self.given is None and self._progress is None and capture.request == self.request
-        return plain and (self.request.layer is None or capture.layer is not None)
+        if self.given is not None or (self._progress is not None and not capture.is_remains):
+            return False
+        found = self.request.layer is None or capture.layer is not None
+        return capture.is_remains or (capture.request == self.request and found)
 
     def _refresh(self) -> None:
         self._timer.stop()
         moment = self.moment
         if self._held:
             self.changed.emit()
-        elif self._run_has_it():
+        elif self._from_run is not None and self._run_has_it():
             self.worker.cancel("capture")
-            self._show(self._from_run)
+            run = self._from_run
+            self._show(replace(run, request=self.request) if run.is_remains else run)
         elif not self._watching:
             self._show(None)
         elif moment is not None:

@@ -102,6 +102,11 @@ def _is_image(capture: Capture, layer: LayerCapture, place: Place) -> bool:
 
 def _absence(capture: Capture, layer: LayerCapture, place: Place) -> str:
     copy, moment = place.copy_in(layer), capture.moment
+    if capture.is_remains:
+        return (
+            "The run broke off in a pass that was not being watched, and this was not kept. To "
+            "catch it, turn on Inspect > Break on the First Non-finite Value and train again."
+        )
     if place.part == DATA:
         return "The forward pass has not reached this layer yet. Step forward to see it."
     if place.part == UPDATE and not moment.blueprint.force_backward:

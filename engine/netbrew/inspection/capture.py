@@ -83,6 +83,7 @@ class Capture:
     layers: Mapping[LayerKey, LayerCapture]  # those of the request that the net has
     thumbnails: Mapping[LayerKey, Array] = field(default_factory=dict)
     goal: Unit | None = None  # what the diffs are gradients of, in a net with no loss
+    is_remains: bool = False  # of a pass that was not watched: all its layers, but only some data
 
     @property
     def layer(self) -> LayerCapture | None:
@@ -121,9 +122,7 @@ class LayerRecorder:
         if step.stage is Stage.FORWARD and not step.done:
             layer = replace(layer, bottoms=_with_data(layer.bottoms, node.bottom))
         elif step.stage is Stage.FORWARD:
-            mask = getattr(node.layer, "mask", None) if layer.pooling else None
-            mask = None if mask is None else np.array(mask).reshape(node.top[0].shape)
-            layer = replace(layer, tops=_with_data(layer.tops, node.top), mask=mask)
+            layer = replace(layer, tops=_with_data(layer.tops, node.top), mask=mask_of(node, layer))
         elif not step.done:
             layer = replace(layer, tops=_with_diffs(layer.tops, node.top))
         else:
@@ -143,6 +142,11 @@ class LayerRecorder:
                 replace(copy, data=data, diff=diff if copy.gets_diff else None, update=update)
             )
         return replace(self.layer, params=tuple(params))
+
+
+def mask_of(node: Node, layer: LayerCapture) -> Array | None:
+    mask = getattr(node.layer, "mask", None) if layer.pooling else None
+    return None if mask is None else np.array(mask).reshape(node.top[0].shape)
 
 
 def _empty(names: list[str], blobs: list[Blob], flags: list[bool]) -> tuple[BlobCopy, ...]:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from netbrew.inspection.capture import Capture, LayerRecorder, Request, thumbnail
+from netbrew.inspection.capture import Capture, LayerRecorder, Request, mask_of, thumbnail
 from netbrew.inspection.moment import Blueprint, ByLayer, Moment
 from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey, Wiring, wiring_of
 from netbrew.net import Net
 from netbrew.solver import Solver, Stage, Step
+
+_BLOWING_UP = 4  # times the first loss
+_FIRST_ITERATIONS = 4
 
 
 class Pace:
@@ -86,6 +90,34 @@ def _parameters(net: Net, wiring: Wiring, part: str) -> ByLayer:
     }
 
 
+def remains_of(net: Net, wiring: Wiring, iteration: int) -> Capture:
+    """Every layer, from what a pass that nobody watched has left in memory.
+
+    That pass cannot be replayed, as its weights are gone. So is what in-place layers overwrote.
+    """
+    last_writers = {id(blob): node for node in net.nodes for blob in node.top}
+    data = {id(blob): blob.data.copy() for node in net.nodes for blob in node.top}
+    layers, thumbnails = {}, {}
+    for index, (node, info) in enumerate(zip(net.nodes, wiring, strict=True)):
+        layer = LayerRecorder(node, index, wiring).layer
+        bottoms = [
+            replace(copy, data=data[id(blob)] if last_writers[id(blob)] is producer else None)
+            for copy, blob, producer in zip(layer.bottoms, node.bottom, node.producers, strict=True)
+        ]
+        tops = [
+            replace(copy, data=data[id(blob)] if last_writers[id(blob)] is node else None)
+            for copy, blob in zip(layer.tops, node.top, strict=True)
+        ]
+        layers[info.key] = replace(
+            layer, bottoms=tuple(bottoms), tops=tuple(tops), mask=mask_of(node, layer)
+        )
+        if tops and tops[0].data is not None and (small := thumbnail(node.top[0], 0)) is not None:
+            thumbnails[info.key] = small
+    moment = replace(moment_of(net, wiring, f"Iteration {iteration:,}"), iteration=iteration)
+    moment = replace(moment, updated=moment.weights)
+    return Capture(moment, wiring, Request(), layers, thumbnails, is_remains=True)
+
+
 class CaptureWatcher:
     """A run's watcher. Any thread may set `request`; `deliver` is called on the run's thread."""
 
@@ -99,9 +131,16 @@ class CaptureWatcher:
         self._inputs: dict[str, Array] = {}
         self._last: Step | None = None
         self._seconds = 0.0
+        self._first_loss = math.nan
 
     def wants_steps(self, solver: Solver, last: bool) -> bool:
-        return last or self.pace.due
+        if solver.net is not self._net:
+            self._first_loss = math.nan
+        elif math.isnan(self._first_loss):
+            self._first_loss = abs(solver.loss)
+        # The pass that ends a diverging run is the one that people want to see.
+        blowing_up = abs(solver.loss) > _BLOWING_UP * self._first_loss > 0
+        return last or blowing_up or solver.iter < _FIRST_ITERATIONS or self.pace.due
 
     def on_step(self, solver: Solver, step: Step) -> None:
         began, net = time.perf_counter(), solver.net
@@ -134,8 +173,7 @@ class CaptureWatcher:
             return
         recorder, moment = self._pass
         if moment.iteration not in (solver.iter, solver.iter - 1):  # the run broke off unwatched
-            left = moment_of(solver.net, self.wiring, f"After iteration {solver.iter - 1:,}")
-            self._deliver(Capture(left, self.wiring, Request(), {}))
+            self._deliver(remains_of(solver.net, self.wiring, solver.iter - 1))
             return
         progress = None if self._last.stage is Stage.UPDATE else self._last
         moment = replace(moment, inputs=dict(self._inputs), progress=progress)

@@ -20,6 +20,12 @@ layer { name: "pool" type: "Pooling" bottom: "x" top: "y"
   pooling_param { kernel_size: 2 stride: 2 } }
 layer { name: "prob" type: "Softmax" bottom: "y" top: "prob" softmax_param { axis: -1 } }
 """
+EXPLOSIVE = """
+layer { name: "data" type: "DummyData" top: "x" dummy_data_param {
+  shape { dim: 4 dim: 8 } data_filler { type: "gaussian" } } }
+layer { name: "ip" type: "InnerProduct" bottom: "x" top: "y" inner_product_param { num_output: 8 } }
+layer { name: "loss" type: "EuclideanLoss" bottom: "y" bottom: "x" top: "loss" }
+"""
 TESTED = "test_iter: 1 test_interval: 1000 "
 
 
@@ -48,10 +54,24 @@ def train_on(qtbot, window):
     wait_for(qtbot, window, State.RUNNING)
 
 
-def step(qtbot, window, name):
-    with qtbot.waitSignal(window.training.paused, timeout=PATIENCE):
-        window.inspector.debugger.steps[Stride[name]].trigger()
+def halt(qtbot, window, go_on):
+    """The run's event and its capture travel apart, so this waits for both."""
+    session = window.inspector.session
+    with qtbot.waitSignal(window.training.paused, timeout=PATIENCE) as paused:
+        go_on()
+    pause = paused.args[0]
+    place = pause.iteration, pause.step if pause.layer else None
+    qtbot.waitUntil(
+        lambda: (
+            bool(session.moment) and (session.moment.iteration, session.moment.progress) == place
+        ),
+        timeout=PATIENCE,
+    )
     return settle(qtbot, window)
+
+
+def step(qtbot, window, name):
+    return halt(qtbot, window, window.inspector.debugger.steps[Stride[name]].trigger)
 
 
 def engine(window, read):
@@ -118,6 +138,8 @@ def test_a_paused_run_shows_its_last_iteration(qtbot, small):
     qtbot.waitUntil(lambda: engine(small, lambda solver: solver.iter) > 20, timeout=PATIENCE)
     small.training.pause()
     wait_for(qtbot, small, State.PAUSED)
+    last = engine(small, lambda solver: solver.iter - 1)
+    qtbot.waitUntil(lambda: small.inspector.session.moment.iteration == last, timeout=PATIENCE)
     panel = look_at(qtbot, small, "scores")
     assert np.array_equal(on_screen(panel), engine(small, lambda s: s.net.blobs["scores"].data[0]))
 
@@ -177,9 +199,7 @@ def test_a_run_that_was_stepped_paused_and_inspected_ends_with_the_same_bits(qtb
     debugger.break_action.trigger()
     assert len(marks.breakpoints) == 1
     for _ in range(4):
-        with qtbot.waitSignal(small.training.paused, timeout=PATIENCE):
-            small.training.train()
-        settle(qtbot, small)
+        halt(qtbot, small, small.training.train)
         assert "after pool" in panel.strip.caption.text()
         click(panel.view.pooling.output, (0, 0, 1, 1))
         settle(qtbot, small)
@@ -200,14 +220,21 @@ def test_a_run_that_was_stepped_paused_and_inspected_ends_with_the_same_bits(qtb
 def test_the_debugger_halts_at_the_first_non_finite_value(qtbot, small):
     load(small, NET.replace('type: "ReLU"', 'type: "Log"'), SOLVER)
     small.inspector.debugger.non_finite_action.trigger()
-    with qtbot.waitSignal(small.training.paused, timeout=PATIENCE):
-        small.training.train()
-    panel = settle(qtbot, small)
+    panel = halt(qtbot, small, small.training.train)
     assert panel.strip.heading.text() == "relu"
     assert [pane.statistics.figures["non-finite"] == "0" for pane in panel.view.panes] == [
         True,
         False,
     ]
+
+
+def test_after_divergence_the_failing_pass_and_its_culprit_are_shown(qtbot, small):
+    load(small, EXPLOSIVE, SOLVER.replace("max_iter: 6", "max_iter: 999").replace("0.01", "5"))
+    panel = finish(qtbot, small)
+    assert not small.training.model.trained and small.workspace.selection.layer is not None
+    layer = panel.view.layer
+    assert f'"{layer.info.key.name}"' in small.banner.message
+    assert all(np.isfinite(copy.data).all() for copy in (*layer.bottoms, *layer.params))
 
 
 def test_typed_values_are_pushed_and_stepped_through_a_deploy_net(qtbot, small):

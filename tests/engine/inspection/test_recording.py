@@ -89,15 +89,19 @@ def test_in_mid_iteration_nothing_stale_is_shown():
     assert later.tops[0].data is None and later.params[0].update is None
 
 
-def test_a_run_that_broke_off_unwatched_shows_the_weights_it_left():
+def test_a_pass_that_nobody_watched_shows_only_what_it_left():
     solver, captures = make_solver(), []
     watcher = CaptureWatcher(captures.append)
     watch(solver, watcher)
     solver.step(3)
     watcher.on_rest(solver)
-    moment = captures[-1].moment
-    assert moment.title == "After iteration 3"
-    assert np.array_equal(moment.weights[LayerKey("conv")][0], solver.net.params["conv"][0].data)
+    assert captures[-1].is_remains and captures[-1].moment.iteration == 3
+    for name in LAYERS:
+        left, true = captures[-1].layers[LayerKey(name)], record(name, iterations=4)[1].layer
+        for side in ("bottom", "top", "param"):
+            for copy, expected in zip(left.side(side), true.side(side), strict=True):
+                assert copy.data is None or np.array_equal(copy.data, expected.data), (name, side)
+    assert captures[-1].layers[LayerKey("relu")].tops[0].data is not None
 
 
 def test_a_gradient_that_training_skips_is_absent_rather_than_zero():

@@ -13,10 +13,10 @@ _RULES = sums.RULES | formulas.RULES
 
 
 def explain(layer: LayerCapture, top: int, index: Index) -> Explanation | None:
-    """None if there is no rule for that top, or the layer has not run yet."""
+    """None if there is no rule for that top, or some of the numbers are not known."""
     rule = _RULES.get(layer.info.type)
-    data = layer.tops[top].data
-    if rule is None or data is None or (top and layer.info.type != "Convolution"):
+    known = all(copy.data is not None for copy in (*layer.bottoms, *layer.tops, *layer.params))
+    if rule is None or not known or (top and layer.info.type != "Convolution"):
         return None
     with np.errstate(all="ignore"):
         return rule(Question(layer, top, index))
