@@ -18,6 +18,7 @@ from netbrew.data.samples import ensure_sample
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.data import adapting, wiring
+from netbrew_app.data.jobs import progress_of
 from netbrew_app.data.locating import Missing, find_again, missing_paths
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.widgets.dialogs import ask
@@ -48,6 +49,8 @@ class DataController(QObject):
     ) -> None:
         from netbrew_app.data.import_dialog import ImportDialog
 
+        if self.dialog is not None and self.dialog.is_idle:
+            self.dialog.deleteLater()
         self.dialog = dialog = ImportDialog(self._window, shape)
         dialog.imported.connect(partial(self._take_import, then or self.put_in))
         if source is not None:
@@ -71,7 +74,7 @@ class DataController(QObject):
 
     def download(self, name: str) -> None:
         def work(task: Task) -> Path:
-            return ensure_download(name, lambda text, *at: task.report(*at, text))
+            return ensure_download(name, progress_of(task))
 
         self._open(DOWNLOADS[name].title, work, None)
 

@@ -37,7 +37,7 @@ from netbrew.data.importing.tables import TableReader
 from netbrew.data.source import spread_indexes
 from netbrew.errors import NetbrewError
 from netbrew_app.data.import_form import ImportForm
-from netbrew_app.data.jobs import LatestJob
+from netbrew_app.data.jobs import LatestJob, progress_of
 from netbrew_app.data.pictures import is_picture, to_image
 from netbrew_app.data.sample_view import Samples, SampleView, Tile, column_names
 from netbrew_app.widgets.labels import plain_label, set_role
@@ -111,6 +111,10 @@ class ImportDialog(QDialog):
         self._job.progressed.connect(self._show_progress)
         self._job.failed.connect(self._show_failure)
 
+    @property
+    def is_idle(self) -> bool:
+        return not self.isVisible() and not any(t.is_running for t in self.findChildren(Task))
+
     def set_source(self, path: Path) -> None:
         self.source.setText(str(path))
         self._on_source()
@@ -178,7 +182,7 @@ class ImportDialog(QDialog):
             return
 
         def work(task: Task) -> Imported:
-            return import_dataset(source, out, options, lambda text, *at: task.report(*at, text))
+            return import_dataset(source, out, options, progress_of(task))
 
         self._set_importing(True)
         self._job.request(work, self._finish)
@@ -235,7 +239,7 @@ def _free_folder(parent: Path, name: str) -> Path:
 def _look_at(source: Path, options: ImportOptions, shape: Shape | None, task: Task) -> _Look:
     look = _Look()
     try:
-        look.reader = reader = open_reader(source, options, lambda *_: task.report())
+        look.reader = reader = open_reader(source, options, progress_of(task))
         if isinstance(reader, TableReader):
             look.columns, look.label_column = reader.table.names, reader.label_columns[0]
         look.items = reader.preview(PREVIEWED)

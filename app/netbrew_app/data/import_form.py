@@ -32,7 +32,7 @@ class ImportForm(QObject):
         super().__init__(form)
         self._form = form
         self.height_box, self.width_box = (
-            QSpinBox(minimum=1, maximum=LARGEST_SIDE, keyboardTracking=False) for _ in range(2)
+            QSpinBox(minimum=1, maximum=LARGEST_SIDE) for _ in range(2)
         )
         self.colour = Segmented(["Grey", "Colour"])
         self.fit = Segmented(fit.title() for fit in FITS)
@@ -44,8 +44,8 @@ class ImportForm(QObject):
         self.goal = Segmented(["Automatic", "Classes", "Quantity"])
         self.skip = QLineEdit(placeholderText="names of columns, separated by commas")
         self.decimal = Segmented(["Automatic", "Point", "Comma"])
-        self.standardize = QCheckBox("Bring each column to mean 0 and deviation 1", checked=True)
-        self.own_split = QCheckBox("Keep the source's own", checked=True)
+        self.standardize = QCheckBox("Bring each column to mean 0 and deviation 1")
+        self.own_split = QCheckBox("Keep the source's own")
         self.share = QSpinBox(maximum=90, suffix="%", value=round(100 * DEFAULT_TEST_SHARE))
         self.seed = QSpinBox(maximum=999_999)
         for box, name in (
@@ -70,7 +70,10 @@ class ImportForm(QObject):
         seed_title = plain_label("    Seed", "muted")
         self._split_row = self._add("Test part", self.own_split, self.share, seed_title, self.seed)
         self._is_picture = self._is_table = self._has_test_part = self._is_filling = False
+        self.standardize.setChecked(True)
+        self.own_split.setChecked(True)
         for spin in (self.height_box, self.width_box):
+            spin.setKeyboardTracking(False)
             spin.valueChanged.connect(self._announce)
         for switch in (self.colour, self.fit, self.goal, self.decimal):
             switch.chosen.connect(self._announce)

@@ -8,9 +8,14 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from netbrew.data.importing.reader import Progress
 from netbrew_app.widgets.tasks import Task
 
 Request = tuple[Callable[[Task], Any], Callable[[Any], object]]
+
+
+def progress_of(task: Task) -> Progress:
+    return lambda stage, done, total: task.report(done, total, stage)
 
 
 class LatestJob(QObject):

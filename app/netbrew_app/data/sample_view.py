@@ -162,7 +162,7 @@ def _read_tile(samples: Samples, index: int) -> Tile:
         return Tile(None, ("unreadable",) * len(samples.headings), str(error), is_wrong=True)
     content = tile.content
     if isinstance(content, QImage):
-        content = reduced(content, 2 * QSize(_SIDE * samples.pictures_across, _SIDE))
+        content = reduced(content, QSize(2 * _SIDE * samples.pictures_across, 2 * _SIDE))
     elif content is not None:
         content = content.ravel()[:_MOST_COLUMNS].copy()
     return Tile(content, tile.captions, tile.tip, tile.is_wrong)

@@ -17,7 +17,7 @@ from netbrew.proto.caffe_pb2 import TransformationParameter as Transform
 from netbrew.prototxt.document import Document
 
 _FEEDERS = ("Data", "ImageData", "HDF5Data", "MemoryData", "DummyData", "WindowData", "Input")
-_BATCH_SIZES = {TRAIN: 64, TEST: 100}
+_BATCH_SIZES: dict[int, int] = {TRAIN: 64, TEST: 100}
 _BATCH_VALUES = 1 << 20  # large pictures get smaller batches
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import secrets
 import shutil
@@ -9,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
@@ -84,19 +86,54 @@ def write_samples(path: Path, samples: Iterable[tuple[Array, int]]) -> Array:
     return total / max(count, 1)
 
 
+class _ForgivingFile(io.FileIO):
+    """Keeps a failure to write from the HDF5 library, which would crash on closing the file."""
+
+    failure: OSError | None = None
+
+    def write(self, content: Any) -> int:
+        rest = memoryview(content).cast("B")
+        size = len(rest)
+        try:
+            while rest and self.failure is None:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = self.failure or error
+            return 0
+
+
+@contextmanager
+def hdf5_to_write(path: Path, mode: Literal["w", "r+"]) -> Iterator[Any]:
+    """An h5py file. A full disk gives an OSError at the end."""
+    import h5py
+
+    with _ForgivingFile(path, "w+" if mode == "w" else mode) as raw:
+        try:
+            with h5py.File(raw, mode) as file:
+                yield file
+        finally:
+            if raw.failure is not None:
+                raise raw.failure
+
+
 def write_hdf5(
     folder: Path, name: str, samples: Iterable[tuple[Array, Array]], final: Path
 ) -> None:
     """Writes NAME.h5 and the list NAME.txt, which gives its path as it will be in `final`."""
-    import h5py
-
     names: list[str] = []
     rows = iter(samples)
     for first in rows:
         names.append(f"{name}_{len(names) + 1}.h5" if names else f"{name}.h5")
         step = max(_TRANSACTION_BYTES // (4 * first[0].size), 1)
         shard = chain([first], islice(rows, _HDF5_BYTES // (4 * first[0].size)))
-        with h5py.File(folder / names[-1], "w") as file:
+        with hdf5_to_write(folder / names[-1], "w") as file:
             tables = [
                 file.create_dataset(
                     key,

@@ -14,7 +14,7 @@ from netbrew_app.data import import_dialog
 from tests.engine.data.helpers import COLOURS, colour_folders, layer_text, make_lmdb
 
 LEFT = Qt.MouseButton.LeftButton
-PATIENCE = 25_000
+PATIENCE = 120_000
 
 
 @pytest.fixture

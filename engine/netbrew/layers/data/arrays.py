@@ -42,7 +42,7 @@ class MemoryData(Layer):
                 "batch_size, channels, height and width must all be given, and above 0.",
                 field=self.common_fields[shape.index(0)],
             )
-        return [shape, (shape[0], 1, 1, 1)]
+        return [shape, shape[:1]]
 
     def caption(self) -> str:
         return f"batch {self.batch_size}"
@@ -88,6 +88,7 @@ class MemoryData(Layer):
             )
         start = int(self.position[0]) * self.batch_size % len(self._arrays[0])
         for blob, values in zip(top, self._arrays, strict=True):
+            blob.reshape(self.batch_size, *values.shape[1:])  # Caffe's label gains its axes here
             blob.data = values[start : start + self.batch_size]
         self.position[0] += 1
 

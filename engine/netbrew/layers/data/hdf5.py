@@ -8,6 +8,7 @@ from pathlib import Path
 from netbrew.blob import Shape, format_shape
 from netbrew.data.hdf5_source import is_hdf5, open_hdf5
 from netbrew.data.source import Source, Survey
+from netbrew.data.writing import hdf5_to_write
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
 from netbrew.files import replacing
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes
@@ -105,7 +106,7 @@ class HDF5Output(Layer):
             _append(self._path, bottom)
         except (OSError, TypeError, ValueError) as error:
             raise NetbrewError(
-                "The batch cannot be added to this file. Close any program that has it open, "
+                "The batch cannot be added to this file. Leave it in place, "
                 "check that the disk has room, and keep the samples' shape the same.",
                 file=self._path,
             ) from error
@@ -113,9 +114,7 @@ class HDF5Output(Layer):
 
 def _append(path: Path, blobs: Blobs) -> None:
     """The file is closed after each pass, so that it is always whole and free to be read."""
-    import h5py
-
-    with h5py.File(path, "a") as file:
+    with hdf5_to_write(path, "r+" if path.exists() else "w") as file:
         for name, blob in zip(("data", "label"), blobs, strict=True):
             values = blob.data.reshape(blob.num, blob.channels, blob.height, blob.width)
             if name not in file:
