@@ -26,11 +26,10 @@ class Updater:
         self._settings = np.zeros(6, np.float32)
         self._spoiled = np.zeros(1, np.int64)
         self._squares = np.zeros(0)
-        self._clear, self._measure = Replay(self._launch_clear), Replay(self._launch_measure)
-        self._update = Replay(self._launch_update)
+        self._clear, self._measure, self._update = Replay(), Replay(), Replay()
 
     def clear(self) -> None:
-        self._clear.play(self._layout())
+        self._clear.play(self._launch_clear, self._layout())
 
     def apply(self, rate: float, iteration: int) -> bool:
         """Leaves each update in its blob's diff. False if a weight is no longer finite."""
@@ -44,7 +43,8 @@ class Updater:
             self._settings[:] = rate, scale, decay, param.momentum, second_momentum, param.delta
         self._spoiled[0] = 0
         multipliers = [(each.lr_mult, each.decay_mult) for each in self._parameters]
-        self._update.play((self._layout(), multipliers, param.regularization_type))
+        key = self._layout(), multipliers, param.regularization_type
+        self._update.play(self._launch_update, key)
         return not self._spoiled[0]
 
     def _layout(self) -> int:
@@ -55,7 +55,7 @@ class Updater:
         if limit < 0:
             return 1.0
         self._squares[:] = 0
-        self._measure.play(self._layout())
+        self._measure.play(self._launch_measure, self._layout())
         norm = math.sqrt(self._squares.sum())
         return limit / norm if norm > limit else 1.0
 

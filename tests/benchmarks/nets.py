@@ -57,6 +57,9 @@ class Design:
     def relu(self):
         return self._add("relu", in_place=True)
 
+    def curve(self, kind):
+        return self._add(kind, in_place=True)
+
     def dropout(self):
         return self._add("dropout", in_place=True)
 
@@ -113,6 +116,9 @@ _CAFFE = {
     "mean": [("Pooling", "pooling_param { pool: AVE global_pooling: true }")],
     "lrn": [("LRN", "lrn_param { local_size: 5 alpha: 0.0001 beta: 0.75 }")],
     "relu": [("ReLU", "")],
+    "tanh": [("TanH", "")],
+    "elu": [("ELU", "")],
+    "swish": [("Swish", "")],
     "dropout": [("Dropout", "")],
     "norm": [("BatchNorm", ""), ("Scale", "scale_param { bias_term: true }")],
     "sum": [("Eltwise", "")],
@@ -218,6 +224,12 @@ def dilated():
     return net.mean().dense(10)
 
 
+def smooth():
+    net = Design((64, 1, 28, 28)).conv(16, 5).curve("tanh").pool("AVE", 2, 2)
+    net.conv(32, 3).curve("elu").conv(32, 3).curve("swish").pool("AVE", 2, 2)
+    return net.dense(120).curve("tanh").dense(10)
+
+
 def perceptron():
     net = Design((128, 1, 28, 28)).dense(512).norm().relu().dropout()
     return net.dense(256).norm().relu().dense(10)
@@ -242,6 +254,7 @@ TRAINED = {
         1.0,
     ),
     "dilated": ("Dilated, 128×128, batch 1", dilated, 1.0),
+    "smooth": ("TanH, ELU and Swish, batch 64", smooth, 1.0),
     "mlp": ("Perceptron with BatchNorm, batch 128", perceptron, 1.0),
 }
 DESIGNS = {name: design for name, (_, design, _) in TRAINED.items()} | {

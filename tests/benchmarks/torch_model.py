@@ -22,6 +22,9 @@ def _module(step):
         "mean": nn.AdaptiveAvgPool2d(1),
         "lrn": nn.LocalResponseNorm(5, 1e-4, 0.75),
         "relu": nn.ReLU(inplace=True),
+        "tanh": nn.Tanh(),
+        "elu": nn.ELU(inplace=True),
+        "swish": nn.SiLU(inplace=True),
         "dropout": nn.Dropout(),
     }.get(step.kind, nn.Identity())
 

@@ -3,7 +3,7 @@
 import math
 
 from netbrew.kernels.runtime import helper
-from netbrew.kernels.simd import Vector, bits_of, floats, fma, from_bits, integers, select
+from netbrew.kernels.simd import Vector, absolute, bits_of, floats, fma, from_bits, integers, select
 
 # ln 2 in two parts, of which the first times any exponent is exact.
 _LN2_HIGH = 355 / 512
@@ -14,6 +14,13 @@ _SQRT_HALF_BITS = 0x3F3504F3
 
 
 @helper
+def _series(r: Vector) -> Vector:
+    """(exp(r) - 1) / r, for r within half of ln 2."""
+    series = fma(fma(fma(fma(r, 1 / 5040, 1 / 720), r, 1 / 120), r, 1 / 24), r, 1 / 6)
+    return fma(fma(series, r, 0.5), r, 1)
+
+
+@helper
 def exp(x: Vector) -> Vector:
     """2**n * exp(r), where r is small enough for a short Taylor series."""
     x = select(x < -104, -104, select(x > 89, 89, x))
@@ -21,8 +28,7 @@ def exp(x: Vector) -> Vector:
     n = bits_of(whole) - bits_of(floats(_ROUNDER))
     whole -= _ROUNDER
     r = fma(whole, -_LN2_LOW, fma(whole, -_LN2_HIGH, x))
-    series = fma(fma(fma(fma(r, 1 / 5040, 1 / 720), r, 1 / 120), r, 1 / 24), r, 1 / 6)
-    series = fma(fma(fma(series, r, 0.5), r, 1), r, 1)
+    series = fma(_series(r), r, 1)
     half = integers(floats(n) * 0.5)  # in two steps, as 2**n itself may be out of range
     return series * from_bits((half + 127) << 23) * from_bits((n - half + 127) << 23)
 
@@ -39,3 +45,15 @@ def log(x: Vector) -> Vector:
     result = fma(n, _LN2_HIGH, fma(n, _LN2_LOW, series * t))
     result = select(x < math.inf, result, x)
     return select(x > 0, result, select(x == 0, -math.inf, floats(math.nan)))
+
+
+@helper
+def expm1(x: Vector) -> Vector:
+    return select(absolute(x) < _LN2_HIGH / 2, _series(x) * x, exp(x) - 1)
+
+
+@helper
+def log1p(x: Vector) -> Vector:
+    """The quotient undoes the rounding of 1 + x."""
+    rounded = 1 + x
+    return select(rounded == 1, x, log(rounded) * (x / (rounded - 1)))

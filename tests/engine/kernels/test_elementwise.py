@@ -105,3 +105,36 @@ def test_exp_and_log(values):
     with np.errstate(all="ignore"):
         np.testing.assert_allclose(exps, np.exp(x.astype(float)).astype(np.float32), rtol=4e-7)
         np.testing.assert_allclose(logs, np.log(x.astype(float)), rtol=4e-7)
+
+
+def sigmoid(x):
+    return np.exp(-np.logaddexp(0, -x))
+
+
+CURVES = {
+    'type: "Sigmoid"': (sigmoid, lambda x: sigmoid(x) * sigmoid(-x)),
+    'type: "TanH"': (np.tanh, lambda x: 1 - np.tanh(x) ** 2),
+    'type: "ELU" elu_param { alpha: 2 }': (
+        lambda x: np.where(x > 0, x, 2 * np.expm1(x)),
+        lambda x: np.where(x > 0, 1, 2 * np.exp(x)),
+    ),
+    'type: "Swish" swish_param { beta: 2 }': (
+        lambda x: x * sigmoid(2 * x),
+        lambda x: sigmoid(2 * x) * (1 + 2 * x * sigmoid(-2 * x)),
+    ),
+    'type: "BNLL"': (lambda x: np.logaddexp(0, x), sigmoid),
+    'type: "Clip" clip_param { min: -1 max: 6 }': (
+        lambda x: np.clip(x, -1, 6),
+        lambda x: (x >= -1) & (x <= 6),
+    ),
+}
+
+
+@pytest.mark.parametrize("text", CURVES)
+@given(shapes, st.sampled_from([1e-6, 0.1, 1, 50]), thread_counts)
+def test_curves(text, shape, spread, count):
+    x, (value, slope) = (spread * normal(shape)).astype(float), CURVES[text]
+    trial = Trial(text, [x], count)
+    np.testing.assert_allclose(trial.top, value(x), rtol=2e-6, atol=1e-35)
+    close(trial.diff, trial.top_diff * slope(x), 2e-6)
+    assert np.isnan(Trial(text, [np.array([np.nan])], 1).top[0])

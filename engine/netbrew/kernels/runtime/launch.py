@@ -117,15 +117,14 @@ class Tape:
 class Replay:
     """Records what a function launches, and again whenever the key or the thread count changes."""
 
-    def __init__(self, launch: Callable[[], None]) -> None:
-        self._launch = launch
+    def __init__(self) -> None:
         self._key: object = None
         self._tape = Tape()
 
-    def play(self, key: object) -> None:
+    def play(self, launch: Callable[[], None], key: object) -> None:
         if self._key != (key := (key, thread_count())):
             with Tape().recording() as tape:
-                self._launch()
+                launch()
             self._key, self._tape = key, tape
         self._tape.play()
 

@@ -2,11 +2,13 @@
 
 import functools
 import os
+from pathlib import Path
 
 from netbrew.errors import NetbrewError
 
 MAX_THREADS = 256
 _GRAIN = 16_384  # values: less than this is done sooner than handed to another thread
+_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 _chosen: int | None = None
 
@@ -17,7 +19,16 @@ def usable_cores() -> int:
     import psutil
 
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, psutil.cpu_count(logical=False) or MAX_THREADS, MAX_THREADS)
+    return min(allowed or 1, psutil.cpu_count(logical=False) or MAX_THREADS, _granted_cores())
+
+
+def _granted_cores() -> int:
+    """A container may see every core, and be throttled for using more than its quota."""
+    try:
+        quota, period = map(int, _QUOTA.read_text().split())
+    except (OSError, ValueError):
+        return MAX_THREADS
+    return min(-(-quota // period), MAX_THREADS)
 
 
 def thread_count() -> int:

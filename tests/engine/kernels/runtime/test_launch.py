@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from netbrew.errors import NetbrewError
+from netbrew.kernels import runtime
 from netbrew.kernels.runtime import (
     FloatPtr,
     IntPtr,
@@ -77,10 +78,10 @@ def test_a_tape_runs_nothing_until_played_and_then_checks():
 
 def test_a_replay_records_again_for_a_new_key_or_thread_count():
     recorded = []
-    replay = Replay(lambda: recorded.append(thread_count()))
+    replay = Replay()
     for threads, key in [(2, "a"), (2, "a"), (2, "b"), (3, "b")]:
         with divided_among(threads):
-            replay.play(key)
+            replay.play(lambda: recorded.append(thread_count()), key)
     assert recorded == [2, 2, 3]
 
 
@@ -127,6 +128,13 @@ def test_thread_counts():
     assert thread_count() == usable_cores() >= 1
     with pytest.raises(NetbrewError, match="1 to 256"):
         set_threads(-1)
+
+
+@pytest.mark.parametrize(("quota", "cores"), [("150000 100000", 2), ("max 100000", 256), ("", 256)])
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, quota, cores):
+    monkeypatch.setattr(runtime.threads, "_QUOTA", tmp_path / "cpu.max")
+    (tmp_path / "cpu.max").write_text(quota)
+    assert runtime.threads._granted_cores() == cores
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
