@@ -32,4 +32,4 @@ with studio() as window:
     window.show_panel("evaluation")
     wait_until(lambda: window.panel("evaluation").result and window.panel("predict").prediction)
     pause(2)
-    shoot(window, "evaluation")
+    shoot(window.centralWidget(), "evaluation")

@@ -16,6 +16,7 @@ from netbrew.data.downloads import DOWNLOADS, ensure_download
 from netbrew.data.importing.importer import SKIPPED_FILE, Imported
 from netbrew.data.samples import ensure_sample
 from netbrew.errors import NetbrewError, errors_among
+from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.data import adapting, wiring
 from netbrew_app.data.jobs import progress_of
@@ -140,12 +141,17 @@ class DataController(QObject):
             workspace.require_parsed()
             if workspace.net.is_legacy and self._may_change(dataset, []) is None:
                 return
+            old = wiring.feeder(workspace.net, TEST)
+            is_guess = old is None or not (
+                isinstance(old.layer, DataLayer) or wiring.saved_preprocessing(workspace.net, old)
+            )
             with workspace.edit("Replace Classifier"):
                 adapting.replace_classifier(workspace.net, workspace.solver, dataset)
         except NetbrewError as error:
             self._window.notify(error)
             return
-        self._announce(dataset, " Its classifier will start afresh.")
+        doubt = " Check that transform_param has the scale and mean that the weights expect."
+        self._announce(dataset, " Its classifier will start afresh." + doubt * is_guess)
 
     def _may_change(self, dataset: DataSet, changes: list[str]) -> bool | None:
         """Whether to make these changes too; None to do nothing at all."""

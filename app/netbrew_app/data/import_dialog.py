@@ -102,7 +102,7 @@ class ImportDialog(QDialog):
         layout.addWidget(self.preview, 1)
         for widget in (self.status, self.progress, buttons):
             layout.addWidget(widget)
-        self.resize(660, 530)
+        self.resize(660, 505)
 
         self.source.editingFinished.connect(self._on_source)
         self.form.changed.connect(self._look)
@@ -275,4 +275,4 @@ def _preview(look: _Look, options: ImportOptions) -> Samples:
     shows_pictures = form.is_picture or is_picture(form.shape)
     columns = None if shows_pictures else column_names(reader.columns, math.prod(form.shape))
     heading = look.columns[look.label_column] if look.columns else "Label"
-    return Samples(spread_indexes(len(look.items), 21), tile, (heading,), columns)
+    return Samples(spread_indexes(len(look.items), 24), tile, (heading,), columns)

@@ -10,13 +10,13 @@ from netbrew.analysis.net import analyse
 from netbrew.analysis.report import LayerReport
 from netbrew.data.dataset import DataSet
 from netbrew.data.importing.importer import PIXEL_SCALE
+from netbrew.data.preprocessing import PREPROCESSING_FILE, Preprocessing
 from netbrew.data.source import Source
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, DataParameter, LayerParameter
 from netbrew.proto.caffe_pb2 import TransformationParameter as Transform
 from netbrew.prototxt.document import Document
 
-_FEEDERS = ("Data", "ImageData", "HDF5Data", "MemoryData", "DummyData", "WindowData", "Input")
 _BATCH_SIZES: dict[int, int] = {TRAIN: 64, TEST: 100}
 _BATCH_VALUES = 1 << 20  # large pictures get smaller batches
 
@@ -53,9 +53,19 @@ def use_dataset(net: Document, dataset: DataSet) -> None:
 
 
 def feeder(net: Document, phase: int) -> LayerReport | None:
-    """The layer that brings this phase its samples."""
-    reports = analyse(net.definition(), phase).layers
-    return next((report for report in reports if report.param.type in _FEEDERS), None)
+    """The layer that brings this phase its samples, which may be a Python layer or a fork's."""
+    starts = (each for each in analyse(net.definition(), phase).layers if not each.param.bottom)
+    return next(
+        (each for each in starts if each.param.top and each.param.type != "Parameter"), None
+    )
+
+
+def saved_preprocessing(net: Document, old: LayerReport) -> Preprocessing | None:
+    """What an export left beside a deploy net."""
+    folder = net.definition().folder
+    if old.param.type == "Input" and folder and (folder / PREPROCESSING_FILE).is_file():
+        return Preprocessing.read(folder / PREPROCESSING_FILE)
+    return None
 
 
 def written_path(net: Document, path: Path) -> str:
@@ -100,6 +110,10 @@ def _transform(net: Document, old: LayerReport | None, dataset: DataSet) -> Tran
         return transform
     if old is not None:
         transform.CopyFrom(old.param.transform_param)
+        if saved := saved_preprocessing(net, old):
+            mean = saved.mean_image
+            transform.mean_value[:] = saved.mean_values if mean is None else mean.mean(axis=(1, 2))
+            transform.scale = saved.scale
     if transform.HasField("mean_file"):
         transform.ClearField("mean_file")
         if mean_file:

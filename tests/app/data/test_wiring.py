@@ -4,6 +4,7 @@ import pytest
 
 from netbrew.analysis.solver import analyse_solver
 from netbrew.data.importing.importer import import_dataset
+from netbrew.data.preprocessing import PREPROCESSING_FILE, Preprocessing
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.reading import parse_net
@@ -82,6 +83,15 @@ def test_replacing_the_classifier_makes_a_deploy_net_trainable(sets, name, outpu
     assert classifier.param.inner_product_param.weight_filler.type == "xavier"
     assert test.shapes["fc"][1] == outputs and train.under_loss
     assert solver.solver_definition().param.test_iter == [1]
+
+
+def test_an_exported_nets_preprocessing_carries_over(sets, tmp_path):
+    Preprocessing((3, 32, 32), mean_values=(1, 2, 3), scale=0.5).save(tmp_path / PREPROCESSING_FILE)
+    net = Document(DEPLOY, "net")
+    net.path = tmp_path / "deploy.prototxt"
+    use_dataset(net, sets["photos"])
+    transform = net.definition().layers[0].param.transform_param
+    assert (transform.mean_value, transform.scale) == ([1, 2, 3], 0.5)
 
 
 def test_data_within_the_nets_folder_gets_a_relative_path(sets):
