@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -96,10 +95,7 @@ class Panel(QScrollArea):
             content.resize(self.viewport().size().expandedTo(content.minimumSizeHint()))
 
     def showEvent(self, event: QShowEvent) -> None:
-        try:
-            self.content.show()
-        except Exception as error:  # left to unwind through Qt, it can crash the process
-            sys.excepthook(type(error), error, error.__traceback__)
+        self.content.show()
 
 
 class PanelArea(QSplitter):

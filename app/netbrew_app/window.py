@@ -9,7 +9,7 @@ from typing import Any
 
 from PySide6.QtCore import QByteArray, QMimeData, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QToolButton, QVBoxLayout, QWidget
 
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
@@ -24,6 +24,11 @@ from netbrew_app.widgets.tasks import Task, TaskProgress
 from netbrew_app.workspace import Workspace
 
 __all__ = ["MainWindow", "Mode"]
+
+_NEWER_SETTINGS = (
+    "Your settings are from a newer Netbrew, so this one neither uses nor changes them. "
+    "Upgrade to get them back."
+)
 
 Shortcut = str | QKeySequence.StandardKey | list[str]
 
@@ -55,19 +60,19 @@ class MainWindow(QMainWindow):
         self._add_own_actions()
         self.panels.visibility_changed.connect(self.panels_changed)
         self.workspace.refused.connect(self._show_refusal)
+        self.workspace.history_changed.connect(self.banner.withdraw_complaint)
         self._restore_geometry()
         if settings.are_from_newer_release():
-            self.notify(
-                "Your settings are from a newer Netbrew, so this one neither uses nor changes "
-                "them. Upgrade to get them back.",
-                "warning",
-            )
+            # Later, since opening the first project clears the banner.
+            QTimer.singleShot(0, self, partial(self.notify, _NEWER_SETTINGS, "warning"))
 
     # Panels
 
     def add_panel(self, key: str, title: str, content: Content) -> None:
         """`content` is a widget, or a function that makes it when it is first shown."""
         self.panels.add(key, title, content)
+        if key == "graph":
+            self.banner.float_over(self.panels.panels[key])
         action = self._panel_menu.addAction(title)
         action.triggered.connect(lambda: self.show_panel(key, focus=True))
 
@@ -138,7 +143,7 @@ class MainWindow(QMainWindow):
     def notify(
         self, message: str | NetbrewError, severity: str = "", offers: Offers | None = None
     ) -> None:
-        """Errors, warnings and messages with buttons (`offers`) stay until they are dismissed."""
+        """Errors, warnings and messages with buttons (`offers`) stay until the user acts."""
         severity = severity or ("error" if isinstance(message, NetbrewError) else "note")
         passing = severity in ("note", "success") and not offers
         self.banner.say(str(message), severity, offers or {}, passing=passing)
@@ -226,7 +231,8 @@ class MainWindow(QMainWindow):
         for side, key in (("left", "Ctrl+["), ("right", "Ctrl+]"), ("bottom", "Ctrl+J")):
             toggle = partial(self.panels.toggle_dock, side)
             view(f"Show or Hide &{side.title()} Dock", toggle, shortcut=key, section=LAST)
-        view("Focus &Next Dock", self.panels.focus_next, shortcut="Ctrl+`", section=LAST)
+        view("Fo&cus Next Dock", self.panels.focus_next, shortcut="Ctrl+`", section=LAST)
+        view("Focus Messa&ge", self._focus_message, shortcut="Ctrl+M", section=LAST)
         view("R&eset Arrangement", self.panels.reset, section=LAST)
         self.dark_action = view("Dar&k Theme", self._switch_theme, checkable=True, section=LAST)
         self.dark_action.setChecked(theme.is_dark)
@@ -253,6 +259,12 @@ class MainWindow(QMainWindow):
         self.banner.say(
             "L" + text[1:] if text.startswith("layer ") else text, "warning", {}, passing=True
         )
+
+    def _focus_message(self) -> None:
+        """Takes the keyboard to the banner's first offer, or to the button that dismisses it."""
+        buttons = [*self.banner.buttons.values(), *self.banner.findChildren(QToolButton)]
+        if self.banner.isVisible():
+            buttons[0].setFocus(Qt.FocusReason.TabFocusReason)
 
     def _choose_phase(self, name: str) -> None:
         self.workspace.phase = TRAIN if name == "TRAIN" else TEST

@@ -117,6 +117,9 @@ class Workspace(QObject):
         self._sample_shape = None
         self._forget_analysis()
         self.undo_stack.clear()
+        phase, self._phase = self._phase, self._phase_to_open_in()
+        if self._phase != phase:
+            self.phase_changed.emit()
         for signal in (self.loaded, self.changed, self.analysed, self.selection_changed):
             signal.emit()
 
@@ -254,6 +257,15 @@ class Workspace(QObject):
                 self.phase = other
             self.select([index])
         self.revealed.emit(problem)
+
+    def _phase_to_open_in(self) -> int:
+        """TRAIN, unless this is a deploy net that is whole only in TEST."""
+
+        def errors(phase: int) -> int:
+            return len(errors_among(self.analysis_of(phase).problems))
+
+        is_for_testing = not self.solver.text.strip() and errors(TRAIN) > 0 and errors(TEST) == 0
+        return TEST if is_for_testing else TRAIN
 
     def _solver_check(self) -> list[Problem]:
         if self._solver_problems is None:

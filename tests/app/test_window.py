@@ -57,14 +57,14 @@ def test_the_arrangement_is_remembered_and_can_be_reset(make_shell):
     assert shown(second) == {"graph", "palette", "properties", "prototxt"}
 
 
-def test_damaged_settings_are_ignored_and_newer_ones_left_alone(make_shell):
+def test_damaged_settings_are_ignored_and_newer_ones_left_alone(make_shell, qtbot):
     settings.put("window/design", {"left": "wide", "right": [7, "x"], "bottom": [0.3, "gone"]})
     settings.put("window/geometry", 12)
     assert {"graph", "palette", "properties"} <= shown(make_shell())
     file = home.settings_folder() / "netbrew.ini"
     file.write_text("[General]\nversion=99\nfuture=1\n")
     shell = make_shell()
-    assert "newer" in shell.banner.message
+    qtbot.waitUntil(lambda: "newer" in shell.banner.message)
     shell.close()
     assert file.read_text() == "[General]\nversion=99\nfuture=1\n"
 
@@ -96,6 +96,21 @@ def test_a_task_gives_its_result_or_its_refusal_and_can_be_cancelled(make_shell,
         shell.findChildren(TaskProgress)[-1].cancel_button.click()
     shell.run_task("Endless", endless, results.append)
     assert shell.close() and results == [42]
+
+
+def test_offers_wait_their_turn_and_a_complaint_goes_with_the_next_edit(make_shell):
+    shell, taken = make_shell(), []
+    shell.notify("First", offers={"Yes": lambda: taken.append(1)})
+    shell.notify("Second", offers={"Yes": lambda: taken.append(2)})
+    shell.notify(NetbrewError("Wrong"))
+    graph = shell.panels.panels["graph"]
+    corner = graph.mapFromGlobal(shell.banner.mapToGlobal(shell.banner.rect().topLeft()))
+    assert shell.banner.message == "Wrong" and graph.rect().contains(corner)
+    with shell.workspace.edit("Type"):
+        shell.workspace.net.text = "# better"
+    for _ in range(2):
+        shell.banner.buttons["Yes"].click()
+    assert taken == [2, 1] and not shell.banner.isVisible()
 
 
 def test_a_guard_keeps_the_window_open(make_shell):

@@ -99,3 +99,10 @@ def test_the_stages_that_the_solver_tests_in_are_shown(workspace):
     with workspace.edit("Test in it"):
         workspace.solver.text = 'test_state { stage: "held out" }'
     assert workspace.analysis_of(TEST).shapes["b"] == (3,)
+
+
+def test_a_net_that_is_whole_only_in_test_opens_there(workspace):
+    workspace.load(Document(NET.partition("\n")[2]))
+    assert workspace.phase == TEST
+    workspace.load(Document(NET))
+    assert workspace.phase != TEST

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import itertools
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from netbrew.analysis.report import LayerReport, NetAnalysis, Source
 from netbrew.blob import Shape
 from netbrew.diagram.layered import Point
-from netbrew.layers.base import Category, Layer, Ports
+from netbrew.errors import NetbrewError
+from netbrew.layers.base import Category, Layer, LayerContext, Ports
 from netbrew.layers.registry import layer_types
+from netbrew.proto.caffe_pb2 import LayerParameter
 
 Box = tuple[float, float, float, float]  # x, y, width, height
 
@@ -105,7 +108,8 @@ class Node:
 
     @cached_property
     def subtitle(self) -> str:
-        caption = self.head.layer.caption() if self.head.layer else ""
+        layer = self.head.layer or _as_if_wired(self.head)
+        caption = layer.caption() if layer else ""
         return "  ".join(filter(None, [self.head.param.type, caption]))
 
     def parts(self) -> list[tuple[LayerReport, Box]]:
@@ -177,6 +181,18 @@ def curves_through(points: list[Point]) -> list[tuple[Point, Point, Point, Point
         pull = (y1 - y0) / 2 if y1 > y0 + 8 else min(12 + (y0 - y1) / 2 + abs(x1 - x0) / 4, 90)
         curves.append(((x0, y0), (x0, y0 + pull), (x1, y1 - pull), (x1, y1)))
     return curves
+
+
+def _as_if_wired(report: LayerReport) -> Layer | None:
+    """A layer that only lacks bottoms, so that its settings can be shown before it has them."""
+    kind, param = kind_of(report), LayerParameter()
+    missing = kind.bottom_ports.required[len(report.param.bottom) :] if kind else ()
+    if kind is not None and missing and kind.top_ports.allows(len(report.param.top)):
+        param.CopyFrom(report.param)
+        param.bottom.extend(missing)
+        with suppress(NetbrewError):
+            return kind(param, LayerContext())
+    return None
 
 
 def _folds_into(report: LayerReport, analysis: NetAnalysis) -> Source | None:

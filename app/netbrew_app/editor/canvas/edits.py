@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from PySide6.QtCore import QObject
-
 from netbrew.analysis.net import analyse
 from netbrew.diagram.graph import Node, Port, Wire, kind_of
 from netbrew.diagram.layered import ROW_GAP, Point
@@ -22,9 +20,8 @@ from netbrew_app.editor.canvas.scene import Scene, end_of
 from netbrew_app.window import MainWindow
 
 
-class Edits(QObject):
+class Edits:
     def __init__(self, window: MainWindow, scene: Scene) -> None:
-        super().__init__(scene)
         self.window, self.scene, self.workspace = window, scene, window.workspace
         self.placer = Placer(scene)
         self._offered: str | None = None
@@ -50,12 +47,14 @@ class Edits(QObject):
 
     def offer(self, message: str, button: str, slot: Callable[[], object], severity: str) -> None:
         """The offer lapses when the net changes, since it holds layer indexes."""
+        self._withdraw_offer()
         self._offered = message
         self.window.notify(message, severity, {button: slot})
 
     def _withdraw_offer(self) -> None:
-        if self.window.banner.message == self._offered:
-            self.window.banner.dismiss()
+        if self._offered is not None:
+            self.window.banner.withdraw(self._offered)
+            self._offered = None
 
     # Wires
 

@@ -62,10 +62,22 @@ class Scene(QObject):
         self._built_from = (workspace.analysis, dict(workspace.positions))
         self.keys = layer_keys(workspace.definition)
         self.graph = Graph(workspace.analysis)
-        arrange(self.graph, self._pinned())
+        arrange(self.graph, self.pinned())
         self.bounds = QRectF(*self.graph.bounds())
         self._paths = {}
         self.rebuilt.emit()
+
+    def pinned(self) -> dict[int | None, Point]:
+        """The places that the user chose. A layer without one takes its other-phase twin's."""
+        positions, analysis = self.workspace.positions, self.workspace.analysis
+        pinned = {index: positions[key] for index, key in self.keys.items() if key in positions}
+        absent = {
+            layer.param.name: pinned[layer.index]
+            for layer in self.workspace.definition.layers
+            if layer.index in pinned and analysis.report_at(layer.index) is None
+        }
+        twins = {n.layer: absent[n.head.name] for n in self.graph.nodes if n.head.name in absent}
+        return twins | pinned
 
     def shift(self, places: Mapping[Node, Point]) -> None:
         """Shows nodes elsewhere until the next rebuild, without touching the document."""
@@ -185,18 +197,6 @@ class Scene(QObject):
     def _refresh(self) -> None:
         if self._built_from != (self.workspace.analysis, self.workspace.positions):
             self.rebuild()
-
-    def _pinned(self) -> dict[int | None, Point]:
-        """A layer with no place of its own takes that of its namesake in the other phase."""
-        positions, analysis = self.workspace.positions, self.workspace.analysis
-        pinned = {index: positions[key] for index, key in self.keys.items() if key in positions}
-        absent = {
-            layer.param.name: pinned[layer.index]
-            for layer in self.workspace.definition.layers
-            if layer.index in pinned and analysis.report_at(layer.index) is None
-        }
-        twins = {n.layer: absent[n.head.name] for n in self.graph.nodes if n.head.name in absent}
-        return twins | pinned
 
 
 def _around(at: QPointF, reach: float) -> QRectF:

@@ -31,6 +31,7 @@ class Palette(QWidget):
         self._held: tuple[Entry, QPoint] | None = None
         self._is_dragging = False
         self.search = QLineEdit(placeholderText="Search layers", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search layers")
         self.search.addAction(
             theme.icon("magnify", "muted"), QLineEdit.ActionPosition.LeadingPosition
         )

@@ -56,7 +56,7 @@ def test_a_layer_lands_where_it_is_dropped_and_nothing_else_moves(hand):
     hand.drag(hand.entry("Convolution"), hand.spot())
     assert (hand.layer("conv1") - hand.spot()).manhattanLength() <= 22
     assert hand.layer("conv") == before
-    assert hand.selected() == {"conv1"}
+    assert hand.selected() == {"conv1"} and "3×3" in hand.node("conv1").subtitle
     assert hand.param("conv1").convolution_param.weight_filler.type == "xavier"
 
 
@@ -370,6 +370,9 @@ def test_a_block_fits_where_it_is_inserted_again_and_again(hand, title):
 
 def test_every_entry_is_added_with_settings_that_need_at_most_a_file_or_more_wires(hand):
     for entry in entries().values():
+        hand.workspace.load(Document())
+        hand.canvas.adder.add(entry, (0, 0))
+        assert all(node.subtitle for node in hand.canvas.scene.graph.nodes)
         hand.workspace.load(Document(NET))
         hand.canvas.adder.add(entry, source=hand.node("pool").tops[0])
         assert hand.workspace.selection.layers, (entry.title, hand.window.banner.message)
