@@ -1,38 +1,32 @@
 """Puts the parts of the window together."""
 
-import importlib
-import importlib.util
-import inspect
-from typing import Any
-
+from netbrew_app.data.install import install as install_data
+from netbrew_app.editor.canvas.install import install as install_canvas
+from netbrew_app.editor.forms.install import install as install_forms
+from netbrew_app.editor.reports.install import install as install_reports
+from netbrew_app.editor.text.install import install as install_text
+from netbrew_app.export.install import install as install_export
+from netbrew_app.help.install import install as install_help
+from netbrew_app.inspector.install import install as install_inspector
+from netbrew_app.project.install import install as install_project
+from netbrew_app.training.install import install as install_training
 from netbrew_app.window import MainWindow
-
-_PARTS = (
-    "editor.canvas", "editor.text", "editor.forms", "editor.reports", "project", "training",
-    "inspector", "data", "export", "help",
-)  # fmt: skip
 
 
 class Workbench(MainWindow):
-    """The whole window. Each part's controller is an attribute: `canvas`, `training`, ..."""
-
-    project: Any
-    training: Any
+    """The whole window. Each part adds its own panels and actions, and may use earlier parts."""
 
     def __init__(self) -> None:
         super().__init__()
-        parts: dict[str, Any] = {"window": self}
-        for part in _PARTS:
-            try:
-                module = importlib.import_module(f"netbrew_app.{part}.install")
-            except ModuleNotFoundError as error:
-                if not f"netbrew_app.{part}.install".startswith(str(error.name)):
-                    raise
-                continue
-            wanted = inspect.signature(module.install).parameters
-            name = part.rpartition(".")[2]
-            parts[name] = module.install(**{key: parts.get(key) for key in wanted})
-            setattr(self, name, parts[name])
-        if "training" in parts:
-            self.project.run_opened.connect(self.training.open_run)
-            self.project.weights_opened.connect(self.training.open_weights)
+        self.canvas = install_canvas(self)
+        self.text = install_text(self)
+        self.forms = install_forms(self)
+        self.reports = install_reports(self)
+        self.project = install_project(self)
+        self.training = install_training(self, self.canvas, self.project)
+        self.inspector = install_inspector(self, self.canvas, self.training)
+        self.data = install_data(self, self.project, self.training, self.inspector)
+        self.export = install_export(self, self.canvas, self.training)
+        install_help(self)
+        self.project.run_opened.connect(self.training.open_run)
+        self.project.weights_opened.connect(self.training.open_weights)

@@ -117,7 +117,7 @@ def test_bundle_in_a_read_only_folder_with_spaces(tmp_path):
 
         (folder,) = (tmp_path / "home" / "runs").iterdir()
         weights = next(folder.rglob("*_2000.caffemodel"))
-        export = ["export", folder / "net.prototxt", "--weights", weights, "--to", "onnx"]
+        export = ["export", folder / "run_net.prototxt", "--weights", weights, "--to", "onnx"]
         run(bundle / "netbrew", *export, "--out", tmp_path / "lenet.onnx")
         assert (tmp_path / "lenet.onnx").stat().st_size > 4 * 431_080
 

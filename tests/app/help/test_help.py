@@ -80,8 +80,8 @@ def resizeEvent(self, event):
 
 def add_a_late_class(show):
     def show_with_it(window):
-        late = type("Late", (QWidget,), {"__module__": "netbrew_app.late", "resizeEvent": resizeEvent})
-        window.add_status(late())
+        members = {"__module__": "netbrew_app.late", "resizeEvent": resizeEvent}
+        window.add_status(type("Late", (QWidget,), members)())
         QTimer.singleShot(0, lambda: QApplication.exit(0))
         show(window)
     return show_with_it
