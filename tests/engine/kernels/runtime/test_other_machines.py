@@ -39,6 +39,8 @@ CODE = """
         ("x86_64-pc-windows-msvc-elf", "skylake-avx512", "16", "zmm"),
     ],
 )
-def test_kernels_compile_to_full_vectors_and_call_nothing(triple, cpu, lanes, register):
+def test_kernels_compile_to_full_vectors_and_need_no_library_of_numbas(
+    triple, cpu, lanes, register
+):
     target = {"NETBREW_LANES": lanes, "NETBREW_REGISTERS": "32"}
     assert run_python(CODE, triple, cpu, register, **target) == ""
