@@ -1,7 +1,5 @@
 """A panel that follows the workspace, and does no work while it is out of sight."""
 
-import sys
-
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -26,7 +24,4 @@ class LivePanel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if self._is_stale:
             self._is_stale = False
-            try:
-                self.refresh()
-            except Exception as error:  # left to unwind through Qt, it can take the process down
-                sys.excepthook(type(error), error, error.__traceback__)
+            self.refresh()
