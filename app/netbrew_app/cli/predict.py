@@ -3,13 +3,15 @@
 import argparse
 import json
 import math
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from netbrew.blob import format_shape
-from netbrew.data.fitting import FITS
+from netbrew.analysis.net import analyse
+from netbrew.blob import Shape, format_shape
+from netbrew.data.fitting import FITS, picture_shape
 from netbrew.data.images import IMAGE_SUFFIXES
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.text_files import read_class_names
@@ -17,6 +19,8 @@ from netbrew.errors import NetbrewError
 from netbrew.evaluation.evaluate import require_all_weights
 from netbrew.evaluation.predictor import Prediction, Predictor
 from netbrew.evaluation.settings import parse_scale, with_mean
+from netbrew.layers.data.base import DataLayer
+from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import read_net
 
 
@@ -35,11 +39,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     own.add_argument("--mean", help="values such as 104,117,123, or a .binaryproto or .npy file")
     own.add_argument("--scale", help="applies after the mean, such as 0.017 or 1/255")
     own.add_argument("--channels", type=str.upper, choices=("BGR", "RGB"))
+    own.add_argument(
+        "--shape", type=_shape, metavar="CxHxW", help="a sample's, if the data is gone"
+    )
     own.add_argument("--fit", choices=FITS, help="for images of other proportions")
 
 
 def run(args: argparse.Namespace) -> int:
-    predictor = Predictor(read_net(args.model), allow_python=args.allow_python)
+    net = read_net(args.model)
+    shape = args.shape or _guessed_shape(net, next(_files(args.images)))
+    predictor = Predictor(net, allow_python=args.allow_python, sample_shape=shape)
     predictor.preprocessing.require_pictures()
     require_all_weights(predictor.net.copy_from(args.weights), args.weights)
     preprocessing = _preprocessing(predictor, args)
@@ -55,6 +64,23 @@ def run(args: argparse.Namespace) -> int:
         show = _as_json if args.json else _as_text
         print(show(path, predictor.predict(values, names), args.top))
     return 1 if failures else 0
+
+
+def _guessed_shape(net: NetDefinition, image: Path) -> Shape | None:
+    """For a training net whose data is gone, the first image's."""
+    layers = (report for report in analyse(net).layers if isinstance(report.layer, DataLayer))
+    if all(None not in report.top_shapes for report in layers):
+        return None
+    try:
+        shape = picture_shape(image)
+    except NetbrewError:
+        return None  # the net's own refusal says more
+    print(
+        f"warning: The net's data was not found, so a sample is taken to be {format_shape(shape)} "
+        f"like {image.name}. If it was not, give --shape.",
+        file=sys.stderr,
+    )
+    return shape
 
 
 def _preprocessing(predictor: Predictor, args: argparse.Namespace) -> Preprocessing:
@@ -105,6 +131,13 @@ def _as_json(path: Path, prediction: Prediction, top: int) -> str:
     fields["shape"] = prediction.output.shape
     fields["output"] = list(map(number, prediction.output.ravel().tolist()))
     return json.dumps(fields)
+
+
+def _shape(text: str) -> Shape:
+    sizes = re.split("[x×X,]", text)
+    if len(sizes) != 3:
+        raise argparse.ArgumentTypeError("give channels, height and width, such as 1x28x28")
+    return tuple(map(_count, sizes))
 
 
 def _count(text: str) -> int:

@@ -58,7 +58,7 @@ def install(
     def make_predict() -> QWidget:
         from netbrew_app.data.predict_panel import PredictPanel
 
-        panel = PredictPanel(training)
+        panel = PredictPanel(window.workspace, training)
         panel.inspected.connect(inspector.show_input)
         return panel
 

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from netbrew.blob import format_shape
+from netbrew.blob import Shape, format_shape
 from netbrew.data.fitting import fitted, picture_shape
 from netbrew.data.images import IMAGE_SUFFIXES
 from netbrew.data.preprocessing import Preprocessing
@@ -36,6 +36,7 @@ from netbrew_app.data.sketch_pad import PictureBox, SketchPad, has_dark_ground
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.training.model import Model
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_label, set_role
+from netbrew_app.workspace import Workspace
 
 _SHOWN = 5
 _PREVIEW = 400
@@ -50,16 +51,16 @@ class _Outcome:
 class PredictPanel(QStackedWidget):
     inspected = Signal(object, str, object)  # the inputs by blob, a title, and the class names
 
-    def __init__(self, training: TrainingController) -> None:
+    def __init__(self, workspace: Workspace, training: TrainingController) -> None:
         super().__init__()
         self.prediction: Prediction | None = None
+        self._workspace = workspace
         self._training = training
         self._predictor: Predictor | None = None
         self._file: Path | None = None
-        self._is_stale = True
         self._job = LatestJob(self)
         self._job.failed.connect(self._show_failure)
-        self.hint = EmptyHint("")
+        self.hint = EmptyHint("", "Try Again", self._prepare)
         self.pad, self.received = SketchPad(), PictureBox("")
         self.pad_title, self.received_title = ElidedLabel(role="muted"), ElidedLabel(role="muted")
         self.invert = QCheckBox("Invert")
@@ -84,7 +85,7 @@ class PredictPanel(QStackedWidget):
         self.clear()
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self._is_stale:
+        if self._predictor is None:
             self._prepare()
 
     def open(self, file: Path) -> None:
@@ -142,14 +143,15 @@ class PredictPanel(QStackedWidget):
 
     def _on_new_model(self) -> None:
         self._job.cancel()
-        self._predictor, self._is_stale = None, True
+        self._predictor = None
         self._show_nothing()
         if self.isVisible():
             self._prepare()
 
     def _prepare(self) -> None:
-        model, self._is_stale = self._training.model, False
+        model = self._training.model
         self.setCurrentWidget(self.hint)
+        self.hint.button.hide()
         if model is None:
             self.hint.set_text(
                 "Train the net or load weights. Then drop a picture here, or draw one."
@@ -158,7 +160,8 @@ class PredictPanel(QStackedWidget):
             self.hint.set_text(DIVERGED)
         else:
             self.hint.set_text("Preparing the net…")
-            self._job.request(lambda _: _make_predictor(model), self._take_predictor)
+            shape = self._workspace.sample_shape
+            self._job.request(lambda _: _make_predictor(model, shape), self._take_predictor)
 
     def _take_predictor(self, made: tuple[Predictor, bool]) -> None:
         self._predictor, self.pad.is_dark = made
@@ -228,6 +231,7 @@ class PredictPanel(QStackedWidget):
     def _show_failure(self, error: NetbrewError) -> None:
         self._show_nothing()
         self.hint.set_text(str(error))
+        self.hint.button.show()
         self._set_status(str(error), "error")
 
     def _set_status(self, text: str, role: str) -> None:
@@ -240,9 +244,9 @@ class PredictPanel(QStackedWidget):
             self.inspected.emit(inputs, self.pad_title.text(), self.prediction.names)
 
 
-def _make_predictor(model: Model) -> tuple[Predictor, bool]:
+def _make_predictor(model: Model, sample_shape: Shape | None) -> tuple[Predictor, bool]:
     """With whether its pictures have a dark ground."""
-    predictor = Predictor(model.net, allow_python=model.allow_python)
+    predictor = Predictor(model.net, allow_python=model.allow_python, sample_shape=sample_shape)
     predictor.preprocessing.require_pictures()
     require_all_weights(model.load_into(predictor.net), model.file)
     data = predictor.data

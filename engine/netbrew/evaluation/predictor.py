@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netbrew.blob import Floats
+from netbrew.blob import Floats, Shape
 from netbrew.data.dataset import Recipe
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array
@@ -42,8 +42,15 @@ class Prediction:
 class Predictor:
     """Load weights into `net` before predicting."""
 
-    def __init__(self, definition: NetDefinition, *, allow_python: bool = False) -> None:
-        deploy = deploy_net(definition)
+    def __init__(
+        self,
+        definition: NetDefinition,
+        *,
+        allow_python: bool = False,
+        sample_shape: Shape | None = None,
+    ) -> None:
+        """`sample_shape` stands in for training data that is no longer there."""
+        deploy = deploy_net(definition, sample_shape=sample_shape)
         if len(deploy.inputs) != 1 or not deploy.outputs:
             raise NetbrewError(
                 f"The net has {len(deploy.inputs)} inputs, and a prediction gives it one picture. "

@@ -116,6 +116,12 @@ def test_labels_of_a_list(tmp_path, labels, names, outputs):
     assert list(map(str, result.skipped)) == ["gone.png (line 4): the file was not found"]
 
 
+def test_a_list_without_labels_is_refused_as_such(tmp_path):
+    (tmp_path / "list.txt").write_text("a.png\nb.png\n")
+    with pytest.raises(NetbrewError, match="no label"):
+        imported(tmp_path / "list.txt")
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_idx(tmp_path, pack):
     (folder := tmp_path / "in").mkdir()

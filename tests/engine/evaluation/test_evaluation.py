@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from tests.engine.data.helpers import (
     make_lmdb,
     noise,
     save_image,
+    tinted,
 )
 
 
@@ -174,6 +176,14 @@ def test_a_foreign_model_takes_its_preprocessing_from_options(tmp_path, model, c
         out, err = capsys.readouterr()
         assert np.allclose(json.loads(out)["output"], np.multiply(expected, 256 / 50), rtol=1e-4)
         assert ("does not say" in err) == (not options)
+
+
+def test_a_training_net_predicts_after_its_data_is_gone(tmp_path, model, capsys):
+    shutil.rmtree(tmp_path / "set")
+    large = save_image(tmp_path / "large.png", tinted("red", (50, 70)))
+    for arguments in ([tmp_path / "photos" / "red" / "0.png"], ["--shape=3x16x16", large]):
+        assert main([*model, *map(str, arguments)]) == 0
+        assert ".png: 2 (" in capsys.readouterr().out
 
 
 def test_weights_of_another_net_are_refused(tmp_path, model, capsys):

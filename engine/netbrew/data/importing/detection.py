@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -83,9 +84,11 @@ def _file_reader(path: Path, options: ImportOptions) -> Reader:
 def _is_list(path: Path) -> bool:
     with suppress(NetbrewError):
         first = list(islice(entries(path), 10))
-        return 2 * sum(is_picture_name(entry.name) and bool(entry.label) for entry in first) > len(
-            first
-        )
+        return 2 * sum(
+            is_picture_name(entry.name)
+            and bool(entry.label or not re.search("[,;\t|]", entry.name))
+            for entry in first
+        ) > len(first)
     return False
 
 

@@ -158,7 +158,8 @@ class Table:
             return ["", *titles]  # R numbers the rows without naming that column
         raise NetbrewError(
             f"This header has {len(titles)} names, but the rows have {self.width} cells. Name "
-            "every column; if numbers have decimal commas, separate the cells with semicolons.",
+            "every column, or remove this line if it is a title. If numbers have decimal commas, "
+            "separate the cells with semicolons.",
             file=self.path,
             line=self.header.line,
         )
