@@ -25,7 +25,7 @@ _MOST_READINGS = 10
 class Charts(QWidget):
     """Follows the runs until the user pans or zooms; a double click goes back to that."""
 
-    snapshot_clicked = Signal(object, object, QPoint)
+    snapshot_clicked = Signal(object, QPoint)
 
     def __init__(self, library: Library) -> None:
         super().__init__()
@@ -174,37 +174,36 @@ class Charts(QWidget):
             chart.draw(self.smoothing, self.log and not is_share)
         self._dots.setPos(0, self.charts[0].floor)
 
-    def _mark_at(self, scene_point: QPointF) -> tuple[Entry, StoredSnapshot] | None:
+    def _marks_at(self, scene_point: QPointF) -> list[tuple[Entry, StoredSnapshot]]:
+        """Each run's nearest, since those of several runs often lie on one another."""
         point = self.view.mapFromScene(scene_point)
-        near = {
-            (self.mark_position(entry, mark.iteration) - point).manhattanLength(): (entry, mark)
+        distances = [
+            ((self.mark_position(entry, mark.iteration) - point).manhattanLength(), entry, mark)
             for entry, mark, _ in self._marks
-        }
-        return near[min(near)] if near and min(near) <= _REACH else None
+        ]
+        distances.sort(key=lambda each: -each[0])
+        return list({entry: mark for far, entry, mark in distances if far <= _REACH}.items())
 
     def _hover(self, point: QPointF) -> None:
         chart = next((c for c in self.charts if c.view.sceneBoundingRect().contains(point)), None)
         if chart is None or not chart.lines:
             self._hide_crosshair()
             return
-        x, mark = chart.view.mapSceneToView(point).x(), self._mark_at(point)
+        x, marks = chart.view.mapSceneToView(point).x(), self._marks_at(point)
         for each in self.charts:
             each.crosshair.setPos(x)
-            each.crosshair.setVisible(mark is None)
-        if mark is None:
+            each.crosshair.setVisible(not marks)
+        if not marks:
             several = len(self._library.shown) > 1
             lines = [
                 f"{trace.entry.folder.name + '  ' if several else ''}{trace.key[0]}  {text}"
                 for trace, text in chart.readings(x, self.smoothing)[:_MOST_READINGS]
             ]
         else:
-            name, iteration = mark[0].folder.name, mark[1].iteration
-            lines = [
-                f"Snapshot of {name} at {iteration:,}",
-                "Click to inspect it or branch from it",
-            ]
+            lines = [f"Snapshot of {run.folder.name} at {mark.iteration:,}" for run, mark in marks]
+            lines.append("Click to inspect or branch")
         shapes = Qt.CursorShape
-        self.view.viewport().setCursor(shapes.PointingHandCursor if mark else shapes.ArrowCursor)
+        self.view.viewport().setCursor(shapes.PointingHandCursor if marks else shapes.ArrowCursor)
         self.readout.setText("\n".join(lines))
         self._card.adjustSize()
         left, width = int(point.x()), self._card.width()
@@ -217,5 +216,5 @@ class Charts(QWidget):
             chart.crosshair.hide()
 
     def _click(self, event: Any) -> None:
-        if mark := self._mark_at(event.scenePos()):
-            self.snapshot_clicked.emit(*mark, event.screenPos().toPoint())
+        if marks := self._marks_at(event.scenePos()):
+            self.snapshot_clicked.emit(marks, event.screenPos().toPoint())

@@ -20,7 +20,7 @@ from netbrew.training.commands import Command, Stride
 from netbrew.training.events import Ended, Event, Outcome, Paused, Resumed, Started
 from netbrew.training.folder import RunFolder
 from netbrew.training.pace import Pace
-from netbrew.training.run import Watcher
+from netbrew.training.watching import Watcher
 from netbrew_app.training import preferences
 from netbrew_app.training.jobs import Gate
 from netbrew_app.training.model import Model
@@ -40,6 +40,7 @@ class State(enum.Enum):
 class TrainingController(QObject):
     state_changed = Signal(object)
     events = Signal(list)  # all of them, about ten times a second
+    requested = Signal()  # the user has started a run, rather than the queue
     started = Signal(object)
     paused = Signal(object)
     resumed = Signal()
@@ -92,7 +93,11 @@ class TrainingController(QObject):
             return
         if self.active:
             self.start_all([job])
-            return
+        else:
+            self._launch(job, first)
+            self.requested.emit()
+
+    def _launch(self, job: Job, first: Iterable[Command] = ()) -> None:
         self._release()
         resumed = job.source.record.threads if isinstance(job.source, RunFolder) else 0
         worker = Worker(job, preferences.kept_snapshots(), preferences.threads(resumed), self)
@@ -158,6 +163,8 @@ class TrainingController(QObject):
     def set_model(self, model: Model | None) -> None:
         if model is not self.model:
             self.model = model
+            if self.worker is not None:
+                self.worker.recorder.in_use = model.file if model else None
             self.model_changed.emit()
 
     def return_to_run(self) -> None:
@@ -211,11 +218,11 @@ class TrainingController(QObject):
         self.ended.emit(event)
         if shown:
             self.return_to_run()
-        if self.waiting:
-            self.start(self.waiting.popleft())
-        elif event.problems:
+        if event.problems:
             self._select_blamed(event.problems[0])
             self._window.notify(NetbrewError(event.problems))
+        if self.waiting and not self.active:
+            self._launch(self.waiting.popleft())
 
     def _select_blamed(self, problem: Problem) -> None:
         space, index = self._window.workspace, problem.layer_index

@@ -159,8 +159,10 @@ class CurvesPanel(QWidget):
         self._stale = self._marks_stale = False
         self._timer.start()
 
-    def _offer(self, entry: Entry, snapshot: StoredSnapshot, at: QPoint) -> None:
+    def _offer(self, marks: list[tuple[Entry, StoredSnapshot]], at: QPoint) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._runs.fill_snapshot_menu(menu, entry, snapshot)
+        for entry, snapshot in marks:
+            own = menu.addMenu(plain_menu_text(entry.folder.name)) if len(marks) > 1 else menu
+            self._runs.fill_snapshot_menu(own, entry, snapshot)
         menu.popup(at)

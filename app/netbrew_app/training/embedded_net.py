@@ -17,7 +17,7 @@ from netbrew.prototxt.reading import net_from_message
 from netbrew.weight_files import StoredLayer, is_hdf5, read_model
 from netbrew.weights import WeightReport, match_weights
 
-_USUAL_SIZES = (224, 227, 28, 32, 299)
+_USUAL_SIZES = (224, 227, 28, 32, 299, 12, 24, 48, 64, 96, 112, 128, 256)
 _LARGEST_SIZE = 512
 
 

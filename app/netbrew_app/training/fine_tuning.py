@@ -47,6 +47,7 @@ class FineTuning(QObject):
     """While loaded weights are the current model, its net follows the editor's edits."""
 
     report_wanted = Signal()
+    adopted = Signal()
 
     def __init__(
         self, window: MainWindow, project: ProjectController, training: TrainingController
@@ -109,28 +110,28 @@ class FineTuning(QObject):
         else:
             self.open_alone(loaded)
 
-    def _attach(self, loaded: Loaded) -> None:
+    def _adopt(self, loaded: Loaded) -> None:
         self.loaded, self._awaiting_fit = loaded, True
         self.training.gate.loaded_weights = loaded.path
         self._follow()
+        self.adopted.emit()
+
+    def _attach(self, loaded: Loaded) -> None:
+        self._adopt(loaded)
         self.report_wanted.emit()
 
     def _show_alone(self, loaded: Loaded, text: str) -> None:
         if not self._project.may_discard():
             return
         self.workspace.load(Document(text, "net"), Document("", "solver"))
-        self.loaded, self._awaiting_fit = loaded, True
-        self.training.gate.loaded_weights = loaded.path
-        self._follow()
+        self._adopt(loaded)
         learners = (each for each in self.workspace.analysis.layers if each.learnables)
         if (first := next(learners, None)) and first.definition.index is not None:
             self.workspace.select([first.definition.index])
         self.window.set_mode(Mode.INSPECT)
-        self.window.notify(
-            f'This is the net that "{loaded.path.name}" describes. If it starts with an Input '
-            "layer, that size is a guess: the file does not say.",
-            offers={"List the Weights": self.report_wanted.emit},
-        )
+        guessed = any(each.param.type == "Input" for each in self.workspace.definition.layers[:1])
+        caveat = " Check its input size, which may be a guess." if guessed else ""
+        self.window.notify(f'This is the net stored in "{loaded.path.name}".{caveat}')
 
     def _follow(self) -> None:
         loaded, model, net = self.loaded, self.training.model, self.workspace.definition

@@ -86,6 +86,6 @@ def _add_fine_tuning(window: Any, canvas: Any, tuning: FineTuning) -> None:
 
     for action in freezing.values():
         canvas.add_context_action(action)
-    for signal in (space.selection_changed, space.analysed, tuning.report_wanted):
+    for signal in (space.selection_changed, space.analysed, tuning.adopted):
         signal.connect(enable)
     enable()

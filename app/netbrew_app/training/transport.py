@@ -37,6 +37,7 @@ class Transport(QObject):
         self.rate = live("Change the Learning &Rate…", self._ask_rate, shortcut="Ctrl+R")
         self.snapshot = live("Take a S&napshot", partial(training.send, commands.Snapshot()))
         training.state_changed.connect(self._enable)
+        training.requested.connect(self._make_room)
         training.events.connect(self._follow)
         self._enable(State.IDLE)
 
@@ -48,8 +49,6 @@ class Transport(QObject):
         self.stop.setEnabled(state not in (State.IDLE, State.STOPPING))
         for action in (self.rate, self.snapshot):
             action.setEnabled(state in (State.RUNNING, State.PAUSED))
-        if state is State.STARTING and self._training.pace.max_iter == 0:
-            self._make_room()
 
     def _make_room(self) -> None:
         window = self._window

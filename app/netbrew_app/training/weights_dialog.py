@@ -36,6 +36,8 @@ class WeightsDialog(QDialog):
         self.summary = plain_label(wrap=True)
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
+        self.table.setStyleSheet("QTreeView::item { height: 24px; }")
+        self.table.setAllColumnsShowFocus(True)
         self.table.setHeaderLabels(["Layer", "Weights", "Shapes", "Frozen"])
         self.table.itemChanged.connect(self._ticked, Qt.ConnectionType.QueuedConnection)
         self.afresh = _button("&Start Them Afresh", tuning.start_afresh)
@@ -63,6 +65,7 @@ class WeightsDialog(QDialog):
     def present(self) -> None:
         self.show()
         self._refresh()
+        self.done_button.setFocus()
         self.raise_()
 
     def _refresh(self) -> None:
@@ -144,11 +147,11 @@ def _listed(shapes: Iterable[Shape]) -> str:
 
 
 def _summary(report: WeightReport) -> str:
-    taken, misfits = len(report.matched), len(report.mismatched)
-    if misfits:
+    taken = len(report.matched)
+    if report.mismatched:
         return (
-            f"The weights of {misfits} layer{'s' * (misfits > 1)} have another shape in the file, "
-            "so nothing is loaded yet. Change the net to fit, or let those layers start afresh."
+            "Some weights have another shape in the file, so nothing is loaded yet. "
+            "Change the net to fit, or start them afresh."
         )
     if not taken:
         return "No layer of this net has weights in the file. Layers are matched by name."

@@ -108,3 +108,5 @@ class Worker(QObject):
         if isinstance(batch[-1], events.Ended) and self._fault is not None:
             fault, self._fault = self._fault, None
             raise fault  # to the dialog that offers the details
+        if self.run.watcher_faults:
+            raise self.run.watcher_faults.pop()

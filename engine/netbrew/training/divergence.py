@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from netbrew.solver import Solver, Stage, Step
 
 LOSS_CAP = -math.log(np.finfo(np.float32).tiny)  # 87.3365: softmax clamps probabilities there
 _STUCK_AFTER = 10  # iterations in a row at the cap
+_HOPELESS = 40.0  # a mean loss that needs about half of the samples to be at the cap
+_HOPELESS_AFTER = 100
 _LARGE_INPUT = 30.0  # scaled or standardised data stays well below this
 _HUGE = 1e6  # no healthy activation is this large
 _MOST_SPIKES = 3
@@ -43,11 +45,11 @@ class Sentinel:
         self._peak = self._recent = self._rate = 0.0
         self._seen = self._spikes = 0
         self._capped: Node | None = None
-        self._capped_for = 0
+        self._capped_for = self._hopeless_for = 0
 
     @property
     def at_cap(self) -> bool:
-        return self._capped_for > 0
+        return self._capped_for > 0 or self._hopeless_for >= _STUCK_AFTER
 
     def check(self, iteration: int, loss: float, rate: float) -> Problem | None:
         """Raises `DivergedError`, or returns a warning of a spike."""
@@ -58,12 +60,24 @@ class Sentinel:
         self._capped_for = 0 if self._capped is None else self._capped_for + 1
         if self._capped_for >= _STUCK_AFTER:
             raise DivergedError(self._explain_cap(iteration))
-        return self._follow(iteration, loss)
+        hopeless = any(map(_is_hopeless, self._softmaxes))
+        self._hopeless_for = self._hopeless_for + 1 if hopeless else 0
+        if self._hopeless_for >= _HOPELESS_AFTER:
+            raise DivergedError(self._explain_hopeless(iteration, "Training diverged"))
+        spike = self._follow(iteration, loss)
+        if self._hopeless_for == _STUCK_AFTER and self._spikes < _MOST_SPIKES:
+            self._spikes += 1
+            return replace(
+                self._explain_hopeless(iteration, "Training is stuck"), severity="warning"
+            )
+        return spike
 
     def check_end(self, iteration: int) -> None:
         """A run can end before the loss has been at its cap for long."""
         if self._capped_for >= max(1, min(3, self._seen)):
             raise DivergedError(self._explain_cap(iteration - 1))
+        if self._hopeless_for >= _STUCK_AFTER:
+            raise DivergedError(self._explain_hopeless(iteration - 1, "Training diverged"))
 
     def _follow(self, iteration: int, loss: float) -> Problem | None:
         recent = self._recent
@@ -90,6 +104,14 @@ class Sentinel:
             f"Training diverged: from iteration {since} on, the loss is stuck at its cap of "
             f"{LOSS_CAP:.4f}, where the true class gets a probability of zero.",
             self._capped,
+            self._blow_up_causes(),
+        )
+
+    def _explain_hopeless(self, iteration: int, verdict: str) -> Problem:
+        return self._problem(
+            f"{verdict}: from iteration {iteration - self._hopeless_for + 1} on, most samples have "
+            f"a loss at or near its cap of {LOSS_CAP:.4f}.",
+            next(filter(_is_hopeless, self._softmaxes)),
             self._blow_up_causes(),
         )
 
@@ -128,7 +150,7 @@ class Sentinel:
                     f'The input "{node.top_names[0]}" is unscaled, with values up to {size:.4g}: '
                     f"scale it by {scale}, for example with transform_param.scale."
                 )
-        if self._seen == 0 or (self.at_cap and self._capped_for >= self._seen):
+        if self._seen == 0 or max(self._capped_for, self._hopeless_for) >= self._seen:
             causes.append(
                 "It was so from the first pass on, so check the weight fillers (xavier or msra "
                 "keep values in range) and any loaded weights."
@@ -224,6 +246,15 @@ def _name(node: Node) -> str:
 
 def _is_capped(node: Node) -> bool:
     return abs(float(node.top[0].data.flat[0]) - LOSS_CAP) < 1e-3
+
+
+def _is_hopeless(node: Node) -> bool:
+    """Only of a mean: a sum over samples or pixels may well be large."""
+    if float(node.top[0].data.flat[0]) < _HOPELESS:
+        return False
+    param = node.layer.layer_param.loss_param
+    summed = param.HasField("normalize") and not param.normalize
+    return param.normalization in (param.VALID, param.FULL) and not summed
 
 
 def _largest(values: Floats) -> float:

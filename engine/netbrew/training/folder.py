@@ -115,14 +115,17 @@ class RunFolder:
 
     def snapshots(self) -> list[StoredSnapshot]:
         """The whole ones, by iteration."""
-        states = [*self.snapshot_folder.glob("*"), *map(Path, self.record.outside_snapshots)]
+        outside = ((Path(name), when) for name, when in dict(self.record.outside_snapshots).items())
+        intact = [state for state, when in outside if written_at(state) == when]
+        states = [*self.snapshot_folder.glob("*"), *intact]
         found = {each.iteration: each for each in map(StoredSnapshot.of, states[::-1]) if each}
         return [found[iteration] for iteration in sorted(found)]
 
-    def prune(self, keep: int) -> None:
+    def prune(self, keep: int, in_use: Path | None = None) -> None:
         """Leaves the best snapshot and `keep` others: the last, and the rest evenly spread."""
         best = self.record.best and self.record.best.iteration
         own = [each for each in self.snapshots() if each.state.parent == self.snapshot_folder]
+        own = [each for each in own if each.weights != in_use]
         while sum(each.iteration != best for each in own) > max(keep, 1):
             marks = [0, *(each.iteration for each in own)]
             spare = [index for index, each in enumerate(own[:-1]) if each.iteration != best]
@@ -158,6 +161,14 @@ class RunFolder:
         except OSError as error:
             message = f"The run cannot be deleted: {reason(error)}."
             raise NetbrewError(message, file=self.path) from error
+
+
+def written_at(file: Path) -> float:
+    """0 if it is gone."""
+    try:
+        return file.stat().st_mtime
+    except (OSError, ValueError):
+        return 0.0
 
 
 def find_runs(parent: Path) -> Iterator[Path]:

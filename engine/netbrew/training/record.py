@@ -74,7 +74,8 @@ class Record:
     seconds: float = 0.0
     weights: list[str] = field(default_factory=list)  # the caffemodels that it started from
     start_state: str = ""  # the solverstate that it started from
-    outside_snapshots: list[str] = field(default_factory=list)  # the command line's solverstates
+    # The command line's solverstates, and when each was written: a later run may overwrite them.
+    outside_snapshots: dict[str, float] = field(default_factory=dict)
     rate_changes: list[RateChange] = field(default_factory=list)
     best: Best | None = None
     process: Process | None = None
@@ -97,7 +98,7 @@ class Record:
             record.rate_changes = [_build(RateChange, each) for each in record.rate_changes]
             record.best = record.best and _build(Best, record.best)
             record.process = record.process and _build(Process, record.process)
-            if not all(isinstance(name, str) for name in record.weights + record.outside_snapshots):
+            if not all(isinstance(name, str) for name in record.weights):
                 raise TypeError("a path is not text")
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise NetbrewError(
@@ -118,6 +119,7 @@ _KINDS: dict[str, type | tuple[type, ...]] = {
     "int": int,
     "float": (int, float),
     "list": list,
+    "dict": dict,
 }
 
 

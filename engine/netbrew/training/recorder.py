@@ -8,6 +8,7 @@ from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from netbrew.errors import NetbrewError, Problem
 from netbrew.files import reason
@@ -15,7 +16,7 @@ from netbrew.kernels.runtime import thread_count
 from netbrew.training import commands, events
 from netbrew.training.copies import Sources
 from netbrew.training.events import Event, Outcome, Started
-from netbrew.training.folder import RunFolder
+from netbrew.training.folder import RunFolder, written_at
 from netbrew.training.metrics import LOSS, MetricsWriter, Row, RowMaker, cut_back
 from netbrew.training.record import RUNNING, Best, Process, RateChange, Record, in_progress
 from netbrew.training.run import Run
@@ -35,6 +36,7 @@ class Recorder:
         self, run: Run, source: Sources | RunFolder, keep: int | None = None, origin: str = ""
     ) -> None:
         self.folder: RunFolder | None = None  # from `Started` on, so a refused run leaves nothing
+        self.in_use: Path | None = None  # a snapshot's caffemodel that must not be pruned
         self.row_maker = RowMaker()
         self._run, self._source, self._keep, self._origin = run, source, keep, origin
         self._writer: MetricsWriter | None = None
@@ -88,9 +90,9 @@ class Recorder:
                 self._snapshotted = now
                 writer.flush()  # so that a run resumed from here has no gap in its curves
                 if self._keep is not None:
-                    folder.prune(self._keep)
-                elif str(event.state.absolute()) not in record.outside_snapshots:
-                    record.outside_snapshots.append(str(event.state.absolute()))
+                    folder.prune(self._keep, self.in_use)
+                else:
+                    record.outside_snapshots[str(event.state.absolute())] = written_at(event.state)
             case events.RateChanged(iteration, rate, scale):
                 earlier = [each for each in record.rate_changes if each.iteration < iteration]
                 record.rate_changes = [*earlier, RateChange(iteration, rate, scale)]
@@ -165,7 +167,7 @@ class Recorder:
         if self._writer is not None:
             self._writer.close()
         if self._keep is not None:
-            folder.prune(self._keep)
+            folder.prune(self._keep, self.in_use)
         in_progress.discard(folder.path.resolve())
         folder.record.status, folder.record.process = outcome.value, None
         folder.record.message = "\n".join(map(str, problems))

@@ -8,40 +8,30 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from numpy.typing import NDArray
 
 from netbrew.analysis.schedule import learning_rate
 from netbrew.errors import NetbrewError, Problem
-from netbrew.solver import Solver, Stage, Step, outputs_of
+from netbrew.solver import Solver, Stage, outputs_of
 from netbrew.training import commands, events
 from netbrew.training.commands import Command, Stride
 from netbrew.training.debugger import Debugger
 from netbrew.training.divergence import DivergedError, Sentinel, about, find_non_finite
 from netbrew.training.events import Event, Outcome, Paused
 from netbrew.training.plan import Plan, check_snapshot_place, describe, prepare
-
-
-class Watcher(Protocol):
-    """Looks at the net as its layers run. Called on the run's thread; must change nothing."""
-
-    def wants_steps(self, solver: Solver, last: bool) -> bool:
-        """Asked before every iteration; `last` if the run may come to rest in or after it."""
-
-    def on_step(self, solver: Solver, step: Step) -> None: ...
-
-    def on_rest(self, solver: Solver) -> None:
-        """The run has paused or ended."""
+from netbrew.training.watching import GuardedWatcher, Watcher
 
 
 class Run:
-    """`send` and the watcher methods are for any thread; the rest is for the one that trains."""
+    """`send` and `add_watcher` are for any thread; the rest is for the one that trains."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.solver: Solver | None = None
         self.snapshot_prefix: Path | None = None  # in place of the solver's own
+        self.watcher_faults: list[Exception] = []
         self._inbox: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self._watchers: tuple[Watcher, ...] = ()
         self._debugger = Debugger()
@@ -62,10 +52,7 @@ class Run:
         self._inbox.put(command)
 
     def add_watcher(self, watcher: Watcher) -> None:
-        self._watchers = (*self._watchers, watcher)
-
-    def remove_watcher(self, watcher: Watcher) -> None:
-        self._watchers = tuple(each for each in self._watchers if each is not watcher)
+        self._watchers = (*self._watchers, GuardedWatcher(watcher, self.watcher_faults))
 
     def events(self) -> Iterator[Event]:
         """Builds the solver and trains. The last event is `Ended`, whatever the user's files."""

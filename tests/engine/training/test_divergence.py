@@ -91,3 +91,17 @@ def test_the_non_finite_breakpoint_halts_at_the_layer(solver):
     (pause,) = only(Paused, seen)
     assert (pause.iteration, pause.layer) == (7, "table")
     assert verdict(seen).layer == "table"
+
+
+def test_most_samples_at_the_cap_warn_and_then_stop(solver):
+    def certain_of_one_class(solver):
+        solver.net.params["scores"][1].data[0] = 1e6
+
+    net = NET.replace("batch_size: 5", "batch_size: 18")
+    seen, _ = train(
+        write_project(solver.parent, net, max_iter=200, base_lr=1e-6),
+        after(2, Call(certain_of_one_class)),
+    )
+    assert any("stuck" in note.problem.message for note in only(Noted, seen))
+    assert "iteration 3 on, most samples" in verdict(seen).message
+    assert len(only(Iterated, seen)) == 102

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -193,3 +194,10 @@ def test_runs_are_told_apart_by_the_settings_that_differ(solver):
     settings = [read_settings(first), read_settings(second)]
     found = {short_name(key): [run[key] for run in settings] for key in differing(settings)}
     assert found == {"base_lr": ["0.02", "0.1"], "conv num_output": ["4", "6"]}
+
+
+def test_a_snapshot_that_a_later_run_overwrote_is_disowned(solver):
+    folder = record(solver, keep=None)[0]
+    (snapshot,) = folder.snapshots()
+    os.utime(snapshot.state, (0, snapshot.state.stat().st_mtime + 5))
+    assert not RunFolder.open(folder.path).snapshots()

@@ -1,5 +1,6 @@
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -182,3 +183,11 @@ def test_weights_are_reported_and_a_file_that_gives_none_is_warned_of(solver):
     write_project(solver.parent, renamed.replace('name: "conv"', 'name: "new"'), max_iter=1)
     seen, _ = train(solver, weights=weights)
     assert any("No layer took" in note.problem.message for note in only(Noted, seen))
+
+
+def test_a_faulty_watcher_does_not_cost_the_run(solver):
+    watcher = Mock(**{"on_step.side_effect": MemoryError})
+    run = Run(Plan(read_solver(solver)))
+    run.add_watcher(watcher)
+    assert drive(run)[1] == train(solver)[1]
+    assert watcher.on_step.call_count == len(run.watcher_faults) == 1
