@@ -46,6 +46,7 @@ class Shown:
     signed: bool = False
     photo: bool = False
     colour: bool = False
+    image: tuple[int, ...] = ()  # the shape of one sample of the net's input
     peer: Array | None = None  # an array beside it, to be compared by eye
     marks: Array | None = None  # for each value of the sample
 
@@ -171,7 +172,7 @@ class ArrayPane(QWidget):
             self._stack.setCurrentWidget(self.hint)
             return
         slices = [box.value() for box in self.slices]
-        picture = Picture.of(values, shown.sample, slices, colour=shown.colour)
+        picture = Picture.of(values, shown.sample, slices, colour=shown.colour, image=shown.image)
         if picture.shown.size <= _SUMMARISED_AT_ONCE:
             self._draw(picture, summarise(picture.shown))
             return
@@ -213,6 +214,7 @@ class ArrayPane(QWidget):
         picture = self.view.picture
         text = "" if index is None else read_out(self.shown.name, picture.values, index)
         if index is not None and picture.in_colour:
-            others = (picture.values[(index[0], part, *index[2:])] for part in (1, 2))
+            spot = picture.spot_of(index) or (0, 0, 0)
+            others = (picture.values[picture.index_of(spot, part)] for part in (1, 2))
             text += "".join(f", {format_number(value)}" for value in others)
         self.read.emit(text)

@@ -6,7 +6,6 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-from netbrew.training.events import Event
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor
 
@@ -14,6 +13,7 @@ from netbrew.inspection.findings import Finding, HealthRecord
 from netbrew.inspection.health import HealthWatcher, LayerHealth, Reading
 from netbrew.inspection.summary import format_number
 from netbrew.inspection.wiring import LayerKey
+from netbrew.training.events import Event
 from netbrew_app.inspector.colour_scale import NON_FINITE, ColourScale
 from netbrew_app.training.controller import State, TrainingController
 

@@ -40,10 +40,12 @@ class InputDialog(QDialog):
         self.text.setFont(theme.monospace())
         self.text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.message = plain_label(wrap=True)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons = QDialogButtonBox()
+        buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
         self.push = buttons.addButton(
             "&Push Through the Net", QDialogButtonBox.ButtonRole.AcceptRole
         )
+        self.push.setDefault(True)
         buttons.accepted.connect(self._finish)
         buttons.rejected.connect(self.reject)
         layout = QVBoxLayout(self)

@@ -85,7 +85,7 @@ class Inspector(QObject):
             "pin view": add("Pin This &View Beside the Next", self._pin_view, shortcut="Shift+F4"),
             "type": add("&Type Input Values…", self.type_input, shortcut="Ctrl+K"),
             "batch": add("Show the &Whole Batch", self._restyle, checkable=True),
-            "channels": add("Show Colour Channels &Apart", self._restyle, checkable=True),
+            "plain": add("Show Images as Plain &Arrays", self._restyle, checkable=True),
             "edited": add("Show the &Edited Net, Untrained", self._prefer_edited, checkable=True),
             "save": add(
                 "Save W&hat Is Shown…", lambda: ask_and_save(self._window, self.panel.view)
@@ -97,7 +97,7 @@ class Inspector(QObject):
         capture = session.capture if self._window.is_panel_visible("inspector") else None
         for name in ("pin sample", "type"):
             actions[name].setEnabled(capture is not None and bool(capture.moment.inputs))
-        for name in ("pin view", "batch", "channels", "save"):
+        for name in ("pin view", "batch", "plain", "save"):
             actions[name].setEnabled(capture is not None and capture.layer is not None)
         actions["pin sample"].setChecked(session.given is not None)
         actions["edited"].setChecked(session.shows_edited)
@@ -117,7 +117,7 @@ class Inspector(QObject):
     def _restyle(self) -> None:
         for view in (self.panel.view, self.panel.pinned_view):
             view.whole_batch = self.actions["batch"].isChecked()
-            view.colour = not self.actions["channels"].isChecked()
+            view.plain = self.actions["plain"].isChecked()
             view.redraw()
 
     def type_input(self) -> InputDialog | None:

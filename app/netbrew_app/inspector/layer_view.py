@@ -35,7 +35,7 @@ class LayerView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.subject, self.part = Subject("top"), DATA
-        self.whole_batch, self.colour = False, True
+        self.whole_batch = self.plain = False
         self.places: list[Place] = []  # those drawn
         self.layer: LayerCapture | None = None
         self._capture: Capture | None = None
@@ -150,7 +150,7 @@ class LayerView(QWidget):
         for pane, shown in zip(self.panes, arrays, strict=False):
             if self.whole_batch:
                 shown = replace(shown, sample=None)
-            pane.show_array(replace(shown, colour=shown.colour and self.colour))
+            pane.show_array(replace(shown, colour=False, image=()) if self.plain else shown)
         self._stack.setCurrentWidget(self._arrays)
 
     def forget_pick(self) -> None:

@@ -31,8 +31,12 @@ class Picture:
         slices: Sequence[int] = (),
         *,
         colour: bool = False,
+        image: Sequence[int] = (),
     ) -> Picture:
-        """`sample` picks along the first axis, and `slices` along those of `sliced_axes`."""
+        """`sample` picks along the first axis, and `slices` along those of `sliced_axes`.
+
+        Rows as long as an image of the shape `image` are folded into one.
+        """
         fixed: list[int | None] = [None] * values.ndim
         if not values.size:
             return cls(values, tuple(fixed), (0, 0))
@@ -42,6 +46,8 @@ class Picture:
             wanted = slices[number] if number < len(slices) else 0
             fixed[axis] = min(wanted, values.shape[axis] - 1)
         shape = [size for size, place in zip(values.shape, fixed, strict=True) if place is None]
+        if len(image) == 3 and values.ndim == 2 and values.shape[1] == math.prod(image) >= 64:
+            return cls(values, tuple(fixed), (image[1], image[2]), None, colour and image[0] == 3)
         spatial = values.ndim >= 4 and math.prod(shape[-2:]) > 1
         if not spatial:
             shape = [size for size in shape if size > 1]

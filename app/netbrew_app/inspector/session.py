@@ -170,6 +170,7 @@ class Session(QObject):
         if state is State.STARTING:
             self._unread.clear()
             self._from_run, self.prefers_edited, self._progress = None, False, None
+            self._free_memory()
         if state is not State.RUNNING:
             self._refresh()
 
@@ -182,7 +183,13 @@ class Session(QObject):
     def _start_afresh(self) -> None:
         self.given = self.capture = None
         self.request = Request()
+        if not self.training.active:
+            self._free_memory()
         self.prefer_edited(self.training.active)
+
+    def _free_memory(self) -> None:
+        self.watcher.forget()
+        self.worker.submit("forget", self.replayer.forget, lambda _: None)
 
     # Fetching
 

@@ -69,7 +69,8 @@ def shown_at(capture: Capture, layer: LayerCapture, place: Place, sample: int) -
     values = (copy.data, copy.diff, copy.update)[place.part]
     names = ("value", "gradient", "update") if place.side == "param" else ("data", "diff")
     absence = "" if values is not None else _absence(capture, layer, place)
-    shown = Shown(names[place.part], values, absence, signed=place.part != DATA, colour=True)
+    folding = () if moment.image_name is None else moment.inputs[moment.image_name].shape[1:]
+    shown = Shown(names[place.part], values, absence, signed=place.part != DATA, image=folding)
     if place.side == "param":
         return replace(shown, colour=_is_image(capture, layer, Place("bottom", 0, DATA)))
     label, geometry = moment.label(sample), layer.pooling

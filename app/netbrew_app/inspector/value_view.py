@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from netbrew.inspection.summary import Index
@@ -76,6 +76,18 @@ class ValueView(QWidget):
 
     def leaveEvent(self, event: QEvent) -> None:
         self.point_at(None)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        tabbed = event.reason() in (
+            Qt.FocusReason.TabFocusReason,
+            Qt.FocusReason.BacktabFocusReason,
+        )
+        if tabbed and self.picture.tiles:
+            self.point_at(self._pointed or (0, 0, 0))
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        if not self.underMouse():
+            self.point_at(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = event.key()

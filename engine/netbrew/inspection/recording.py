@@ -179,6 +179,10 @@ class CaptureWatcher:
         moment = replace(moment, inputs=dict(self._inputs), progress=progress)
         self._deliver(recorder.capture(moment))
 
+    def forget(self) -> None:
+        """Lets go of the last run's net. Only for when no run is in progress."""
+        self._net = self._pass = self._last = None
+
     def _begin(self, solver: Solver) -> None:
         net = solver.net
         if net is not self._net:

@@ -112,6 +112,9 @@ class Replayer:
         replica.load(moment)
         return replica
 
+    def forget(self) -> None:
+        self._kept = []
+
     def capture(self, moment: Moment, request: Request) -> Capture:
         replica = self.replica(moment)
         recorder, goal = PassRecorder(replica.net, replica.wiring, request), None

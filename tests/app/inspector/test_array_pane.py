@@ -63,6 +63,13 @@ def test_three_channels_are_blue_green_and_red(show):
     assert colour_at(view, (0, 0, 1, 1)).getRgb()[:3] == (254, 0, 0)
 
 
+def test_rows_as_long_as_the_image_are_folded_into_images(show):
+    pane = show(counting(10, 3 * 8 * 6), image=(3, 8, 6), colour=True)
+    assert (pane.mosaic.picture.tiles, pane.mosaic.picture.plane) == (10, (8, 6))
+    hover(pane.mosaic, (2, 7))
+    assert pane.said[-1] == "(2, 7)   offset 295   data = 295, 343, 391"
+
+
 def test_more_than_four_axes_are_sliced(show):
     values = counting(2, 2, 4, 3, 3)
     pane = show(values, sample=1)

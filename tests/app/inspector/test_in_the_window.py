@@ -9,6 +9,7 @@ from netbrew.inspection.wiring import LayerKey
 from netbrew.training.commands import Stride
 from netbrew_app.inspector.export import save
 from netbrew_app.training.controller import State
+from netbrew_app.training.model import Model
 from netbrew_app.window import Mode
 from netbrew_app.workspace import BlobRef
 from tests.app.inspector.helpers import PATIENCE, choose, click, hover, load, look_at, press, settle
@@ -288,6 +289,23 @@ def test_edits_show_until_there_is_a_run_and_then_on_request(qtbot, small):
     press(panel.hint.button)
     settle(qtbot, small)
     assert session.capture.layer.info.key == LayerKey("<b>new")
+
+
+def test_a_snapshot_shows_its_own_weights_and_the_run_can_be_returned_to(qtbot, small, tmp_path):
+    earlier = make_solver()
+    earlier.step(2)
+    earlier.net.save(tmp_path / "early.caffemodel")
+    finish(qtbot, small)
+    panel = look_at(qtbot, small, "scores")
+    choose(panel.view, "Weights")
+    small.training.set_model(
+        Model("early", small.workspace.definition, file=tmp_path / "early.caffemodel")
+    )
+    settle(qtbot, small)
+    assert panel.strip.caption.text() == "early"
+    assert np.array_equal(on_screen(panel), earlier.net.params["scores"][0].data)
+    small.training.return_to_run()
+    assert settle(qtbot, small).strip.caption.text() == "Iteration 5"
 
 
 def test_a_broken_net_shows_what_can_run_and_says_why_the_rest_cannot(qtbot, small):
