@@ -75,6 +75,8 @@ def read_bytes(path: StrPath, limit: int) -> bytes:
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Gives a scratch path to write, which takes the place of `path` only if all goes well."""
+    if "\0" in os.fspath(path) or os.path.isdir(path):  # noqa: PTH112 (it never raises)
+        raise NetbrewError("No file can be written under this name. Give another.", file=Path(path))
     target = Path(os.path.realpath(path))  # so that a link stays a link
     scratch = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.part")
     try:

@@ -97,7 +97,8 @@ class Net:
         if errors := errors_among(analysis.problems):
             raise NetbrewError(errors)
         force_backward = not forward_only and (force_backward or analysis.net.header.force_backward)
-        require_room(analysis, force_backward or bool(analysis.under_loss and not forward_only))
+        trains = analysis.state.phase == TRAIN and bool(analysis.under_loss) and not forward_only
+        require_room(analysis, force_backward or trains)
         self.analysis, self.definition = analysis, analysis.net
         self.seed, self.allow_python = analysis.seed, allow_python
         self.name = analysis.net.header.name
@@ -189,6 +190,13 @@ class Net:
     ) -> tuple[dict[str, Floats], dict[str, Floats]]:
         """`arrays` holds the inputs and the outputs' diffs."""
         return self._in_batches(arrays, blobs, diffs, backward=True)
+
+    def _forward(self, start: int, end: int) -> float:
+        """By position in `layers`, giving the loss. Private by name, but scripts call it."""
+        return self.executor.forward(start, end + 1)
+
+    def _backward(self, start: int, end: int) -> None:
+        self.executor.backward(end, start + 1)
 
     def reshape(self) -> None:
         """Carries new input shapes through the net without running it."""
@@ -283,8 +291,10 @@ class Net:
         if len(counts) != 1 or counts == {()}:
             raise NetbrewError("Give the inputs by name, each with the same number of samples.")
         (count,), size = counts.pop(), self._blob(next(iter(given))).shape[0]
+        if size == 0:
+            raise NetbrewError("The net's batch is empty. Reshape its input to 1 sample or more.")
         gathered: tuple[dict[str, list[Floats]], ...] = ({}, {})
-        for start in range(0, count, size):
+        for start in range(0, max(count, 1), size):
             batch = {
                 name: _padded(values[start : start + size], size) for name, values in given.items()
             }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import logging
+import os
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -11,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
 from numpy.typing import NDArray
 
 from netbrew import debug_info, files
@@ -21,6 +21,9 @@ from netbrew.analysis.solver_nets import find_weights, plan_nets, weight_names
 from netbrew.analysis.solver_settings import check_settings
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.net import Net, log_problems
+from netbrew.outputs import Output as Output
+from netbrew.outputs import outputs_of as outputs_of
+from netbrew.outputs import walk_test as walk_test
 from netbrew.proto.caffe_pb2 import SolverParameter
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
 from netbrew.prototxt.reading import read_solver
@@ -43,15 +46,6 @@ class Step(NamedTuple):
     stage: Stage
     index: int | None  # type: ignore[assignment]  # in `net.nodes`; None for the update
     done: bool
-
-
-class Output(NamedTuple):
-    """One value of a net's output blob."""
-
-    name: str
-    value: float
-    loss_weight: float
-    offset: int | None = None  # within the blob, if it holds more than one value
 
 
 class Solver:
@@ -98,7 +92,9 @@ class Solver:
         analyses = [plan.analyse(seed) for plan in plan_nets(definition, net)]
         if errors := errors_among(each for analysis in analyses for each in analysis.problems):
             raise NetbrewError(dict.fromkeys(errors))
-        require_room(analyses[0], backward=True, histories=history_depth(param.type))
+        require_room(
+            analyses[0], backward=True, histories=history_depth(param.type), beside=analyses[1:]
+        )
 
         self.iter = 0
         self.rate_scale = 1.0  # multiplies the schedule, for a change of rate in mid-run
@@ -179,7 +175,7 @@ class Solver:
         hdf5 = self.param.snapshot_format == SolverParameter.HDF5
         stem, ending = f"{prefix or self.snapshot_prefix}_iter_{self.iter}", ".h5" * hdf5
         weights_file, path = f"{stem}.caffemodel{ending}", Path(f"{stem}.solverstate{ending}")
-        with suppress(OSError):  # writing there next gives the reason
+        with suppress(OSError, ValueError):  # writing there next gives the reason
             path.parent.mkdir(parents=True, exist_ok=True)
         log.info("Snapshotting to %s", weights_file)
         (self.net.save_hdf5 if hdf5 else self.net.save)(weights_file, self.param.snapshot_diff)
@@ -251,6 +247,7 @@ class Solver:
         yield Step(Stage.UPDATE, None, True)
 
     def walk_test(self, index: int = 0) -> Generator[int, None, list[Output]]:
+        self.test_nets[index].share_with(self.net)  # a script may have given that net other blobs
         return walk_test(self.test_nets[index], self.param.test_iter[index])
 
     def test(self, index: int = 0) -> list[Output]:
@@ -276,7 +273,7 @@ class Solver:
     def snapshot_prefix(self) -> str:
         """With none, or only a folder, snapshots are named after the solver's file."""
         prefix, file = self.param.snapshot_prefix, self.definition.path
-        if prefix and not prefix.endswith(("/", "\\")) and not Path(prefix).is_dir():
+        if prefix and not prefix.endswith(("/", "\\")) and not os.path.isdir(prefix):  # noqa: PTH112
             return prefix
         if not prefix and file is not None:
             return str(file.with_suffix(""))
@@ -331,35 +328,3 @@ class Solver:
             stored = position.arrays.get(key)
             if stored is not None and (stored.shape, stored.dtype) == (live.shape, live.dtype):
                 live[...] = stored
-
-
-def outputs_of(net: Net) -> list[Output]:
-    """What the net's outputs hold now, in Caffe's order."""
-    return _listed(net, {name: net.blobs[name].data for name in net.outputs})
-
-
-def walk_test(net: Net, batches: int) -> Generator[int, None, list[Output]]:
-    """Yields the number of batches done after each, and returns the outputs' means."""
-    totals: dict[str, NDArray[np.float64]] = {}
-    for batch in range(batches):
-        net.executor.forward()
-        for name in net.outputs:
-            values = net.blobs[name].data.astype(np.float64)
-            if name in totals and totals[name].shape != values.shape:
-                raise NetbrewError(
-                    f'The output "{name}" changes shape between test batches, so it has no mean. '
-                    "Feed it to a Silence layer.",
-                    file=net.analysis.net.path,
-                )
-            with np.errstate(invalid="ignore"):
-                totals[name] = totals[name] + values if name in totals else values
-        yield batch + 1
-    return _listed(net, {name: total / batches for name, total in totals.items()})
-
-
-def _listed(net: Net, arrays: dict[str, NDArray[Any]]) -> list[Output]:
-    return [
-        Output(name, value, net.blob_loss_weights[name], offset if array.size > 1 else None)
-        for name, array in arrays.items()
-        for offset, value in enumerate(array.ravel().tolist())
-    ]

@@ -122,3 +122,20 @@ def test_python_layers_need_leave():
     body = 'python_param { module: "never_imported" layer: "L" }'
     with pytest.raises(caffe.NetbrewError, match=r'layer "mine".*--allow-python'):
         build(FEED + layer("mine", "Python", "x", body=body))
+
+
+def test_passes_by_position_give_the_loss_and_the_same_gradients():
+    net, twin = build(CLASSIFIER), build(CLASSIFIER)
+    last = len(net.layers) - 1
+    assert net._forward(0, 1) == 0
+    assert net._forward(2, last) == twin.forward()["loss"]
+    net._backward(last, 2)
+    assert not net.params["hidden"][0].diff.any()
+    net._backward(1, 0)
+    twin.backward()
+    assert np.array_equal(net.params["hidden"][0].diff, twin.params["hidden"][0].diff)
+
+
+def test_forward_all_of_no_samples_gives_empty_outputs():
+    net = build(inputs(x=(4, 3)) + dense("y", "x", 2))
+    assert net.forward_all(x=np.zeros((0, 3)))["y"].shape == (0, 2)

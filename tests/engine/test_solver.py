@@ -106,3 +106,27 @@ def test_debug_info_logs_magnitudes_on_displayed_iterations(caplog):
     magnitude = np.abs(made.net.blobs["x"].data).mean(dtype=np.float64)
     assert caplog.text.count(f"[Forward] Layer input, top blob x data: {magnitude:g}") == 1
     assert caplog.text.count("[Backward] Layer hidden, param blob 0 diff") == 1
+
+
+def test_a_test_uses_the_weights_that_the_net_was_given_to_share():
+    trainer, donor = solver("test_iter: 1 test_interval: 9"), solver(seed=2).net
+    trainer.net.share_with(donor)
+    assert trainer.test()[0].value == donor.forward()["loss"]
+
+
+def test_test_nets_count_towards_the_memory(monkeypatch):
+    monkeypatch.setattr("netbrew.analysis.memory.free_memory", lambda: 3 * 10**6)
+    shape = "input_param { shape { dim: 500000 } } include { phase: TEST }"
+    net = CLASSIFIER + layer("big", "Input", body=shape)
+    solver("test_iter: 1 test_interval: 9", net)
+    with pytest.raises(caffe.NetbrewError, match='"big" in testing'):
+        solver("test_iter: [1, 1] test_interval: 9", net)
+
+
+@pytest.mark.parametrize("prefix", ["a\0b", "x" * 300, "a\0/b", "x" * 300 + "/"])
+def test_an_impossible_snapshot_name_is_refused(tmp_path, monkeypatch, prefix):
+    monkeypatch.chdir(tmp_path)
+    trainer = solver()
+    trainer.param.snapshot_prefix = prefix
+    with pytest.raises(caffe.NetbrewError, match="written"):
+        trainer.snapshot()

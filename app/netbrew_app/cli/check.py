@@ -6,10 +6,11 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from netbrew.analysis.learning import compare_phases
 from netbrew.analysis.memory import format_bytes, require_room
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
-from netbrew.analysis.solver import analyse_solver, compare_phases
+from netbrew.analysis.solver import analyse_solver
 from netbrew.analysis.solver_nets import find_weights, weight_names
 from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError, Problem, errors_among
@@ -32,18 +33,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stage", default="", help="its stages, separated by commas")
     parser.add_argument(
         "--sample-shape",
-        type=_shape,
+        type=parse_shape,
         metavar="C,H,W",
         help="the shape of one sample, for a net whose data is not at hand",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def _shape(text: str) -> Shape:
+def parse_shape(text: str) -> Shape:
     sizes = text.replace("x", ",").split(",")
     if not all(size.strip().isdecimal() and int(size) > 0 for size in sizes):
         raise argparse.ArgumentTypeError(f'"{text}" is not a shape such as 3,224,224')
     return tuple(map(int, sizes))
+
+
+_shape = parse_shape
 
 
 def run(args: argparse.Namespace) -> int:

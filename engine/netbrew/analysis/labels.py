@@ -1,10 +1,14 @@
 """Whether a data set's labels suit the classifier that they are fed to."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.errors import FieldChange, Fix
 from netbrew.layers.data.base import DataLayer
+from netbrew.proto.caffe_pb2 import TRAIN
 
 _CLASSIFIERS = {
     "SoftmaxWithLoss",
@@ -13,38 +17,116 @@ _CLASSIFIERS = {
     "InfogainLoss",
     "Accuracy",
 }
+_YES_OR_NO = "SigmoidCrossEntropyLoss"
 
 
 def check_labels(analysis: NetAnalysis) -> None:
     """Looks at the data if it is at hand. The layers check every label again as they run."""
     checked = set()
     for report in analysis.layers:
-        if report.layer is None or report.param.type not in _CLASSIFIERS:
+        if report.layer is None:
             continue
+        if report.param.type in ("Data", "ImageData"):
+            _check_top_order(report)
+        if report.param.type not in (*_CLASSIFIERS, _YES_OR_NO):
+            continue
+        _check_bottom_order(report, analysis)
         scores, source = report.bottom_shapes[0], report.sources[1]
         if scores is None or len(scores) != 2 or source is None or source.top != 1:
             continue
         data = analysis.layers[source.position].layer
-        if isinstance(data, DataLayer) and (report.sources[0], source) not in checked:
-            checked.add((report.sources[0], source))
-            _compare(report, data, scores[1], analysis.producer(report))
+        if not isinstance(data, DataLayer) or (report.sources[0], source) in checked:
+            continue
+        checked.add((report.sources[0], source))
+        survey = data.survey()
+        if survey is None or survey.labels is None or not survey.finite:
+            continue
+        labels = survey.labels
+        param = report.param
+        ignoring = param.accuracy_param if param.type == "Accuracy" else param.loss_param
+        if ignoring.HasField("ignore_label"):
+            labels = labels[labels != ignoring.ignore_label]
+        if not labels.size:
+            continue
+        if report.param.type == _YES_OR_NO:
+            _check_targets(report, data, labels)
+        else:
+            _check_classes(report, data, labels, survey.complete and report.layer.phase == TRAIN)
+            _compare(report, data, labels, scores[1], analysis.producer(report))
+
+
+def _check_top_order(report: LayerReport) -> None:
+    tops = list(report.param.top)
+    if len(tops) == 2 and tops[0].lower() in ("label", "labels"):
+        report.complain(
+            "warning",
+            f'The first top is always the image, whatever its name, so "{tops[0]}" holds images '
+            f'and "{tops[1]}" labels. Swap the tops.',
+            "top[0]",
+            _swap("top", tops),
+        )
+
+
+def _check_bottom_order(report: LayerReport, analysis: NetAnalysis) -> None:
+    first, second = analysis.producer(report, 0), analysis.producer(report, 1)
+    if first is None or second is None or first.sources or first.learnables:
+        return
+    if second.learnables or second.param.type in ("Softmax", "Sigmoid"):
+        bottoms = list(report.param.bottom)
+        # Any shapes that do not fit follow from this.
+        misfits = [each for each in report.problems if each.severity == "error"]
+        report.problems = [each for each in report.problems if each not in misfits]
+        report.complain(
+            "error" if misfits else "warning",
+            f'The scores come first and the labels second, but "{bottoms[0]}" comes from the data '
+            f'and "{bottoms[1]}" from the net. Swap the order of the bottoms.',
+            "bottom[0]",
+            _swap("bottom", bottoms),
+        )
+
+
+def _swap(side: str, names: list[str]) -> Fix:
+    changes = FieldChange(None, f"{side}[0]", names[1]), FieldChange(None, f"{side}[1]", names[0])
+    return Fix(f"Swap the {side}s", changes)
+
+
+def _check_targets(report: LayerReport, data: DataLayer, labels: NDArray[Any]) -> None:
+    if labels.min() < 0 or labels.max() > 1:
+        report.complain(
+            "warning",
+            f"{data.source_path} has labels from {labels.min():g} to {labels.max():g}, and "
+            f"{_YES_OR_NO} takes targets from 0 to 1. Write no as 0 and yes as 1, or for more "
+            "classes use SoftmaxWithLoss.",
+            "bottom[1]",
+        )
+
+
+def _check_classes(
+    report: LayerReport, data: DataLayer, labels: NDArray[Any], all_of_training: bool
+) -> None:
+    if (fractions := labels[labels != np.trunc(labels)]).size:
+        message = (
+            f"{data.source_path} has the label {fractions[0]:g}, which is cut to a whole class "
+            "number. To predict quantities, use EuclideanLoss; for classes, do not scale labels."
+        )
+    elif all_of_training and labels.size > 1 and labels.min() == labels.max():
+        message = (
+            f"Every sample in {data.source_path} has the label {labels[0]:g}, so the net learns "
+            "only to give that class. Check how the labels were written."
+        )
+    else:
+        return
+    report.complain("warning", message, "bottom[1]")
 
 
 def _compare(
-    report: LayerReport, data: DataLayer, outputs: int, scorer: LayerReport | None
+    report: LayerReport,
+    data: DataLayer,
+    labels: NDArray[Any],
+    outputs: int,
+    scorer: LayerReport | None,
 ) -> None:
-    survey = data.survey()
-    if survey is None or survey.classes is None:
-        return
-    found = np.asarray(survey.classes, np.int64)
-    settings = (
-        report.param.accuracy_param if report.param.type == "Accuracy" else report.param.loss_param
-    )
-    if settings.HasField("ignore_label"):
-        found = found[found != settings.ignore_label]
-    if not found.size:
-        return
-    low, high, path = int(found.min()), int(found.max()), data.source_path
+    low, high, path = int(labels.min()), int(labels.max()), data.source_path
     named = len(data.class_names or ())
     if low < 0 or high >= outputs:
         classes = max(high + 1, named)
@@ -72,7 +154,7 @@ def _compare(
 
 
 def _set_outputs(scorer: LayerReport | None, count: int) -> Fix | None:
-    if not count or scorer is None or scorer.param.type != "InnerProduct":
+    if not 0 < count < 2**31 or scorer is None or scorer.param.type != "InnerProduct":
         return None
     change = FieldChange(scorer.definition.index, "inner_product_param.num_output", count)
     return Fix(f'Give "{scorer.name}" {count} outputs', (change,))

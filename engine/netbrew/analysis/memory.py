@@ -1,12 +1,22 @@
 """Refuses a net that cannot fit, before any of it is allocated."""
 
 import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
 from netbrew.analysis.report import BYTES_PER_VALUE, NetAnalysis
 from netbrew.blob import format_shape
 from netbrew.errors import NetbrewError
+
+_CONTAINER = Path("/sys/fs/cgroup")
+# For cgroup v2 and v1: the limit, the statistics, and the line of these that cannot be reclaimed.
+_CONTAINER_FILES = (
+    ("memory.max", "memory.stat", "anon"),
+    ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
+)
 
 
 def format_bytes(count: float) -> str:
@@ -18,17 +28,42 @@ def format_bytes(count: float) -> str:
 
 
 def free_memory() -> int:
-    return psutil.virtual_memory().available
+    return min([psutil.virtual_memory().available, *_room_in_container()])
 
 
-def require_room(analysis: NetAnalysis, backward: bool, histories: int = 0) -> None:
-    """`histories` is how many more copies of the parameters a solver will keep."""
-    needed = sum(report.memory for report in analysis.layers) * (2 if backward else 1)
+def _room_in_container() -> Iterator[int]:
+    """A container is killed at its own limit, however much the machine has free."""
+    for limit, usage, held in _CONTAINER_FILES:
+        with suppress(OSError, ValueError, KeyError):  # not Linux, or "max" for no limit
+            counts = dict(line.split() for line in (_CONTAINER / usage).read_text().splitlines())
+            yield max(int((_CONTAINER / limit).read_text()) - int(counts[held]), 0)
+
+
+def needed_memory(analysis: NetAnalysis, backward: bool) -> int:
+    """Bytes in blobs. Going backward takes diffs, and copies of what is overwritten or split."""
+    needed = sum(report.memory for report in analysis.layers)
+    if not backward:
+        return needed
+    copies = 0
+    for source, readers in analysis.readers.items():
+        shape, first = analysis.layers[source.position].top_shapes[source.top], readers[0]
+        saved = first.is_in_place() and first.layer and first.layer.backward_reads_bottom
+        copies += math.prod(shape or ()) * (len(readers) if len(readers) > 1 else bool(saved))
+    return 2 * needed + copies * BYTES_PER_VALUE
+
+
+def require_room(
+    analysis: NetAnalysis, backward: bool, histories: int = 0, beside: Sequence[NetAnalysis] = ()
+) -> None:
+    """A solver keeps `histories` more copies of the parameters, and test nets `beside` the net."""
+    needed = needed_memory(analysis, backward) + sum(needed_memory(each, False) for each in beside)
     needed += histories * analysis.param_count * BYTES_PER_VALUE
     free = free_memory()
     if needed <= free:
         return
     blobs = {f'"{name}"': shape for name, shape in analysis.shapes.items()}
+    for tested in beside:
+        blobs |= {f'"{name}" in testing': shape for name, shape in tested.shapes.items()}
     for report in analysis.layers:
         blobs |= {f'the {each.role} of "{report.name}"': each.shape for each in report.learnables}
     largest = sorted(blobs.items(), key=lambda item: -math.prod(item[1]))[:3]

@@ -1,13 +1,20 @@
 """Nets that run, but not as their authors meant: mistakes that span more than one layer."""
 
+import math
+
 from netbrew.analysis.report import LayerReport, NetAnalysis, Source
+from netbrew.analysis.wiring import LOSS_OF
 from netbrew.errors import FieldChange, Fix
 
 # Caffe's versions of these copy what their backward pass needs before it can be overwritten.
 _KEEP_A_COPY = {"BatchNorm", "Scale", "PReLU"}
 # These leave a ReLU's output positive wherever any gradient comes back through them.
 _HARMLESS_AFTER_RELU = {"Dropout", "ReLU"}
-_BUILT_INTO_LOSS = {"SoftmaxWithLoss": "Softmax", "SigmoidCrossEntropyLoss": "Sigmoid"}
+_BUILT_INTO_LOSS = {loss: activation for activation, loss in LOSS_OF.items()}
+# Their tops are of no use as a net's outputs.
+_ONLY_STEPS = {"ReLU", "PReLU", "ELU", "Dropout", "LRN", "BatchNorm", "Scale"}
+_TAKE_FEATURES = {"Convolution", "Deconvolution", "InnerProduct", "Pooling"}
+_LARGEST_GAIN = 10  # xavier and msra give 1 to 1.4
 
 
 def find_mistakes(analysis: NetAnalysis) -> None:
@@ -20,8 +27,13 @@ def find_mistakes(analysis: NetAnalysis) -> None:
             _check_in_place(report, analysis)
         if report.position in analysis.under_loss:
             _check_loss_input(report, analysis)
+            _check_filler_size(report, analysis)
             if report.position in hidden:
                 _check_filler(report)
+        elif report.param.type in _ONLY_STEPS:
+            _check_bypassed(report, analysis)
+        if report.param.type == "Convolution":
+            _check_channels_first(report, analysis)
 
 
 def _check_names(analysis: NetAnalysis) -> None:
@@ -66,7 +78,70 @@ def _check_filler(report: LayerReport) -> None:
             "alike and cannot learn from scratch. Unless the weights come from a caffemodel, "
             'add weight_filler { type: "xavier" }.',
             field,
-            Fix("Use the xavier filler", (FieldChange(None, f"{field}.type", "xavier"),)),
+            _use_xavier(field),
+        )
+
+
+def _check_filler_size(report: LayerReport, analysis: NetAnalysis) -> None:
+    """A gaussian filler's std is 1 unless given, and a uniform one's range 0 to 1."""
+    if report.param.type not in ("Convolution", "InnerProduct") or not report.learnables:
+        return
+    filler, shape = report.learnables[0].filler, report.learnables[0].shape
+    if filler.type == "gaussian" and filler.sparse < 0:
+        size = math.hypot(filler.mean, filler.std)
+    elif filler.type == "uniform":
+        size = math.hypot((filler.min + filler.max) / 2, (filler.max - filler.min) / math.sqrt(12))
+    else:
+        return
+    inputs = shape[0] if report.param.inner_product_param.transpose else math.prod(shape[1:])
+    gain, field = size * math.sqrt(inputs), _weight_filler_field(report)
+    readers = analysis.readers.get(Source(report.position, 0), ())
+    normalized = any(each.param.type in ("BatchNorm", "MVN") for each in readers)
+    if field and _LARGEST_GAIN <= gain < math.inf and not (normalized or report.param.blobs):
+        report.complain(
+            "warning",
+            f"The {filler.type} filler gives weights of about {size:.2g}, so with {inputs:,} "
+            f"inputs the layer magnifies its values {gain:,.0f} times and training may diverge. "
+            'Use smaller weights, or type: "xavier".',
+            field,
+            _use_xavier(field),
+        )
+
+
+def _use_xavier(field: str) -> Fix:
+    return Fix("Use the xavier filler", (FieldChange(None, f"{field}.type", "xavier"),))
+
+
+def _check_bypassed(report: LayerReport, analysis: NetAnalysis) -> None:
+    source = report.sources[0]
+    if source is None or report.is_in_place() or Source(report.position, 0) in analysis.readers:
+        return
+    for reader in analysis.readers[source]:
+        if reader.position > report.position and reader.param.type in _TAKE_FEATURES:
+            top, bottom = report.param.top[0], f"bottom[{reader.sources.index(source)}]"
+            change = FieldChange(reader.definition.index, bottom, top)
+            report.complain(
+                "warning",
+                f'Nothing reads "{top}": "{reader.name}" takes "{report.param.bottom[0]}" from '
+                "before this layer, so this layer has no effect. Connect its top instead.",
+                "top[0]",
+                Fix(f'Feed "{reader.name}" with "{top}"', (change,)),
+            )
+            return
+
+
+def _check_channels_first(report: LayerReport, analysis: NetAnalysis) -> None:
+    shape, producer = report.bottom_shapes[0], analysis.producer(report)
+    if shape is None or len(shape) != 4 or producer is None or producer.sources:
+        return
+    _, channels, height, width = shape
+    if min(channels, height) >= 16 and (width == 3 or (width == 1 and channels == height)):
+        report.complain(
+            "warning",
+            f"A sample is {channels}×{height}×{width}, which Caffe takes for {channels} channels "
+            f"of {height}×{width}. If these are images with the channels last, transpose them to "
+            f"{width}×{channels}×{height}.",
+            "bottom[0]",
         )
 
 
@@ -124,9 +199,26 @@ def _own_top(report: LayerReport, analysis: NetAnalysis) -> Fix | None:
 
 def _check_loss_input(report: LayerReport, analysis: NetAnalysis) -> None:
     kind, producer = report.param.type, analysis.producer(report)
-    if kind not in _BUILT_INTO_LOSS or producer is None or not producer.param.bottom:
+    if producer is None or not producer.param.bottom:
         return
-    if producer.param.type == _BUILT_INTO_LOSS[kind]:
+    if kind == "MultinomialLogisticLoss" and producer.param.type in ("InnerProduct", "Convolution"):
+        report.complain(
+            "warning",
+            f'{kind} takes probabilities, and "{producer.name}" gives raw scores. Use '
+            "SoftmaxWithLoss, or put a Softmax between them.",
+            "bottom[0]",
+            Fix("Use SoftmaxWithLoss", (FieldChange(None, "type", "SoftmaxWithLoss"),)),
+        )
+    elif kind not in _BUILT_INTO_LOSS:
+        return
+    elif producer.param.type == "Dropout" and _feeds_only(report, analysis):
+        report.complain(
+            "warning",
+            f'"{producer.name}" drops class scores at random, the right one too, so the loss '
+            "cannot fall far. Move it before the last layer with weights.",
+            "bottom[0]",
+        )
+    elif producer.param.type == _BUILT_INTO_LOSS[kind]:
         scores = producer.param.bottom[0]
         rewire = Fix(f'Read "{scores}"', (FieldChange(None, "bottom[0]", scores),))
         report.complain(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from netbrew.analysis.labels import check_labels
+from netbrew.analysis.layer_settings import check_layer_settings
 from netbrew.analysis.mistakes import find_mistakes
 from netbrew.analysis.report import LayerReport, NetAnalysis, place
 from netbrew.analysis.rules import apply_rules
@@ -61,6 +62,7 @@ def analyse(
             ]
         except NetbrewError as error:
             report.problems += map(report.place, error.problems)
+        check_layer_settings(report)
     find_mistakes(analysis)
     check_labels(analysis)
     return analysis

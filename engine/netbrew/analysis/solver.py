@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from netbrew.analysis.report import LayerReport, NetAnalysis
+from netbrew.analysis.learning import GLOBAL_STATS, check_learning, check_test_net, compare_phases
+from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver_nets import plan_nets
 from netbrew.analysis.solver_settings import check_settings, solver_problem
-from netbrew.blob import Shape, format_shape
+from netbrew.blob import Shape
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.data.base import DataLayer
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
@@ -40,9 +41,10 @@ def analyse_solver(
         return SolverAnalysis([], [*problems, *error.problems])
     problems += (problem for analysis in nets for problem in analysis.problems)
     if not errors_among(nets[0].problems):
-        problems += _check_learning(nets[0])
+        problems += check_learning(nets[0])
     for index, tested in enumerate(nets[1:]):
         problems += compare_phases(nets[0], tested)
+        problems += check_test_net(nets[0], tested)
         problems += _check_coverage(solver, index, tested)
     if solver.param.weights:
         problems = without_filler_warnings(problems)
@@ -51,44 +53,12 @@ def analyse_solver(
 
 def without_filler_warnings(problems: Sequence[Problem]) -> list[Problem]:
     """For a run that starts from a caffemodel, whose report says which layers start afresh."""
+    first_values = ".weight_filler", GLOBAL_STATS
     return [
         problem
         for problem in problems
-        if problem.severity == "error" or not (problem.field or "").endswith(".weight_filler")
+        if problem.severity != "warning" or not (problem.field or "").endswith(first_values)
     ]
-
-
-def _check_learning(net: NetAnalysis) -> Iterator[Problem]:
-    file = net.net.path
-    if any(report.param.type == "Python" for report in net.layers):
-        return  # such a layer may have weights of its own
-    if not net.under_loss:
-        yield Problem(
-            "error",
-            "The net has no loss in the TRAIN phase, so there is nothing to learn. Add a loss "
-            "layer such as SoftmaxWithLoss; a deploy net has none.",
-            file,
-        )
-        return
-    if any(None in report.top_shapes for report in net.layers):
-        return
-    learners = [each for each in net.layers if any(map(each.learns, range(len(each.learnables))))]
-    if not learners:
-        message = "No layer has weights that learn. Add one, or raise an lr_mult above 0."
-        yield Problem("warning", message, file)
-    for report in learners:
-        if report.position not in net.under_loss and not any(s.name for s in report.param.param):
-            message = "No loss depends on this layer, so it will not learn. Connect or remove it."
-            yield report.place(Problem("warning", message))
-    for report in net.layers:
-        if report.param.type == "Input" and report.position in net.under_loss:
-            yield report.place(
-                Problem(
-                    "warning",
-                    "An Input layer holds zeros unless a script fills it. To train on a data set, "
-                    "use a Data, ImageData or HDF5Data layer.",
-                )
-            )
 
 
 def _check_coverage(solver: SolverDefinition, index: int, net: NetAnalysis) -> Iterator[Problem]:
@@ -106,51 +76,4 @@ def _check_coverage(solver: SolverDefinition, index: int, net: NetAnalysis) -> I
             f"test_iter: {batches} covers it once.",
             f"test_iter[{index}]",
             batches,
-        )
-
-
-def compare_phases(trained: NetAnalysis, tested: NetAnalysis) -> Iterator[Problem]:
-    """Where the test net would not see the data, or use the weights, as the training net does."""
-    learners = {report.name: report for report in reversed(trained.layers) if report.learnables}
-    feeders = {report.param.top[0]: report for report in trained.layers if _is_feeder(report)}
-    for report in tested.layers:
-        if report.learnables and (twin := learners.pop(report.name, None)):
-            mine, theirs = ([each.shape for each in one.learnables] for one in (report, twin))
-            if mine != theirs:
-                yield report.place(
-                    Problem(
-                        "error",
-                        f"Its weights are {', '.join(map(format_shape, theirs))} in training but "
-                        f"{', '.join(map(format_shape, mine))} in testing. Give both phases "
-                        "samples of the same size, and the layer the same settings.",
-                    )
-                )
-        if _is_feeder(report) and (twin := feeders.get(report.param.top[0])):
-            yield from _compare_preprocessing(twin, report)
-
-
-def _is_feeder(report: LayerReport) -> bool:
-    reads_images = report.layer is not None and "transform_param" in report.layer.param_fields
-    return reads_images and bool(report.param.top)
-
-
-def _compare_preprocessing(trained: LayerReport, tested: LayerReport) -> Iterator[Problem]:
-    source = getattr(tested.layer, "source_path", None)
-    if source is not None and source == getattr(trained.layer, "source_path", None):
-        message = "The net is tested on its training data, which hides overfitting. Use other data."
-        yield tested.place(Problem("note", message))
-    ours, theirs = tested.param.transform_param, trained.param.transform_param
-    differing = [
-        name for name in ("scale", "mean_value") if getattr(ours, name) != getattr(theirs, name)
-    ]
-    if bool(ours.mean_file) != bool(theirs.mean_file):
-        differing.append("mean_file")
-    if differing:
-        yield tested.place(
-            Problem(
-                "warning",
-                f"The test data has another {' and '.join(differing)} than the training data, so "
-                "test results will mislead. Give both the same transform_param.",
-                field=f"transform_param.{differing[0]}",
-            )
         )

@@ -23,6 +23,8 @@ def check_settings(solver: SolverDefinition) -> list[Problem]:
     check.choices()
     check.ranges()
     check.momentum()
+    check.step_size()
+    check.testing()
     if not errors_among(check.problems):
         check.schedule()
     if solver.param.HasField("solver_mode") and solver.param.solver_mode == SolverParameter.GPU:
@@ -61,8 +63,10 @@ class _Check:
     def _choice(self, field: str, choices: Collection[str]) -> None:
         value = getattr(self.param, field)
         if value not in choices:
-            message = f'There is no {field} "{value}". Use one of {", ".join(choices)}.'
-            self.say("error", message, field, closest(value, choices))
+            close = closest(value, choices)
+            guess = f'Did you mean "{close}"? ' if close else ""
+            message = f'There is no {field} "{value}". {guess}Use one of {", ".join(choices)}.'
+            self.say("error", message, field, close)
 
     def ranges(self) -> None:
         for field, value in self.param.ListFields():
@@ -105,6 +109,23 @@ class _Check:
         if kind in ("AdaDelta", "Nesterov") and param.momentum == 0:
             message = f"{kind} relies on momentum, and it is 0. Try 0.95."
             self.say("warning", message, "momentum", 0.95)
+
+    def step_size(self) -> None:
+        param, kind = self.param, self.param.type
+        if param.clip_gradients == 0:
+            message = "clip_gradients is 0, which cuts every gradient to nothing. -1 turns it off."
+            self.say("warning", message, "clip_gradients", -1)
+        if kind in ("AdaGrad", "RMSProp", "AdaDelta", "Adam") and param.delta == 0:
+            message = f"delta is 0, so {kind} divides by zero wherever a gradient is 0. Try 1e-8."
+            self.say("warning", message, "delta", 1e-8)
+        if kind == "AdaDelta" and 0 < param.base_lr < 0.05:
+            self.say(
+                "warning",
+                "AdaDelta finds its own step and multiplies it by base_lr, so "
+                f"{param.base_lr:g} makes it very slow. The usual value is 1.",
+                "base_lr",
+                1.0,
+            )
         if kind in ("Adam", "RMSProp") and param.base_lr >= 0.09:
             self.say(
                 "warning",
@@ -114,6 +135,14 @@ class _Check:
                 0.001,
             )
 
+    def testing(self) -> None:
+        param = self.param
+        if param.test_interval > 0 and not (
+            param.test_iter or param.test_net or param.test_net_param
+        ):
+            message = "There is no test_iter, so test_interval runs no test. Say how many batches."
+            self.say("note", message, "test_interval")
+
     def schedule(self) -> None:
         param, policy = self.param, self.param.lr_policy
         divisor = {"step": "stepsize", "poly": "max_iter"}.get(policy)
@@ -121,7 +150,11 @@ class _Check:
             self.say("error", f'lr_policy "{policy}" needs a {divisor} above 0. Add one.', divisor)
             return
         given = {field.name for field, _ in param.ListFields()}
-        if missing := [field for field in POLICIES[policy] if field not in given]:
+        if policy == "fixed" and param.gamma not in (0, 1) and (param.stepsize or param.stepvalue):
+            meant = "multistep" if param.stepvalue else "step"
+            message = f'lr_policy "fixed" ignores gamma. To lower the rate in steps, use "{meant}".'
+            self.say("note", message, "lr_policy", meant)
+        elif missing := [field for field in POLICIES[policy] if field not in given]:
             message = f'lr_policy "{policy}" reads {" and ".join(missing)}, which the solver lacks.'
             self.say("warning", f"{message} Add it.", missing[0])
         elif policy == "multistep" and list(param.stepvalue) != sorted(param.stepvalue):

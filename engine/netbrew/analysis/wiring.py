@@ -7,6 +7,8 @@ from netbrew.layers.registry import layer_types
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.values import closest
 
+# Each of these activations is built into a loss.
+LOSS_OF = {"Softmax": "SoftmaxWithLoss", "Sigmoid": "SigmoidCrossEntropyLoss"}
 _MOST_SUGGESTIONS = 20  # each searches the whole net, and a broken file may want thousands
 
 
@@ -74,7 +76,9 @@ def check_counts(report: LayerReport, kind: type[Layer]) -> bool:
     ):
         if not ports.allows(count):
             fits = False
-            if count > len(ports.required):
+            if (noun, count) == ("bottom", 2) and param.type in LOSS_OF:
+                cure = f'To compare with a label, use type: "{LOSS_OF[param.type]}".'
+            elif count > len(ports.required):
                 cure = f"Remove the extra {noun}s."
             else:
                 verb = "Connect its" if noun == "bottom" else "Name a top for its"

@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import pytest
 
@@ -11,6 +12,8 @@ from tests.engine.nets import CLASSIFIER, FEED, LOSS, build, conv, dense, inputs
 
 HEAD = dense("scores", "h", 3) + LOSS
 HIDDEN = FEED + dense("h", "x", 5)
+WIDE = inputs(x=(4, 784), label=(4,))
+GAUSSIAN = 'weight_filler { type: "gaussian" }'
 
 
 def test_shapes_and_costs():
@@ -83,6 +86,12 @@ def test_a_forks_layer_hides_only_the_shapes_that_depend_on_it():
             "b",
             "reads first",
         ),
+        (FEED + layer("s", "Softmax", "x label"), "error", "s", '"SoftmaxWithLoss"'),
+        (FEED + dense("a", "x", 2, "param { lr_mult: nan }"), "error", "a", "finite"),
+        (FEED + dense("a", "x", 2, "loss_weight: inf"), "error", "a", "finite"),
+        (FEED + dense("a", "x", 2, "param { decay_mult: -1 }"), "warning", "a", "0 or more"),
+        (HIDDEN + layer("d", "Dropout", "h", "scores") + LOSS, "warning", "loss", "drops class"),
+        (inputs(x=(2, 32, 32, 3)) + conv("c", "x", "kernel_size: 3"), "warning", "c", "3×32×32"),
     ],
 )
 def test_mistake_is_named(text, severity, culprit, words):
@@ -99,6 +108,10 @@ def test_mistake_is_named(text, severity, culprit, words):
         FEED + dense("scores", "x", 3, filler="") + LOSS,  # one layer learns from zero
         FEED + dense("h", "x", 3, filler="") + dense("y", "h", 3, filler=""),  # a deploy net
         FEED + dense("h", "x", 3, "param { lr_mult: 0 }", filler="") + HEAD,
+        WIDE + dense("h", "x", 5, filler=GAUSSIAN) + layer("bn", "BatchNorm", "h", "h") + HEAD,
+        WIDE + dense("h", "x", 5, filler='weight_filler { type: "gaussian" sparse: 2 }') + HEAD,
+        HIDDEN + HEAD + layer("prob", "Softmax", "scores") + layer("shown", "Scale", "scores"),
+        inputs(x=(2, 32, 100, 1)) + conv("c", "x", "kernel_h: 3 kernel_w: 1"),  # a signal
     ],
 )
 def test_healthy_net_is_left_in_peace(text):
@@ -113,6 +126,12 @@ def test_healthy_net_is_left_in_peace(text):
         HIDDEN + layer("r", "RELU", "h", "h") + HEAD,
         FEED + dense("hidden", "x", 5) + dense("scores", "hiden", 3) + LOSS,
         HIDDEN + layer("p", "Softmax", "h", "scores") + LOSS,
+        HIDDEN + layer("r", "ReLU", "h") + HEAD,
+        WIDE + dense("h", "x", 5, filler=GAUSSIAN) + HEAD,
+        WIDE + dense("h", "x", 5, filler='weight_filler { type: "uniform" }') + HEAD,
+        HIDDEN + layer("r", "ReLU", "h", "h", "dropout_param { dropout_ratio: 0.2 }") + HEAD,
+        HIDDEN + layer("loss", "MultinomialLogisticLoss", "h label"),
+        HIDDEN + layer("loss", "SoftmaxWithLoss", "label h"),
     ],
 )
 def test_the_offered_fix_cures_its_problem(text):
@@ -140,6 +159,42 @@ def test_labels_are_compared_with_the_outputs(tmp_path, labels, ignored, words):
     found = problems(text + layer("loss", "SoftmaxWithLoss", "scores label", body=ignored))
     errors = [each.message for each in found if each.severity == "error"]
     assert [words in message for message in errors] == [True] * bool(words)
+
+
+@pytest.mark.parametrize(
+    ("labels", "loss", "words"),
+    [
+        ([0, 0.5, 1, 0], "SoftmaxWithLoss", "cut to a whole"),
+        ([1, 1, 1, 1], "SoftmaxWithLoss", "Every sample"),
+        ([1, -1, 1, -1], "SigmoidCrossEntropyLoss", "from 0 to 1"),
+        ([1, 0, 0.9, 0], "SigmoidCrossEntropyLoss", None),
+    ],
+)
+def test_labels_must_suit_the_loss(tmp_path, labels, loss, words):
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        file["x"], file["label"] = np.ones((4, 2)), np.array(labels, np.float32)
+    (tmp_path / "list.txt").write_text("data.h5")
+    source = f'source: "{(tmp_path / "list.txt").as_posix()}" batch_size: 4 shuffle: true'
+    text = layer("data", "HDF5Data", "", "x label", f"hdf5_data_param {{ {source} }}")
+    text += dense("scores", "x", 2 if loss == "SoftmaxWithLoss" else 1)
+    found = problems(text + layer("loss", loss, "scores label"))
+    assert [words in each.message for each in found] == [True] * bool(words)
+
+
+def test_a_label_as_first_top_is_questioned():
+    text = layer(
+        "data", "Data", "", "label x", 'data_param { source: "db" backend: LMDB batch_size: 1 }'
+    )
+    assert any("Swap the tops" in each.message for each in problems(text))
+
+
+def test_a_containers_limit_bounds_the_free_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "_CONTAINER", tmp_path)
+    (tmp_path / "memory.stat").write_text("anon 300\nfile 500\n")
+    (tmp_path / "memory.max").write_text("1000\n")
+    assert memory.free_memory() == 700
+    (tmp_path / "memory.max").write_text("max\n")
+    assert memory.free_memory() > 10**6
 
 
 def test_a_net_that_cannot_fit_is_refused_by_its_largest_blobs(monkeypatch):

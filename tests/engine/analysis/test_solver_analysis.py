@@ -13,6 +13,12 @@ def dummy(width, rule=""):
     return layer("data", "DummyData", "", "x label", f"{shapes} {rule}")
 
 
+def normalized(global_stats):
+    return layer(
+        "bn", "BatchNorm", "x", "x", f"batch_norm_param {{ use_global_stats: {global_stats} }}"
+    )
+
+
 BODY = dense("scores", "x", 3) + LOSS
 NET = dummy(3) + BODY
 SOUND = {"base_lr": "0.01", "lr_policy": '"fixed"', "max_iter": "1000"}
@@ -49,6 +55,11 @@ def test_a_sound_solver_has_no_problems():
         ({"iter_size": 0}, "error", "iter_size"),
         ({"max_iter": None}, "warning", "max_iter"),
         ({"test_iter": 5}, "error", "test_interval"),
+        ({"clip_gradients": 0}, "warning", "clip_gradients"),
+        ({"type": '"RMSProp"', "delta": 0}, "warning", "delta"),
+        ({"type": '"AdaDelta"', "momentum": 0.95}, "warning", "base_lr"),
+        ({"test_interval": 5}, "note", "test_interval"),
+        ({"gamma": 0.1, "stepsize": 100}, "note", "lr_policy"),
         ({"solver_mode": "GPU"}, "note", "solver_mode"),
     ],
 )
@@ -62,6 +73,18 @@ def test_setting_is_questioned(fields, severity, field):
         (dummy(3) + dense("scores", "x", 3), "no loss"),
         (NET + dense("idle", "x", 2), "No loss depends on this layer"),
         (CLASSIFIER, "holds zeros"),
+        (NET.replace('top: "loss"', 'top: "loss" loss_weight: 0'), "loss_weight is 0"),
+        (NET.replace('top: "loss"', 'top: "loss" propagate_down: [false, false]'), "no layer can"),
+        (
+            dummy(3)
+            + dense("scores", "x", 3)
+            + layer("best", "ArgMax", "scores")
+            + layer("loss", "EuclideanLoss", "best label"),
+            "ArgMax has no gradient",
+        ),
+        (NET + dense("renamed", "x", 2, "include { phase: TEST }"), "never trained"),
+        (dummy(3) + normalized("true") + BODY, "true in training"),
+        (dummy(3) + normalized("false") + BODY, "false in testing"),
         (
             dummy(3, "include { phase: TRAIN }") + dummy(5, "include { phase: TEST }") + BODY,
             "in training but",
@@ -71,6 +94,10 @@ def test_setting_is_questioned(fields, severity, field):
 def test_net_is_questioned(net, words):
     (problem,) = check(net, test_iter=1, test_interval=10)
     assert words in problem.message
+
+
+def test_frozen_statistics_are_expected_in_fine_tuning():
+    assert check(dummy(3) + normalized("true") + BODY, weights='"trained.caffemodel"') == []
 
 
 def test_each_test_iter_gets_a_net_in_its_own_state():
