@@ -32,8 +32,8 @@ class UpgradeOffer(QObject):
     def _follow(self) -> None:
         net = self._workspace.net
         self.action.setEnabled(net.is_legacy or self._workspace.layer(None) is not None)
-        if self._window.banner.message == _OLD_FORMAT and not net.is_legacy:
-            self._window.banner.dismiss()
+        if not net.is_legacy:
+            self._window.banner.withdraw(_OLD_FORMAT)
 
 
 class Forms(QObject):
