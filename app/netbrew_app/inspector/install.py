@@ -181,6 +181,7 @@ class Inspector(QObject):
         blamed = ended.problems[0].layer if ended.outcome is Outcome.DIVERGED else None
         index = None if blamed is None else layer_indexes(self._workspace).get(LayerKey(blamed))
         if index is not None:
+            self.panel.view.part = DATA
             self._workspace.select([index])
 
     def _count_findings(self) -> None:

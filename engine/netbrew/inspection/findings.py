@@ -21,7 +21,7 @@ _RECENT_LOSSES = 50
 
 
 class Fault(enum.Enum):
-    DIVERGENCE = "The run is diverging"
+    DIVERGENCE = "Divergence"
     VANISHING = "Gradients vanish"
     DEAD_UNITS = "ReLUs are dead"
     OVERFITTING = "The net is overfitting"

@@ -350,6 +350,18 @@ def test_the_structure_opens_its_arrays(qtbot, small):
     assert panel.read_out.text().endswith(f"= {mask[0, 1, 2, 3]}")
 
 
+def test_a_queued_run_inherits_no_readings(qtbot, small):
+    first = small.training.gate.editor_job()
+    load(small, NET.replace("num_output: 4", "num_output: 5"), SOLVER.replace("iter: 6", "iter: 3"))
+    with qtbot.waitSignals([small.training.ended] * 2, timeout=PATIENCE):
+        for job in (first, small.training.gate.editor_job()):
+            small.training.start(job)
+    record = small.inspector.health.record
+    qtbot.waitUntil(
+        lambda: [each.iteration for each in record.readings] == [0, 1, 2], timeout=PATIENCE
+    )
+
+
 def test_the_health_view_names_a_planted_fault_and_colours_the_graph(qtbot, small):
     dying = NET.replace("bias_term: true", "bias_term: true bias_filler { value: -50 }")
     load(small, dying, SOLVER.replace("max_iter: 6", "max_iter: 20"))
