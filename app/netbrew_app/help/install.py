@@ -15,7 +15,7 @@ def install(window: MainWindow) -> None:
     add = partial(window.add_action, "Help")
     add("&Manual", partial(_show_manual, window, "tutorial"), shortcut="F1")
     add("&Tour: One Image Through Pooling", partial(_show_manual, window, "tour"))
-    add("&Keyboard Shortcuts", partial(_show_shortcuts, window), shortcut="Ctrl+/")
+    add("&Keyboard Shortcuts", partial(_show_shortcuts, window), shortcut="Shift+F1")
     add("&About Netbrew", partial(_show_about, window), section="about")
 
 

@@ -46,7 +46,7 @@ def test_a_deliberate_refusal_is_no_fault(window, reporter, qtbot):
 
 
 def test_shortcuts_are_listed_and_searchable(window, qtbot):
-    qtbot.keyClick(window, Qt.Key_Slash, Qt.ControlModifier)
+    qtbot.keyClick(window, Qt.Key_F1, Qt.ShiftModifier)
     dialog = window.findChild(ShortcutsDialog)
     qtbot.keyClicks(dialog.search, "save as")
     rows = dialog.tree.findItems("Save", Qt.MatchStartsWith | Qt.MatchRecursive)
