@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, QUrl
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtGui import QDesktopServices, QPalette
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -63,7 +63,10 @@ class ExportDialog(QDialog):
 
         self.formats = QListWidget()
         self.formats.setAccessibleName("Format")
-        self.formats.setFixedWidth(190)
+        self.formats.setFixedWidth(200)
+        self.formats.setViewportMargins(8, 10, 8, 10)
+        self.formats.setAutoFillBackground(True)
+        self.formats.setBackgroundRole(QPalette.ColorRole.Base)
         for each in FORMATS:
             icon = theme.icon(_ICONS.get(each.key, "sitemap-outline"), "muted")
             QListWidgetItem(icon, each.title, self.formats).setSizeHint(QSize(0, 34))
@@ -89,7 +92,7 @@ class ExportDialog(QDialog):
         keys = [each.key for each in FORMATS]
         last = settings.get("export/format", "onnx")
         self.formats.setCurrentRow(keys.index(last) if last in keys else 0)
-        self.resize(720, 400)
+        self.resize(740, 380)
 
     @property
     def format(self) -> Format:

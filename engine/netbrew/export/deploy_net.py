@@ -108,11 +108,12 @@ def _predictions(analysis: NetAnalysis) -> tuple[set[Source], list[LayerParamete
             raise NetbrewError(errors_among(judge.problems))
         scores = [source for source in sources if _learns(analysis, source)] or sources[:1]
         wanted.update(scores)
-        if step := _LAST_STEPS.get(judge.param.type):
+        loss = _loss_behind(judge, analysis.net)
+        if step := _LAST_STEPS.get(loss.type):
             present = [each for each in analysis.readers[scores[0]] if each.param.type == step]
             wanted.update(Source(each.position, 0) for each in present)
             if not present:
-                endings.append(_ending(judge, step, names))
+                endings.append(_ending(loss, step, names))
     return wanted, endings
 
 
@@ -145,14 +146,21 @@ def _learns(analysis: NetAnalysis, source: Source) -> bool:
     return any(analysis.layers[position].learnables for position in _ancestors(analysis, {source}))
 
 
-def _ending(judge: LayerReport, step: str, names: set[str]) -> LayerParameter:
+def _loss_behind(judge: LayerReport, net: NetDefinition) -> LayerParameter:
+    """For an Accuracy, the loss that trains the same scores, if only in the TRAIN phase."""
+    scores = judge.param.bottom[:1]
+    params = (layer.param for layer in net.layers if judge.param.type == "Accuracy")
+    losses = (each for each in params if each.type in _LAST_STEPS and each.bottom[:1] == scores)
+    return next(losses, judge.param)
+
+
+def _ending(loss: LayerParameter, step: str, names: set[str]) -> LayerParameter:
     name = "prob"
     while name in names:
-        name = f"{judge.param.bottom[0]}_{name}"
+        name = f"{loss.bottom[0]}_{name}"
     names.add(name)
-    ending = LayerParameter(name=name, type=step, bottom=judge.param.bottom[:1], top=[name])
-    infogain = judge.param.type == "InfogainLoss"
-    axis = (judge.param.infogain_loss_param if infogain else judge.param.softmax_param).axis
+    ending = LayerParameter(name=name, type=step, bottom=loss.bottom[:1], top=[name])
+    axis = (loss.infogain_loss_param if loss.type == "InfogainLoss" else loss.softmax_param).axis
     if step == "Softmax" and axis != 1:
         ending.softmax_param.axis = axis
     return ending

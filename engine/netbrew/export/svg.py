@@ -83,7 +83,8 @@ def svg_text(analysis: NetAnalysis, pinned: Mapping[int | None, Point] | None = 
 def _wire(wire: Wire) -> str:
     x, y = wire.target.at
     if wire.is_stub:
-        path = f"M{x:.1f},{y - wire.stub_length:.1f} V{y:.1f}"
+        path = "M{:.1f},{:.1f} v11 ".format(*wire.source.at)
+        path += f"M{x:.1f},{y - wire.stub_length - 4:.1f} V{y:.1f}"
     else:
         curves = wire.curves()
         points = [" ".join(f"{px:.1f},{py:.1f}" for px, py in curve[1:]) for curve in curves]
@@ -111,16 +112,17 @@ def _labels(node: Node) -> Iterator[_Label]:
         yield _Label(_elided(report.param.type, width, 9), x + width / 2, y + 12, colour=_TEXT)
     for port in node.tops:
         x, y = port.at
-        if port.shape:
-            yield _Label(format_shape(port.shape), x - 6, y + 12, 9.5, "end")
-        if len(node.tops) > 1 or any(wire.is_stub for wire in port.wires):
-            yield _Label(_elided(port.name, 100, 9.5), x + 6, y + 12, 9.5, "start")
+        shape = format_shape(port.shape) if port.shape else ""
+        if any(wire.is_stub for wire in port.wires):  # the name is all that links its two ends
+            yield _Label(port.name, x + 6, y + 12, 9.5, "start")
+        if shape:
+            yield _Label(shape, x - 6, y + 12, 9.5, "end")
     for port in node.bottoms:
         for wire in port.wires:
             if wire.is_stub:
                 x, y = port.at
-                anchor = "end" if node.headroom else "middle"
-                yield _Label(port.name, x, y - wire.stub_length - 3, 9.5, anchor)
+                side, anchor = (-6, "end") if node.headroom else (6, "start")
+                yield _Label(port.name, x + side, y - wire.stub_length + 2, 9.5, anchor)
 
 
 def _elided(text: str, width: float, size: float) -> str:

@@ -62,6 +62,12 @@ def test_auxiliary_heads_go_but_other_tasks_stay():
     assert list(deploy.inputs) == ["x"] and deploy.outputs == ("box", "prob")
 
 
+def test_a_loss_of_the_train_phase_alone_still_becomes_probabilities():
+    text = DATA + fc("y", "x") + layer("a", "Accuracy", "y label")
+    text += layer("l", "SoftmaxWithLoss", "y label", settings="include { phase: TRAIN }")
+    assert deploy_net(parse_net(text)).outputs == ("prob",)
+
+
 def test_a_net_whose_data_is_missing_needs_the_sample_shape():
     source = 'data_param { source: "gone" backend: LMDB batch_size: 8 }'
     net = parse_net(layer("d", "Data", "", "x label", source) + fc("y", "x"))
