@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import logging
+import math
 import os
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -99,6 +100,8 @@ class Solver:
         self.iter = 0
         self.rate_scale = 1.0  # multiplies the schedule, for a change of rate in mid-run
         self.finite = True  # whether every weight was, after the last update
+        # Whether a loss that is not finite leaves the weights as they were, for a post-mortem.
+        self.skips_hopeless_update = False
         self._recent_losses: deque[float] = deque(maxlen=param.average_loss)
         self.net = Net.from_analysis(analyses[0], allow_python=allow_python)
         self.test_nets: list[Net] = []
@@ -220,7 +223,7 @@ class Solver:
         for _ in range(self.param.iter_size):
             loss += executor.forward_backward()
         self._recent_losses.append(loss / self.param.iter_size)
-        self.apply_update()
+        self._finish_iteration()
         return self.loss
 
     def walk(self) -> Iterator[Step]:
@@ -243,7 +246,7 @@ class Solver:
                     yield Step(Stage.BACKWARD, index, True)
         self._recent_losses.append(loss / self.param.iter_size)
         yield Step(Stage.UPDATE, None, False)
-        self.apply_update()
+        self._finish_iteration()
         yield Step(Stage.UPDATE, None, True)
 
     def walk_test(self, index: int = 0) -> Generator[int, None, list[Output]]:
@@ -282,6 +285,12 @@ class Solver:
     def close(self) -> None:
         for net in (self.net, *self.test_nets):
             net.close()
+
+    def _finish_iteration(self) -> None:
+        if self.skips_hopeless_update and not math.isfinite(self.loss):
+            self.iter += 1
+        else:
+            self.apply_update()
 
     @property
     def _display_due(self) -> bool:

@@ -130,3 +130,13 @@ def test_an_impossible_snapshot_name_is_refused(tmp_path, monkeypatch, prefix):
     trainer.param.snapshot_prefix = prefix
     with pytest.raises(caffe.NetbrewError, match="written"):
         trainer.snapshot()
+
+
+@pytest.mark.parametrize("walked", [False, True])
+def test_a_hopeless_update_can_be_skipped(walked):
+    trainer = solver()
+    trainer.skips_hopeless_update = True
+    trainer.net.blobs["x"].data[0, 0] = np.nan
+    before = weights(trainer.net)
+    list(trainer.walk()) if walked else trainer.iterate()
+    assert (trainer.iter, weights(trainer.net)) == (1, before)

@@ -115,10 +115,27 @@ def _check_net(
     # A file written for one phase has no data in the other, which is no fault of it.
     fed = [each for each in analyses if any(not report.sources for report in each.layers)]
     analyses = fed or analyses[-1:]
-    problems = [problem for analysis in analyses for problem in analysis.problems]
+    shown = analyses[-1]
+    problems = shown.problems
     if len(analyses) > 1:
-        problems += compare_phases(*analyses)
-    return analyses[-1], problems
+        known = set(problems)
+        others = [*analyses[0].problems, *compare_phases(*analyses)]
+        others = [problem for problem in others if problem not in known]
+        problems += map(_only_in_training, others) if _is_deployed(shown) else others
+    return shown, problems
+
+
+def _is_deployed(tested: NetAnalysis) -> bool:
+    """Such a file may hold leftovers of training, which do not keep it from its use."""
+    feeders = {report.param.type for report in tested.layers if not report.sources}
+    return feeders == {"Input"} and not tested.under_loss
+
+
+def _only_in_training(problem: Problem) -> Problem:
+    if problem.severity != "error":
+        return problem
+    message = f"The net can be deployed, but not trained. {problem.message}"
+    return replace(problem, severity="warning", message=message)
 
 
 def _print_json(analysis: NetAnalysis | None, problems: list[Problem]) -> None:

@@ -14,6 +14,7 @@ _BUILT_INTO_LOSS = {loss: activation for activation, loss in LOSS_OF.items()}
 # Their tops are of no use as a net's outputs.
 _ONLY_STEPS = {"ReLU", "PReLU", "ELU", "Dropout", "LRN", "BatchNorm", "Scale"}
 _TAKE_FEATURES = {"Convolution", "Deconvolution", "InnerProduct", "Pooling"}
+_RESCALE = {"BatchNorm", "MVN", "Power", "Scale"}
 _LARGEST_GAIN = 10  # xavier and msra give 1 to 1.4
 
 
@@ -32,8 +33,21 @@ def find_mistakes(analysis: NetAnalysis) -> None:
                 _check_filler(report)
         elif report.param.type in _ONLY_STEPS:
             _check_bypassed(report, analysis)
+        if report.problems and not report.sources:
+            _allow_raw_pixels(report, analysis)
         if report.param.type == "Convolution":
             _check_channels_first(report, analysis)
+
+
+def _allow_raw_pixels(report: LayerReport, analysis: NetAnalysis) -> None:
+    """A data layer that warns of unscaled pixels cannot see that the next layer scales them."""
+    readers = analysis.readers.get(Source(report.position, 0))
+    if readers and all(each.param.type in _RESCALE for each in readers):
+        report.problems = [
+            problem
+            for problem in report.problems
+            if (problem.severity, problem.field) != ("warning", "transform_param.scale")
+        ]
 
 
 def _check_names(analysis: NetAnalysis) -> None:

@@ -88,3 +88,10 @@ def test_check_loads_neither_the_compiler_nor_qt(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "No problems.")
+
+
+def test_leftovers_of_training_do_not_fail_a_deploy_net(check):
+    text = FEED + dense("y", "x", 2) + dense("extra", "nowhere", 2, "include { phase: TRAIN }")
+    status, found = check(text)
+    assert (status, [each["severity"] for each in found["problems"]]) == (0, ["warning"])
+    assert check(text, "--phase=TRAIN")[0] == 1

@@ -210,3 +210,13 @@ def test_a_forks_data_layer_takes_the_stated_shape_and_is_reported_once():
     assert found.shapes == {"x": (8, 3, 5, 5), "a": (8, 2)}
     (problem,) = found.problems
     assert "AnnotatedData" in problem.message and "annotated_data_param" in problem.message
+
+
+def test_raw_pixels_are_fine_if_the_net_scales_them(tmp_path):
+    write_samples(tmp_path / "db", [(np.full((1, 2, 2), 255, np.uint8), k % 2) for k in range(4)])
+    source = f'source: "{(tmp_path / "db").as_posix()}" backend: LMDB batch_size: 4'
+    data = layer("data", "Data", "", "x label", f"data_param {{ {source} }}")
+    assert [each.field for each in problems(data + dense("h", "x", 5) + HEAD)] == [
+        "transform_param.scale"
+    ]
+    assert problems(data + layer("h", "BatchNorm", "x") + HEAD) == []
