@@ -38,7 +38,7 @@ def log_ticks(low: float, high: float, most: int) -> list[float]:
 class RoundAxis(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, side: str) -> None:
         super().__init__(side, pen=theme.color("border"), textPen=theme.color("muted"))
-        self.setStyle(tickLength=0, tickTextOffset=5, tickAlpha=150)
+        self.setStyle(tickLength=0, tickTextOffset=5, tickAlpha=150, hideOverlappingLabels=False)
         self.enableAutoSIPrefix(False)
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:

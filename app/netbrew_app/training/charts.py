@@ -41,7 +41,7 @@ class Charts(QWidget):
         self._mark_items: list[Any] = []
         self._dots: Any = None
         self.view: Any = pg.GraphicsLayoutWidget()
-        self.view.ci.setContentsMargins(0, 0, 12, 2)
+        self.view.ci.setContentsMargins(0, 0, 16, 2)
         self.view.ci.setSpacing(10)
         self.view.setFrameShape(QFrame.Shape.NoFrame)
         self.view.viewport().installEventFilter(self)

@@ -12,7 +12,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from netbrew.errors import NetbrewError, Problem
+from netbrew.errors import NetbrewError
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.solver import Solver
 from netbrew.training import commands
@@ -219,16 +219,9 @@ class TrainingController(QObject):
         if shown:
             self.return_to_run()
         if event.problems:
-            self._select_blamed(event.problems[0])
             self._window.notify(NetbrewError(event.problems))
         if self.waiting and not self.active:
             self._launch(self.waiting.popleft())
-
-    def _select_blamed(self, problem: Problem) -> None:
-        space, index = self._window.workspace, problem.layer_index
-        layer = None if index is None else space.layer(index)
-        if index is not None and layer is not None and layer.param.name == problem.layer:
-            space.select([index])
 
     def _set_state(self, state: State) -> None:
         if state is not self.state and (self.state is not State.STOPPING or state is State.IDLE):

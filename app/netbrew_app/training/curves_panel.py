@@ -30,6 +30,7 @@ from netbrew_app.widgets.labels import EmptyHint, plain_label, plain_menu_text, 
 
 # Painting holds the interpreter, which the run needs between its kernels.
 _REDRAW_MS = 500
+_HINT = "Loss and accuracy are drawn here as the net learns."
 _WINDOWS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 5000)  # iterations
 
 
@@ -38,9 +39,7 @@ class CurvesPanel(QWidget):
         super().__init__()
         self._runs, self._library = runs, runs.library
         self.charts, self.legend = Charts(self._library), Legend(self._library)
-        self.hint = EmptyHint(
-            "Loss and accuracy are drawn here as the net learns.", "Train (F5)", runs.training.train
-        )
+        self.hint = EmptyHint(_HINT, "Train (F5)", runs.training.train)
         page = QWidget()
         column = QVBoxLayout(page)
         column.setContentsMargins(0, 4, 0, 0)
@@ -56,6 +55,7 @@ class CurvesPanel(QWidget):
         self._library.changed.connect(self._changed)
         self._library.grew.connect(self._grew)
         runs.training.started.connect(self._started)
+        runs.training.state_changed.connect(self.refresh)
         theme.changed.connect(self.refresh)
         self.charts.snapshot_clicked.connect(self._offer)
         self._smooth(self.smoothing.value())
@@ -138,16 +138,25 @@ class CurvesPanel(QWidget):
         self._marks_stale = True
         self._grew() if self._library.live else self.refresh()
 
+    @property
+    def _has_loss(self) -> bool:
+        """Of the run in progress, whose first point is worth drawing at once."""
+        traces = (line.trace for chart in self.charts.charts[:1] for line in chart.lines)
+        return any(trace.entry is self._library.live and not trace.is_test for trace in traces)
+
     def _grew(self) -> None:
         self._stale = True
-        if not self._timer.isActive() or not any(c.lines for c in self.charts.charts):
+        if not self._timer.isActive() or not self._has_loss:
             self._catch_up()
 
     def _catch_up(self) -> None:
         if not (self._stale and self.isVisible()):
             return
         shown = self._library.shown
-        self._pages.setCurrentIndex(bool(shown))
+        active = self._runs.training.active
+        self._pages.setCurrentIndex(any(entry.curves for entry in shown))
+        self.hint.set_text("Waiting for the first iteration…" if active else _HINT)
+        self.hint.button.setVisible(not active)
         epochs = bool(shown) and all(entry.folder.record.epoch_size for entry in shown)
         self.axis.buttons[Axis.EPOCH.value].setEnabled(epochs)
         if self.charts.axis is Axis.EPOCH and not epochs:

@@ -36,6 +36,9 @@ class Freezer:
                 for report in reports:
                     self._change(report, frozen)
 
+    def set_selection_frozen(self, frozen: bool) -> None:
+        self.set_frozen(self._workspace.selection.layers, frozen)
+
     def _change(self, report: LayerReport, frozen: bool) -> None:
         net, layer = self._workspace.net, report.definition.index
         if report.param.type == "BatchNorm":

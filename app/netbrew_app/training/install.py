@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sys
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QWidget
 
+from netbrew_app.editor.canvas.install import CanvasController
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.training.fine_tuning import FineTuning
@@ -23,11 +24,16 @@ from netbrew_app.training.warming import Warming
 from netbrew_app.training.weights_dialog import WeightsDialog
 from netbrew_app.window import MainWindow
 
+if TYPE_CHECKING:
+    from netbrew_app.assemble import Workbench
+
 # How long a run waits for the interpreter while the window paints. Python's own is 5 ms.
 _SWITCH_SECONDS = 0.0003
 
 
-def install(window: MainWindow, canvas: Any, project: ProjectController) -> TrainingController:
+def install(
+    window: MainWindow, canvas: CanvasController, project: ProjectController
+) -> TrainingController:
     sys.setswitchinterval(_SWITCH_SECONDS)
     training = TrainingController(window)
     Transport(window, training)
@@ -61,8 +67,9 @@ def _show(dialog: QDialog) -> None:
     dialog.open()
 
 
-def _add_fine_tuning(window: Any, canvas: Any, tuning: FineTuning) -> None:
-    dialog = cache(lambda: WeightsDialog(tuning, window.data.replace_classifier))
+def _add_fine_tuning(window: MainWindow, canvas: CanvasController, tuning: FineTuning) -> None:
+    whole = cast("Workbench", window)  # whose data part is installed later
+    dialog = cache(lambda: WeightsDialog(tuning, whole.data.replace_classifier))
     tuning.report_wanted.connect(lambda: dialog().present())
     add = partial(window.add_action, "Train", section="weights")
     add("&Load Weights…", tuning.choose_and_load, shortcut="Ctrl+Shift+O")
@@ -72,7 +79,7 @@ def _add_fine_tuning(window: Any, canvas: Any, tuning: FineTuning) -> None:
         frozen: window.add_action(
             "Layer",
             text,
-            lambda frozen=frozen: freezer.set_frozen(space.selection.layers, frozen),
+            partial(freezer.set_selection_frozen, frozen),
             section="freezing",
             icon="snowflake" if frozen else None,
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -64,6 +63,7 @@ class Library(QObject):
     def __init__(self, window: MainWindow, training: TrainingController) -> None:
         super().__init__(window)
         self.entries: list[Entry] = []
+        self.unreadable: list[NetbrewError] = []
         self.live: Entry | None = None
         self._window, self._training = window, training
         self._place: Path | None = None
@@ -122,11 +122,13 @@ class Library(QObject):
             self._place = place
             self._in_background(partial(_read_all, place), partial(self._take_entries, place))
 
-    def _take_entries(self, place: Path, found: list[Entry]) -> None:
+    def _take_entries(self, place: Path, found: list[Entry | NetbrewError]) -> None:
         if place != self._place:
             return
         name = self._window.workspace.definition.header.name
-        own = [entry for entry in map(self.add, found) if entry.folder.record.net_name == name]
+        self.unreadable = [each for each in found if isinstance(each, NetbrewError)]
+        added = [self.add(each) for each in found if isinstance(each, Entry)]
+        own = [entry for entry in added if entry.folder.record.net_name == name]
         if own and not any(entry.shown for entry in self.entries):
             latest = max(own, key=self.entries.index)
             self.set_shown(latest, True, pin=False)
@@ -185,9 +187,11 @@ class Library(QObject):
         task.start()
 
 
-def _read_all(place: Path) -> list[Entry]:
-    entries = []
+def _read_all(place: Path) -> list[Entry | NetbrewError]:
+    found: list[Entry | NetbrewError] = []
     for path in find_runs(place):
-        with suppress(NetbrewError):  # opening that folder by hand tells what is wrong with it
-            entries.append(Entry.read(path))
-    return entries
+        try:
+            found.append(Entry.read(path))
+        except NetbrewError as error:
+            found.append(error)
+    return found

@@ -66,6 +66,12 @@ class RunActions(QObject):
         )
         return True
 
+    def use_best(self, entry: Entry) -> None:
+        """Or the last, of a run that was never tested."""
+        best = entry.folder.record.best
+        found = (each for each in entry.snapshots if best and each.iteration == best.iteration)
+        self.use(entry, next(found, entry.snapshots[-1]))
+
     def inspect(self, entry: Entry, snapshot: StoredSnapshot) -> None:
         if self.use(entry, snapshot):
             self.window.set_mode(Mode.INSPECT)
@@ -147,7 +153,7 @@ class RunActions(QObject):
         self.window.set_mode(Mode.TRAIN)
         self.window.show_panel("curves")
         if entry.snapshots and not self.training.active:
-            self.use(entry, entry.snapshots[-1])
+            self.use_best(entry)
         if entry.folder.resumable:
             self._offer_resume(entry)
         elif entry.folder.record.net_name != self.window.workspace.definition.header.name:
@@ -156,8 +162,6 @@ class RunActions(QObject):
 
     def _offer_resume(self, entry: Entry) -> None:
         record = entry.folder.record
-        if self.window.banner.isVisible():  # an offer to recover unsaved work matters more
-            return
         verb = "stopped" if record.status == "stopped" else "was cut short"
         self.window.notify(
             f'The run "{entry.folder.name}" {verb} at iteration {record.iteration:,} of '

@@ -55,6 +55,7 @@ class RunsPanel(QWidget):
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
         self.table.setUniformRowHeights(True)
+        self.table.setStyleSheet("QTreeView::item { height: 24px; }")
         self.table.setAllColumnsShowFocus(True)
         self.table.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -93,7 +94,7 @@ class RunsPanel(QWidget):
         if not self.isVisible():
             return
         entries, table = self._library.entries, self.table
-        self._pages.setCurrentIndex(bool(entries))
+        self._pages.setCurrentIndex(bool(entries or self._library.unreadable))
         self._settings = differing([e.settings for e in entries if e.settings])[:_MOST_SETTINGS]
         table.blockSignals(True)
         table.setSortingEnabled(False)
@@ -119,6 +120,9 @@ class RunsPanel(QWidget):
         self.resume = QPushButton("Resume")
         self.resume.setToolTip("Go on from the last snapshot, exactly as if never stopped")
         self.resume.clicked.connect(lambda: self._runs.resume(self.selected[0]))
+        self.use = QPushButton("Use Its Weights")
+        self.use.setToolTip("Inspect, evaluate, predict and export with the run's best snapshot")
+        self.use.clicked.connect(lambda: self._runs.use_best(self.selected[0]))
         self.more = icon_button("dots-horizontal", "Snapshots, and more for the selected runs")
         self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.more.setMenu(QMenu(self))
@@ -126,6 +130,7 @@ class RunsPanel(QWidget):
         row = QHBoxLayout()
         row.setContentsMargins(10, 0, 6, 0)
         row.addWidget(self.description, 1)
+        row.addWidget(self.use)
         row.addWidget(self.resume)
         row.addWidget(self.more)
         return row
@@ -169,13 +174,17 @@ class RunsPanel(QWidget):
         selected, parts = self.selected, []
         if waiting := len(self._training.waiting):
             parts.append(f"{waiting} more queued.")
+        if unreadable := self._library.unreadable:
+            parts.append(f"{len(unreadable)} could not be read. {unreadable[0]}")
         record = selected[0].folder.record if len(selected) == 1 else None
         if record is not None and record.origin:
             parts.append(f"Branched from {record.origin}.")
         parts.append((record and record.message) or "Tick runs to overlay their curves.")
         self.description.setText(" ".join(" ".join(parts).split()))
+        self.description.setToolTip(plain_tooltip("\n".join(parts)))
         resumable = record is not None and selected[0].folder.resumable
         self.resume.setEnabled(resumable and not self._training.active)
+        self.use.setEnabled(record is not None and bool(selected[0].snapshots))
         self.more.setEnabled(bool(selected))
 
     def _ticked(self, row: _Row) -> None:

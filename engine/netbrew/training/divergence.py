@@ -217,7 +217,8 @@ def _likely_writer(net: Net, first: Node) -> Node:
 def _in_tops(node: Node) -> Finding | None:
     for name, blob in zip(node.top_names, node.top, strict=False):
         if not is_finite(blob.data):
-            return Finding(node, Stage.FORWARD, f'in the output "{name}" of {_name(node)}')
+            which = f' "{name}"' if len(node.top) > 1 else ""
+            return Finding(node, Stage.FORWARD, f"in the output{which} of {_name(node)}")
     return None
 
 
@@ -241,7 +242,7 @@ def _in_weights(net: Net) -> Finding | None:
 
 
 def _name(node: Node) -> str:
-    return f'the {node.layer.type} layer "{node.layer.name}"'
+    return f'"{node.layer.name}"'
 
 
 def _is_capped(node: Node) -> bool:

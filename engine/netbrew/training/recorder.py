@@ -170,5 +170,6 @@ class Recorder:
             folder.prune(self._keep, self.in_use)
         in_progress.discard(folder.path.resolve())
         folder.record.status, folder.record.process = outcome.value, None
-        folder.record.message = "\n".join(map(str, problems))
+        named = outcome is Outcome.DIVERGED  # such a message names its layer itself
+        folder.record.message = "\n".join(each.message if named else str(each) for each in problems)
         folder.save()

@@ -40,6 +40,8 @@ def test_a_sweep_runs_in_turn_and_its_runs_are_there_after_a_restart(make_bench)
         ("small-2", "Finished", "3"),
         ("small-1", "Finished", "2"),
     ]
+    panel.use.click()
+    assert later.training.model.title == "small-2 at 10"
     panel.table.topLevelItem(1).setCheckState(0, Qt.CheckState.Checked)
     later.until(lambda: len(later.library.shown) == 2)
     lines = later.panel("curves").charts.charts[1].lines
@@ -108,3 +110,11 @@ def test_deleting_a_run_asks_first(bench, answers):
     assert entry.folder.path.exists()
     choose(panel.more.menu(), "Delete")
     assert not entry.folder.path.exists() and not table_of(panel)
+
+
+def test_a_run_of_a_newer_release_is_not_left_out_in_silence(make_bench):
+    bench = make_bench()
+    (bench.folder / "runs" / "later-1").mkdir(parents=True)
+    (bench.folder / "runs" / "later-1" / "run.json").write_text('{"version": 2}')
+    panel = bench.open().panel("runs")
+    bench.until(lambda: "Update Netbrew" in panel.description.text())
