@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 Then = Callable[[DataSet], object]
 
+_LOCATE = "Locate…"
 _LISTED = 8  # of the skipped samples
 
 
@@ -203,16 +204,18 @@ class DataController(QObject):
     # Missing data
 
     def offer_missing_data(self) -> None:
-        missing = missing_paths(self._workspace.definition)
-        if missing and not self._window.banner.message:
+        """Gives way to another offer that is waiting; the Data panel repeats this one."""
+        banner, missing = self._window.banner, missing_paths(self._workspace.definition)
+        if _LOCATE in banner.buttons:  # it was for the net before
+            banner.dismiss()
+        if missing and not banner.buttons:
             offers: dict[str, Callable[[], object]] = {
-                "Locate…": self.locate,
+                _LOCATE: self.locate,
                 "Use Fashion-MNIST": partial(self.use_sample, "fashion_mnist"),
                 "Use Digits": partial(self.use_sample, "mnist_digits"),
             }
-            self._window.notify(
-                f'The net\'s data "{missing[0].written}" was not found.', "warning", offers
-            )
+            message = f'The net\'s data "{missing[0].written}" was not found.'
+            self._window.notify(message, "warning", offers)
 
     def locate(self, folder: Path | None = None) -> None:
         missing = missing_paths(self._workspace.definition)
@@ -241,6 +244,6 @@ class DataController(QObject):
                 )
         if left := missing_paths(self._workspace.definition):
             message = f'"{left[0].written}" was not found in {folder}.'
-            self._window.notify(message, "warning", {"Locate…": self.locate})
+            self._window.notify(message, "warning", {_LOCATE: self.locate})
         else:
             self._window.notify("The net's data was found.", "success")

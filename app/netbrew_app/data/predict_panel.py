@@ -40,6 +40,7 @@ from netbrew_app.workspace import Workspace
 
 _SHOWN = 5
 _PREVIEW = 400
+_UNKNOWN = "The model does not say how its inputs were prepared, so set that below. Now"
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,8 @@ class PredictPanel(QStackedWidget):
         layout.addStretch()
         scroll = QScrollArea(widgetResizable=True)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+        body.setMaximumWidth(480)
         scroll.setWidget(body)
         return scroll
 
@@ -166,6 +169,7 @@ class PredictPanel(QStackedWidget):
     def _take_predictor(self, made: tuple[Predictor, bool]) -> None:
         self._predictor, self.pad.is_dark = made
         self.form.setVisible(not self._predictor.knows_preprocessing)
+        self.form.suit(self._predictor.preprocessing.shape[0])
         self.setCurrentIndex(1)
         self._predict()
 
@@ -188,7 +192,7 @@ class PredictPanel(QStackedWidget):
         except NetbrewError as error:
             self._show_failure(error)
             return
-        origin = "As in training" if predictor.knows_preprocessing else "Set below"
+        origin = "As in training" if predictor.knows_preprocessing else _UNKNOWN
         self._set_status(f"{origin}: {preprocessing.summary()}.", "muted")
         picture = self.pad.sketch() if self.pad.has_sketch else self._file
         if picture is None:

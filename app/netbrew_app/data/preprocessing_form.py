@@ -22,10 +22,10 @@ class PreprocessingForm(QWidget):
         super().__init__()
         self.fit = Segmented(fit.title() for fit in FITS)
         self.order = Segmented(["BGR", "RGB"])
-        self.mean = QLineEdit(placeholderText="104, 117, 123 or a mean file")
+        self.mean = QLineEdit()
         self.scale = QLineEdit(placeholderText="1, or such as 1/255")
         self.names = QLineEdit(placeholderText="a file with a name on each line")
-        form = QFormLayout(self)
+        form = self._form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Fit", self.fit)
         form.addRow("Channels", self.order)
@@ -37,6 +37,11 @@ class PreprocessingForm(QWidget):
         for field, name in ((self.mean, "Mean"), (self.scale, "Scale"), (self.names, "Classes")):
             field.setAccessibleName(name)
             field.editingFinished.connect(self.changed)
+
+    def suit(self, channels: int) -> None:
+        self._form.setRowVisible(self.order, channels > 1)
+        example = "104, 117, 123" if channels > 1 else "128"
+        self.mean.setPlaceholderText(f"none; such as {example}; or a file")
 
     def applied_to(self, base: Preprocessing) -> Preprocessing:
         own = replace(
