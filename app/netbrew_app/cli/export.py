@@ -11,7 +11,7 @@ from netbrew.export.svg import svg_text
 from netbrew.proto.caffe_pb2 import TRAIN, Phase
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.text_document import TextDocument
-from netbrew_app.cli.check import _shape as parse_shape
+from netbrew_app.cli.check import parse_shape
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

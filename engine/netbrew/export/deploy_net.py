@@ -13,6 +13,7 @@ from netbrew.data.text_files import class_names_beside
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.layers.base import Category
 from netbrew.layers.data.base import DataLayer
+from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, LayerParameter, NetParameter
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 
@@ -64,6 +65,8 @@ def deploy_net(net: NetDefinition, *, sample_shape: Shape | None = None) -> Depl
 
     A net that already is a deploy net stays as it is.
     """
+    if sample_shape is not None:
+        net = replace(net, layers=tuple(_readable(each, sample_shape) for each in net.layers))
     analysis = analyse(net, TEST, sample_shape=sample_shape)
     if errors_among(analysis.problems) and not any(map(_is_source, analysis.layers)):
         analysis = analyse(net, TRAIN, sample_shape=sample_shape)  # it has data for training only
@@ -76,6 +79,18 @@ def deploy_net(net: NetDefinition, *, sample_shape: Shape | None = None) -> Depl
     if errors_among(analyse(single.definition).problems):  # a layer counts on the batch size
         return _assemble(analysis, kept, wanted, endings, batch=None)
     return single
+
+
+def _readable(layer: LayerDefinition, sample_shape: Shape) -> LayerDefinition:
+    """An Input in place of a data layer that is written in Python, or comes from a fork."""
+    old = layer.param
+    if old.bottom or not old.top or (old.type in layer_types() and old.type != "Python"):
+        return layer
+    param = LayerParameter(
+        name=old.name, type="Input", top=old.top[:1], include=old.include, exclude=old.exclude
+    )
+    param.input_param.shape.add(dim=(1, *sample_shape))
+    return replace(layer, param=param, foreign_fields=())
 
 
 def _is_source(report: LayerReport) -> bool:
@@ -143,7 +158,9 @@ def _main_judges(judges: list[LayerReport]) -> list[LayerReport]:
 
 
 def _learns(analysis: NetAnalysis, source: Source) -> bool:
-    return any(analysis.layers[position].learnables for position in _ancestors(analysis, {source}))
+    """True also where that cannot be told, so that the cause is reported."""
+    reports = (analysis.layers[position] for position in _ancestors(analysis, {source}))
+    return any(r.learnables or (r.sources and None in r.top_shapes) for r in reports)
 
 
 def _loss_behind(judge: LayerReport, net: NetDefinition) -> LayerParameter:

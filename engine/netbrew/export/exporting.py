@@ -25,6 +25,7 @@ from netbrew.proto.caffe_pb2 import PoolingParameter
 from netbrew.prototxt.definition import NetDefinition
 
 TOLERANCE = 1e-4  # of an output's range
+_ROUNDING = 1e-6  # of a float32, after a few operations
 _LABELS_FILE = "labels.txt"
 
 Content = bytes | Callable[[Path], None]  # of a file, or a function that writes it
@@ -47,6 +48,12 @@ class Difference:
 
     largest: float
     share: float  # of that output's range
+    size: float = 0  # of that output's largest value
+
+    @property
+    def matters(self) -> bool:
+        """Where an output hardly varies, rounding alone is a large share of its range."""
+        return self.share > TOLERANCE and self.largest > _ROUNDING * self.size
 
     def __str__(self) -> str:
         return (
@@ -82,7 +89,7 @@ def export(request: Request, progress: Callable[[str], None] = lambda stage: Non
             progress("Checking the result")
             inputs = original.test_inputs()
             result.difference = difference(original.run(inputs), run(inputs))
-            if not result.difference.share <= TOLERANCE:
+            if result.difference.matters:
                 message = (
                     f"The export differs by more than {TOLERANCE:g} of the output's range. "
                     "Compare it on your own data before you rely on it."
@@ -174,10 +181,10 @@ def difference(ours: Sequence[Floats], theirs: Sequence[Floats]) -> Difference:
             gaps = np.abs(expected[differing].astype(float) - got[differing])
             largest = float(np.nan_to_num(gaps, nan=np.inf, posinf=np.inf).max())
             finite = expected[np.isfinite(expected)].astype(float)
-            # An output of one value has no range, so its size stands in.
-            span = (np.ptp(finite) or np.abs(finite).max()) if finite.size else 0
-            found.append(Difference(largest, largest / (float(span) or 1)))
-    return max(found, key=lambda each: each.share)
+            size = float(np.abs(finite).max(initial=0))
+            span = float(np.ptp(finite)) if finite.size else 0
+            found.append(Difference(largest, largest / (span or size or 1), size))
+    return max(found, key=lambda each: (each.matters, each.share))
 
 
 def write_all(contents: Mapping[Path, Content], keep: Sequence[Path | None] = ()) -> list[Path]:

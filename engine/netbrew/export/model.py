@@ -187,18 +187,16 @@ class Model:
             definition = self.deploy.definition
             layers = (replace(e, param=_doubled(e.param, axes)) for e in definition.layers)
             analysis = analyse(replace(definition, layers=tuple(layers)))
-            if not errors_among(analysis.problems):
+            if not errors_among(analysis.problems) and _steps(analysis) == _steps(self.analysis):
                 return analysis
         return self.analysis
 
     def _batch_axes(self) -> Iterator[dict[str, int]]:
         """Guesses at the batch axis of each input, the likeliest first."""
         inputs = {name: shape for name, shape in self.deploy.inputs.items() if shape}
-        recurrent = [each for each in self.analysis.layers if isinstance(each.layer, Recurrent)]
-        if recurrent:  # their streams are the batch, and the steps stay fixed
-            streams = (recurrent[0].bottom_shapes[1] or ())[1:]
-            yield {name: int(shape[1:2] == streams) for name, shape in inputs.items()}
-        elif inputs:
+        for _, streams in _sequences(self.analysis)[:1]:  # they are a recurrent net's batch
+            yield {name: int(shape[1:2] == (streams,)) for name, shape in inputs.items()}
+        if inputs:
             first, (batch, *_) = next(iter(inputs.items()))
             yield {name: 0 for name, shape in inputs.items() if shape[0] == batch}
             yield {first: 0}
@@ -231,6 +229,17 @@ def constants_of(step: Step) -> list[Floats]:
         np.full(top.shape, filler.value, np.float32)
         for top, filler in zip(step.tops, itertools.cycle(fillers))
     ]
+
+
+def _sequences(analysis: NetAnalysis) -> list[Shape]:
+    """The steps and streams of each recurrent layer."""
+    recurrent = (each for each in analysis.layers if isinstance(each.layer, Recurrent))
+    return [each.bottom_shapes[1] or () for each in recurrent]
+
+
+def _steps(analysis: NetAnalysis) -> list[int]:
+    """These must stay fixed, as ONNX unrolls them."""
+    return [shape[0] for shape in _sequences(analysis)]
 
 
 def _doubled(original: LayerParameter, axes: Mapping[str, int]) -> LayerParameter:

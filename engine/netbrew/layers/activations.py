@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from netbrew.blob import Floats, Shape
 from netbrew.errors import NetbrewError
+from netbrew.kernels import curves
 from netbrew.layers.base import Blobs, Category, Layer, Shapes
 from netbrew.proto.caffe_pb2 import ExpParameter, LogParameter
 
@@ -17,16 +18,39 @@ def sigmoid(x: Floats) -> Floats:
     return result
 
 
-class Activation(Layer):
+class _Activation(Layer):
     category = Category.ACTIVATION
     in_place = True
     backward_reads_bottom = True
 
+    def _known(self, top: Blobs, bottom: Blobs) -> Floats:
+        """What the derivative is found from."""
+        return top[0].data if self.backward_reads_top else bottom[0].data
+
+
+class _Compiled(_Activation):
+    """The activations that nets are trained with, which run as kernels."""
+
+    replayable = True
+
+    def curve(self) -> curves.Curve:
+        raise NotImplementedError
+
+    def forward(self, bottom: Blobs, top: Blobs) -> None:
+        self.curve().forward(bottom[0].data, top[0].data)
+
+    def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
+        if propagate_down[0]:
+            self.curve().backward(self._known(top, bottom), top[0].diff, bottom[0].diff)
+
+
+class _Formula(_Activation):
+    """The rarer functions, in NumPy."""
+
     def value(self, x: Floats) -> ArrayLike:
         raise NotImplementedError
 
-    def slope(self, x: Floats, /) -> ArrayLike:
-        """The derivative, given the top if the layer reads that, and otherwise the bottom."""
+    def slope(self, known: Floats, /) -> ArrayLike:
         raise NotImplementedError
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
@@ -34,42 +58,32 @@ class Activation(Layer):
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         if propagate_down[0]:
-            known = top[0] if self.backward_reads_top else bottom[0]
-            np.multiply(top[0].diff, self.slope(known.data), out=bottom[0].diff)
+            np.multiply(top[0].diff, self.slope(self._known(top, bottom)), out=bottom[0].diff)
 
 
-class _SlopeFromTop(Activation):
-    backward_reads_bottom = False
-    backward_reads_top = True
-
-
-class Sigmoid(_SlopeFromTop):
+class Sigmoid(_Compiled):
     """Squashes each value into 0 to 1: 1 / (1 + exp(−x))."""
 
     type = "Sigmoid"
     param_fields = ("sigmoid_param",)
+    backward_reads_bottom, backward_reads_top = False, True
 
-    def value(self, x: Floats) -> ArrayLike:
-        return sigmoid(x)
-
-    def slope(self, y: Floats) -> ArrayLike:
-        return y * (1 - y)
+    def curve(self) -> curves.Curve:
+        return curves.Curve(curves.SIGMOID)
 
 
-class TanH(_SlopeFromTop):
+class TanH(_Compiled):
     """Squashes each value into −1 to 1."""
 
     type = "TanH"
     param_fields = ("tanh_param",)
+    backward_reads_bottom, backward_reads_top = False, True
 
-    def value(self, x: Floats) -> ArrayLike:
-        return np.tanh(x)
-
-    def slope(self, y: Floats) -> ArrayLike:
-        return 1 - y * y
+    def curve(self) -> curves.Curve:
+        return curves.Curve(curves.TANH)
 
 
-class AbsVal(Activation):
+class AbsVal(_Formula):
     """The absolute value of each value."""
 
     type = "AbsVal"
@@ -83,19 +97,16 @@ class AbsVal(Activation):
         return np.sign(x)
 
 
-class BNLL(Activation):
+class BNLL(_Compiled):
     """A smooth ReLU, also called softplus: log(1 + exp(x))."""
 
     type = "BNLL"
 
-    def value(self, x: Floats) -> ArrayLike:
-        return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
-
-    def slope(self, x: Floats) -> ArrayLike:
-        return sigmoid(x)
+    def curve(self) -> curves.Curve:
+        return curves.Curve(curves.BNLL)
 
 
-class ELU(Activation):
+class ELU(_Compiled):
     """Keeps positive values, and bends negative ones smoothly towards −alpha."""
 
     type = "ELU"
@@ -106,14 +117,11 @@ class ELU(Activation):
         alpha = self.layer_param.elu_param.alpha
         return f"alpha {alpha:.4g}" if alpha != 1 else ""
 
-    def value(self, x: Floats) -> ArrayLike:
-        return np.maximum(x, 0) + self.layer_param.elu_param.alpha * np.expm1(np.minimum(x, 0))
-
-    def slope(self, x: Floats) -> ArrayLike:
-        return np.where(x > 0, 1, self.layer_param.elu_param.alpha * np.exp(x))
+    def curve(self) -> curves.Curve:
+        return curves.Curve(curves.ELU, self.layer_param.elu_param.alpha)
 
 
-class Swish(Activation):
+class Swish(_Compiled):
     """A smooth ReLU that dips below zero: x · sigmoid(beta · x)."""
 
     type = "Swish"
@@ -124,16 +132,11 @@ class Swish(Activation):
         beta = self.layer_param.swish_param.beta
         return f"beta {beta:.4g}" if beta != 1 else ""
 
-    def value(self, x: Floats) -> ArrayLike:
-        return x * sigmoid(x * np.float32(self.layer_param.swish_param.beta))
-
-    def slope(self, x: Floats) -> ArrayLike:
-        scaled = x * np.float32(self.layer_param.swish_param.beta)
-        gate = sigmoid(scaled)
-        return gate + scaled * gate * (1 - gate)
+    def curve(self) -> curves.Curve:
+        return curves.Curve(curves.SWISH, self.layer_param.swish_param.beta)
 
 
-class Clip(Activation):
+class Clip(_Compiled):
     """Holds each value between min and max."""
 
     type = "Clip"
@@ -152,14 +155,11 @@ class Clip(Activation):
     def caption(self) -> str:
         return f"{self.layer_param.clip_param.min:.4g} to {self.layer_param.clip_param.max:.4g}"
 
-    def value(self, x: Floats) -> ArrayLike:
-        return np.clip(x, self.layer_param.clip_param.min, self.layer_param.clip_param.max)
-
-    def slope(self, x: Floats) -> ArrayLike:
-        return (x >= self.layer_param.clip_param.min) & (x <= self.layer_param.clip_param.max)
+    def curve(self) -> curves.Curve:
+        return curves.Curve(curves.CLIP, self.layer_param.clip_param.min, self.layer_param.clip_param.max)
 
 
-class Threshold(Activation):
+class Threshold(_Formula):
     """1 where a value is above the threshold, and 0 elsewhere; passes no gradient."""
 
     type = "Threshold"
@@ -177,7 +177,7 @@ class Threshold(Activation):
         return np.float32(0)
 
 
-class Power(Activation):
+class Power(_Formula):
     """Scales, shifts and raises to a power: (scale · x + shift) ^ power."""
 
     type = "Power"
@@ -203,12 +203,13 @@ class Power(Activation):
         return factor * (param.scale * x + param.shift) ** (param.power - 1)
 
 
-class Exp(_SlopeFromTop):
+class Exp(_Formula):
     """The exponential of each value: base ^ (scale · x + shift)."""
 
     type = "Exp"
     param_fields = ("exp_param",)
     common_fields = ("exp_param.base", "exp_param.scale", "exp_param.shift")
+    backward_reads_bottom, backward_reads_top = False, True
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         log_of_base(self.layer_param.exp_param)
@@ -227,7 +228,7 @@ class Exp(_SlopeFromTop):
         return y * (log_of_base(self.layer_param.exp_param) * self.layer_param.exp_param.scale)
 
 
-class Log(Activation):
+class Log(_Formula):
     """The logarithm of each value: log(scale · x + shift), to any base."""
 
     type = "Log"

@@ -76,6 +76,23 @@ def test_a_net_whose_data_is_missing_needs_the_sample_shape():
     assert deploy_net(net, sample_shape=(3, 4, 4)).inputs == {"x": (1, 3, 4, 4)}
 
 
+def test_a_python_data_layer_gives_way_to_an_input_of_the_sample_shape():
+    reader = layer("d", "Python", "", "x label", 'python_param { module: "m" layer: "L" }')
+    net = parse_net(reader + fc("y", "x") + layer("loss", "SoftmaxWithLoss", "y label"))
+    deploy = deploy_net(net, sample_shape=(3, 4, 4))
+    assert (deploy.inputs, deploy.outputs) == ({"x": (1, 3, 4, 4)}, ("prob",))
+
+
+def test_unrolled_steps_are_never_called_a_free_batch(tmp_path):
+    shapes = "input_param { shape { dim: [6, 3] } shape { dim: 6 } }"
+    text = layer("in", "Input", "", "x c", shapes)
+    text += layer("xs", "Reshape", "x", None, "reshape_param { shape { dim: [-1, 2, 3] } }")
+    text += layer("cs", "Reshape", "c", None, "reshape_param { shape { dim: [-1, 2] } }")
+    text += layer("y", "LSTM", "xs cs", None, "recurrent_param { num_output: 2 }")
+    result = sample_of(parse_net(text), tmp_path).export("onnx", tmp_path / "net.onnx")
+    assert "stays fixed" in result.problems[0].message and not result.difference.matters
+
+
 FOLLOWERS = (
     layer("bn", "BatchNorm", "y", "y")
     + layer("s", "Scale", "y", "z", "scale_param { bias_term: true }")
@@ -199,4 +216,6 @@ def test_a_difference_is_never_hidden():
 
     assert (found([0, 4], [1, 4]).largest, found([0, 4], [1, 4]).share) == (1, 0.25)
     assert found([0, 4], [np.nan, 4]).share == found([0, 4], [[0, 4]]).share == np.inf
+    assert found([0, 4], [0.001, 4]).matters
+    assert not found([0.1, 0.10001], [0.10000001, 0.10001]).matters
     assert found([np.nan, np.inf], [np.nan, np.inf]).share == 0

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import netbrew
-from netbrew.prototxt.reading import read_net
+from netbrew.prototxt.reading import parse_net, read_net
 from netbrew_app.project.templates import TEMPLATES, from_template
 from tests.engine.export.helpers import run_in_onnx, run_in_torch, sample_of
 from tests.peers import caffe_python, run_script, torch_python
@@ -72,6 +72,8 @@ def samples(request, tmp_path_factory):
             net = (
                 read_net(zoo / f"{name}.prototxt") if zoo else from_template(name).net.definition()
             )
+            if "VDSR" in name:  # a smaller image than it declares, to be quick
+                net = parse_net((zoo / f"{name}.prototxt").read_text().replace("256", "41"))
             weights = name in PRETRAINED and zoo / f"{PRETRAINED[name]}.caffemodel"
             prepare = (lambda net: net.copy_from(weights)) if weights else calibrate
             made[name] = sample_of(net, tmp_path_factory.mktemp("model"), two_samples, prepare)
@@ -82,9 +84,8 @@ def samples(request, tmp_path_factory):
     return sample
 
 
-QUICK = [*TEMPLATES, *(name for name in PRETRAINED if "VDSR" not in name)]
 ALL = [*TEMPLATES, *PRETRAINED, *LARGE]
-MODELS = [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)) for name in ALL]
+MODELS = [pytest.param(name, marks=[pytest.mark.slow] * (name in LARGE)) for name in ALL]
 
 
 @pytest.mark.parametrize("name", MODELS)
