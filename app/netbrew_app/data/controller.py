@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 Then = Callable[[DataSet], object]
 
-_LOCATE = "Locate…"
 _LISTED = 8  # of the skipped samples
 
 
@@ -42,7 +41,9 @@ class DataController(QObject):
         self.dialog: ImportDialog | None = None
         self._window = window
         self._workspace = window.workspace
+        self._offer = ""
         self._workspace.loaded.connect(self.offer_missing_data)
+        self._workspace.analysed.connect(self._withdraw_needless_offer)
 
     # Getting a data set
 
@@ -204,18 +205,20 @@ class DataController(QObject):
     # Missing data
 
     def offer_missing_data(self) -> None:
-        """Gives way to another offer that is waiting; the Data panel repeats this one."""
-        banner, missing = self._window.banner, missing_paths(self._workspace.definition)
-        if _LOCATE in banner.buttons:  # it was for the net before
-            banner.dismiss()
-        if missing and not banner.buttons:
+        self._window.banner.withdraw(self._offer)
+        if missing := missing_paths(self._workspace.definition):
             offers: dict[str, Callable[[], object]] = {
-                _LOCATE: self.locate,
+                "Locate…": self.locate,
                 "Use Fashion-MNIST": partial(self.use_sample, "fashion_mnist"),
                 "Use Digits": partial(self.use_sample, "mnist_digits"),
             }
-            message = f'The net\'s data "{missing[0].written}" was not found.'
-            self._window.notify(message, "warning", offers)
+            self._offer = f'The net\'s data "{missing[0].written}" was not found.'
+            self._window.notify(self._offer, "warning", offers)
+
+    def _withdraw_needless_offer(self) -> None:
+        if self._offer and not missing_paths(self._workspace.definition):
+            self._window.banner.withdraw(self._offer)
+            self._offer = ""
 
     def locate(self, folder: Path | None = None) -> None:
         missing = missing_paths(self._workspace.definition)
@@ -244,6 +247,6 @@ class DataController(QObject):
                 )
         if left := missing_paths(self._workspace.definition):
             message = f'"{left[0].written}" was not found in {folder}.'
-            self._window.notify(message, "warning", {_LOCATE: self.locate})
+            self._window.notify(message, "warning", {"Locate…": self.locate})
         else:
             self._window.notify("The net's data was found.", "success")

@@ -11,7 +11,8 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -40,11 +41,11 @@ from netbrew_app.data.import_form import ImportForm
 from netbrew_app.data.jobs import LatestJob, progress_of
 from netbrew_app.data.pictures import is_picture, to_image
 from netbrew_app.data.sample_view import Samples, SampleView, Tile, column_names
-from netbrew_app.widgets.labels import plain_label, set_role
+from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
 from netbrew_app.widgets.tasks import Task
 
 _INVITATION = (
-    "Choose a folder that has a folder of images for each class, or a CSV table, a Caffe list "
+    "Choose or drop a folder that has a folder of images for each class, or a CSV table, a Caffe list "
     "file, IDX files, CIFAR-10's binary files or a .npz archive."
 )
 
@@ -75,9 +76,13 @@ class ImportDialog(QDialog):
         self.source, self.out = QLineEdit(), QLineEdit()
         self.source.setAccessibleName("Source")
         self.out.setAccessibleName("Save in")
-        self.status = plain_label(_INVITATION, "muted", wrap=True)
+        self.status = plain_label(role="muted", wrap=True)
+        self._invitation = EmptyHint(_INVITATION)
         self.preview = SampleView()
         self.preview.setMinimumHeight(96)
+        self.preview.hide()
+        self.setAcceptDrops(True)
+        self.source.setAcceptDrops(False)
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedHeight(6)
         self.progress.hide()
@@ -99,6 +104,7 @@ class ImportDialog(QDialog):
         layout.setContentsMargins(18, 18, 18, 14)
         layout.setSpacing(12)
         layout.addWidget(self._fields)
+        layout.addWidget(self._invitation, 1)
         layout.addWidget(self.preview, 1)
         for widget in (self.status, self.progress, buttons):
             layout.addWidget(widget)
@@ -130,6 +136,15 @@ class ImportDialog(QDialog):
 
     # The source
 
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        is_file = any(url.isLocalFile() for url in event.mimeData().urls()[:1])
+        event.setAccepted(is_file and not self._is_importing)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.set_source(Path(event.mimeData().urls()[0].toLocalFile()))
+
     def _choose_folder(self) -> None:
         if path := QFileDialog.getExistingDirectory(self, "Choose a folder", self.source.text()):
             self.set_source(Path(path))
@@ -148,6 +163,8 @@ class ImportDialog(QDialog):
         if text and text != self._looked_at:
             self._looked_at = text
             self.form.reset()
+            self._invitation.hide()
+            self.preview.show()
             name = _path(self.source).name.partition(".")[0] or "data"
             self.out.setText(str(_free_folder(home.data_folder(), name)))
             self._look()

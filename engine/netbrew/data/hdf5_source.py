@@ -31,6 +31,7 @@ from netbrew.files import locate
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _BLOCK_BYTES = 8 << 20
+_UNPACKED_BYTES = 256 << 20
 
 
 def is_hdf5(path: Path) -> bool:
@@ -87,6 +88,7 @@ class Hdf5Source(Source):
         self.path = path
         self.names = names
         self._files = files
+        self._kept: dict[tuple[int, int], Array] = {}  # by file and part
         self._shapes: list[Shape] = []
         self._sizes = [self._inspect(file) for file in files]
         self._starts = np.cumsum([0, *self._sizes])
@@ -162,8 +164,23 @@ class Hdf5Source(Source):
             rows = indexes[places] - self._starts[owner]
             with _opened(self._files[owner]) as file, np.errstate(over="ignore"):
                 for part, column in zip(parts, columns, strict=True):
-                    _copy_rows(file[self.names[part]], rows, column, places)
+                    dataset, is_shuffled = file[self.names[part]], np.sum(np.diff(rows) < 0) > 8
+                    if is_shuffled and dataset.compression and dataset.nbytes <= _UNPACKED_BYTES:
+                        column[places] = self._unpacked(int(owner), part, dataset)[rows]
+                    else:
+                        _copy_rows(dataset, rows, column, places)
         return columns
+
+    def _unpacked(self, owner: int, part: int, dataset: Any) -> Array:
+        """Shuffled rows lie in every chunk, so each read would decompress the whole again."""
+        if (values := self._kept.get((owner, part))) is None:
+            values = dataset[()]
+            others = {key: kept for key, kept in self._kept.items() if key[0] == owner}
+            self._kept = others | {(owner, part): values}
+        return values
+
+    def release(self) -> None:
+        self._kept = {}
 
 
 def _copy_rows(dataset: Any, rows: Indexes, out: Array, places: Indexes) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from array import array
 from collections.abc import Iterator
@@ -86,8 +87,19 @@ class Finder:
         self._folders = [list_file.parent, *([net_folder] if net_folder else [])]
         self._root = root
         self._working_folder = Path.cwd()
+        self._last_place = self._working_folder, ""
 
     def find(self, name: str) -> Path | None:
+        """Tries the place of the last find first, as the search costs more than a small image."""
+        here, (then, start) = Path.cwd(), self._last_place
+        if start and here == then and os.path.isfile(start + name):  # noqa: PTH113 (never raises)
+            return Path(start + name)
+        found = self._search(name)
+        if found is not None and (whole := found.as_posix()).endswith(name):
+            self._last_place = here, whole.removesuffix(name)
+        return found
+
+    def _search(self, name: str) -> Path | None:
         # Caffe joins the two with nothing between, but people often leave out the slash.
         spellings = [self._root + name, *([f"{self._root}/{name}"] if self._root else [])]
         for spelling in spellings:

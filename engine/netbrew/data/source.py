@@ -85,6 +85,9 @@ class Source(ABC):
     def describe(self, index: int) -> str:
         """Where a person would find the sample."""
 
+    def release(self) -> None:  # noqa: B027 (most keep nothing)
+        """Lets go of any samples that were kept for speed."""
+
     def sample(self, index: int) -> list[Array]:
         return [np.asarray(column[0]) for column in self.read(np.array([index], np.int64))]
 

@@ -140,7 +140,8 @@ def test_cancelling_stops_the_import_and_then_closes(qtbot, wait, window, tmp_pa
 def test_an_ambiguous_table_becomes_a_regression(qtbot, wait, window, answers, tmp_path):
     rows = "".join(f"{1 + n % 7},{n:03};{20 + 3 * (n % 7)},{n:03}\n" for n in range(1, 60))
     (tmp_path / "t.csv").write_text("size;price\n" + rows)
-    drop(canvas(window), tmp_path / "t.csv")
+    window.data.import_data()
+    drop(window.data.dialog, tmp_path / "t.csv")
     wait(lambda: window.data.dialog and "ambiguous" in window.data.dialog.status.text())
     dialog = window.data.dialog
     assert dialog.out.text() == str(home.data_folder() / "t")

@@ -204,6 +204,7 @@ class DataLayer(Layer):
     def close(self) -> None:
         if self._prefetcher is not None:
             self._prefetcher.close()
+            self.source.release()
 
     # What each type fills in
 

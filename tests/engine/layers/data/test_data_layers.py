@@ -94,6 +94,17 @@ def test_each_epoch_has_every_sample_once_in_a_new_order(tmp_path, text):
     assert net.layers[0].batch_indexes.tolist() == second[-4:].tolist()
 
 
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_shuffled_rows_stay_with_their_labels(tmp_path, compression):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset(
+            "data", data=np.arange(500).repeat(3).reshape(-1, 3), compression=compression
+        )
+        file["label"] = np.arange(500)
+    net = build(tmp_path, hdf5_data("shuffle: true", source="a.h5"))
+    assert all((each["data"].T == each["label"]).all() for each in batches(net, 140))
+
+
 def test_training_sees_every_crop_and_its_mirror_with_the_mean_taken_off_first(tmp_path):
     image = make_lmdb(tmp_path / "db", 1, (2, 4, 5))[0]
     write_mean(tmp_path, mean := noise(2, 4, 5, seed=1))
