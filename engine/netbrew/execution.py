@@ -23,7 +23,10 @@ _Step = tuple[Task, bool]  # and whether it goes backward
 
 class Executor:
     def __init__(self, nodes: list[Node]) -> None:
+        """The layers are set up and shaped already."""
         self._tasks = make_tasks(nodes)
+        for task in self._tasks:
+            task.settle()
         self._plans: dict[tuple[object, ...], list[_Stretch]] = {}
 
     def invalidate(self) -> None:
@@ -74,7 +77,9 @@ class _Stretch:
 
     def run(self) -> None:
         for task, backward in self._steps:
-            if task.node.layer.reshapes_each_pass and not backward:
+            if backward:
+                task.reshape_for_backward()
+            elif task.node.layer.reshapes_each_pass:
                 task.reshape()
             else:
                 task.reshape_if_stale()

@@ -121,7 +121,6 @@ class Net:
         else:
             plan_backward(self.nodes, force_backward)
         self.executor = Executor(self.nodes)
-        self.executor.reshape()
         self._index_by_name()
 
     def _index_by_name(self) -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from netbrew.blob import Blob
+from netbrew.blob import Blob, Shape
 from netbrew.kernels import elementwise
 from netbrew.nodes import Node
 
@@ -19,6 +19,7 @@ class Task:
     saved: Blob | None = None  # its bottom from before it worked in place, if that is needed
     layout: int = -1
     reshapes: int = 0  # so far
+    _shapes: list[Shape] = field(default_factory=list)
 
     @property
     def blobs(self) -> list[Blob]:
@@ -36,15 +37,26 @@ class Task:
         self.reshapes += 1
         with node.blamed():
             node.layer.reshape(node.bottom, node.top)
+        self.settle()
+
+    def settle(self) -> None:
+        """Follows the layer's own reshape."""
+        node = self.node
         if self.saved is not None:
             self.saved.reshape(*node.bottom[0].shape)
         for weight, top in zip(node.layer.loss_weights, node.top, strict=True):
             if weight:
                 top.diff[...] = weight
-        self.layout = self.current_layout()
+        self.layout, self._shapes = self.current_layout(), [blob.shape for blob in self.blobs]
 
     def reshape_if_stale(self) -> None:
         if self.layout != self.current_layout():
+            self.reshape()
+
+    def reshape_for_backward(self) -> None:
+        """Only if it must: a layer's reshape may wipe what its forward pass left for this one."""
+        shapes = [blob.shape for blob in self.blobs]
+        if shapes != self._shapes and not self.node.layer.reshapes_each_pass:
             self.reshape()
 
     def save_bottom(self) -> None:

@@ -92,7 +92,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     known = [*nets.TRAINED, *CHECKS]
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(known)}; all if none")
-    parser.add_argument("--rounds", type=int, default=5, help="turns that each engine gets")
+    parser.add_argument("--rounds", type=int, default=4, help="turns that each engine gets")
     parser.add_argument("--seconds", type=float, default=0.25, help="the length of a turn")
     parser.add_argument("--iterations", type=int, default=20_000, help="in the window")
     parser.add_argument("--threads", type=int)

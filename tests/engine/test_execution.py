@@ -61,6 +61,41 @@ def test_a_bad_label_on_a_tape_is_blamed_on_its_layer():
     assert net.executor.forward_backward() == loss
 
 
+COUNTING = """
+import numpy as np, netbrew
+
+class Doubling(netbrew.Layer):
+    reshapes = 0
+
+    def reshape(self, bottom, top):
+        self.reshapes += 1
+        self.slopes = np.zeros(bottom[0].shape)
+        top[0].reshape(*bottom[0].shape)
+
+    def forward(self, bottom, top):
+        self.slopes[...] = 2
+        top[0].data[...] = 2 * bottom[0].data
+
+    def backward(self, top, propagate_down, bottom):
+        bottom[0].diff[...] = top[0].diff * self.slopes
+"""
+
+
+def test_a_python_layer_is_reshaped_once_to_build_and_once_before_each_forward(tmp_path):
+    (tmp_path / "doubling_layer.py").write_text(COUNTING)
+    (tmp_path / "net.prototxt").write_text("""
+        force_backward: true input: "x" input_shape { dim: 2 }
+        layer { name: "twice" type: "Python" bottom: "x" top: "y"
+                python_param { module: "doubling_layer" layer: "Doubling" } }
+    """)
+    net = Net(tmp_path / "net.prototxt", TRAIN)
+    for passes, size in enumerate((2, 50), 1):
+        net.blobs["x"].reshape(size)
+        net.forward()
+        assert (net.backward(y=np.ones(size))["x"] == 2).all()
+        assert net.layer_dict["twice"].reshapes == 1 + passes
+
+
 def test_the_bits_do_not_depend_on_which_threads_turn_up():
     def gradient():
         net = build(nets.lenet(16))
