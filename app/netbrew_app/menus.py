@@ -14,7 +14,8 @@ class Menus:
     def __init__(self, window: QMainWindow) -> None:
         self.menus = {title[1:]: window.menuBar().addMenu(title) for title in _TITLES}
         self._section_ends: dict[tuple[str, str], QAction] = {}
-        self.toolbar = QToolBar("Toolbar", objectName="main", movable=False)
+        self.toolbar = QToolBar("Toolbar", movable=False)
+        self.toolbar.setObjectName("main")
         self.toolbar.setIconSize(QSize(19, 19))
         self.toolbar.toggleViewAction().setVisible(False)
         window.addToolBar(self.toolbar)

@@ -21,7 +21,7 @@ def get(key: str, default: T) -> T:
         return default
     if isinstance(default, float) and type(value) is int:
         value = float(value)
-    return value if type(value) is type(default) else default  # type: ignore[return-value]
+    return value if type(value) is type(default) else default
 
 
 def put(key: str, value: Any) -> None:

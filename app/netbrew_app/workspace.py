@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from netbrew.analysis.net import NetAnalysis, analyse
+from netbrew.analysis.net import analyse
+from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver import analyse_solver
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError, Problem, errors_among

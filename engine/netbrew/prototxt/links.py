@@ -106,6 +106,13 @@ class Links:
             if name in tops and not self.meet(index, top.layer)
         }
 
+    def overwriters(self, top: End) -> list[End]:
+        """The bottoms that read this top, to work on it in place."""
+        name = self.tops[top.layer][top.slot]
+        if not any(name in tops for index, tops in self.tops.items() if index > top.layer):
+            return []  # known without tracing every wire of the net
+        return sorted(filter(self.is_in_place, self.readers[top]))
+
     def namesakes(self, top: End) -> tuple[set[End], set[End]]:
         """The tops and the bottoms that must change their name together with this top."""
         tops, bottoms, waiting = {top}, set[End](), [top]

@@ -72,13 +72,14 @@ class Rewiring:
     def connect(self, top: End, bottom: End) -> None:
         source, reader = self._top(top), self._now(bottom)
         links = self.links
-        if source in links.sources[reader]:
+        present = links.bottoms[reader.layer][reader.slot : reader.slot + 1]
+        if present == [links.tops[source.layer][source.slot]] and source in links.sources[reader]:
             return
         self._check_connection(source, reader)
         if links.is_in_place(reader):
             self._step_out(reader)
-        for rival in sorted(self.links.readers[source]):
-            if self.links.is_in_place(rival) and self._can_step_out(rival):
+        for rival in self.links.overwriters(source):
+            if self._can_step_out(rival):
                 self._step_out(rival)
         name = self.links.tops[source.layer][source.slot]
         self._put_after(self._writers(source, reader.layer), reader.layer)
@@ -226,7 +227,7 @@ class Rewiring:
         links = self.links
         ends = list(links.stand_ins(source))
         for end in ends:  # it grows: layers of one phase that could not step out of place
-            ends += [each for each in links.readers[end] if links.is_in_place(each)]
+            ends += links.overwriters(end)
         return {end.layer for end in ends if links.meet(end.layer, reader)}
 
     def _put_after(self, writers: set[int], reader: int) -> None:

@@ -401,3 +401,11 @@ def test_a_forks_layer_is_rewired_like_any_other(hand):
     assert (
         hand.bottoms("odd") == ["pool"] and "permute_param { order: 1 }" in hand.workspace.net.text
     )
+
+
+def test_a_classifier_head_ends_a_net_with_its_labels(hand):
+    hand.workspace.load(Document())
+    for title in ("Data", "Conv-BN-Scale-ReLU", "Classifier head"):
+        hand.double_click(hand.entry(title))
+    assert hand.bottoms("loss") == hand.bottoms("accuracy") == ["scores1", "label"]
+    assert hand.bottoms("scores1") == ["conv1"] and hand.workspace.problems == []

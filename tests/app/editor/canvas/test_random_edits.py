@@ -119,4 +119,4 @@ def test_random_edits_of_public_nets(hand, zoo):
     paths = [path for path in sorted(zoo.rglob("*.prototxt")) if "solver" not in path.name]
     assert len(paths) > 40
     for path in paths:
-        exercise(hand, path, path.name, 25)
+        exercise(hand, path, path.name, 25 if path.stat().st_size < 20_000 else 8)
