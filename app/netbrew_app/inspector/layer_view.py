@@ -26,6 +26,9 @@ from netbrew_app.inspector.subjects import (
 )
 from netbrew_app.widgets.buttons import Segmented
 
+# On a made-up input, their weights say more than their outputs.
+_WEIGHTS_FIRST = ("Convolution", "Deconvolution", "InnerProduct")
+
 
 class LayerView(QWidget):
     read = Signal(str)
@@ -75,6 +78,7 @@ class LayerView(QWidget):
         controls.addStretch()
         for switch in self.switches.values():
             controls.addWidget(switch)
+            switch.hide()  # all three together would widen the dock
         self._arrays = QWidget()
         row = QHBoxLayout(self._arrays)
         row.setContentsMargins(0, 0, 0, 0)
@@ -97,9 +101,10 @@ class LayerView(QWidget):
     def show_layer(self, capture: Capture, layer: LayerCapture, sample: int) -> None:
         self._capture, self.layer, self._sample = capture, layer, sample
         subjects = subjects_of(layer)
-        self.subject = (
-            self._wanted if self._wanted in subjects else next(iter(subjects), self.subject)
-        )
+        wanted = self._wanted
+        if wanted is None and capture.moment.made_up and layer.info.type in _WEIGHTS_FIRST:
+            wanted = Subject("param")
+        self.subject = wanted if wanted in subjects else next(iter(subjects), self.subject)
         if subjects != self._subjects:
             self._subjects = subjects
             self.chooser.clear()

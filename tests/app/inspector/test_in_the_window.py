@@ -103,6 +103,15 @@ def test_after_a_run_any_node_shows_the_engines_blobs(qtbot, small):
     assert np.array_equal(on_screen(panel, 1), np.maximum(on_screen(panel), 0))
 
 
+def test_the_panel_fits_the_narrowest_dock(qtbot, small):
+    widths = [small.inspector.panel.minimumSizeHint().width()]
+    for name in ("pool", "relu", "conv"):
+        widths.append(look_at(qtbot, small, name).minimumSizeHint().width())
+    choose(small.inspector.panel.view, "Weights")
+    widths.append(settle(qtbot, small).minimumSizeHint().width())
+    assert max(widths) <= 390
+
+
 def test_a_wire_shows_its_blob_and_a_test_layer_its_phase(qtbot, small):
     panel = finish(qtbot, small)
     small.workspace.select(blob=BlobRef(0, 1))
