@@ -156,7 +156,8 @@ class Clip(_Compiled):
         return f"{self.layer_param.clip_param.min:.4g} to {self.layer_param.clip_param.max:.4g}"
 
     def curve(self) -> curves.Curve:
-        return curves.Curve(curves.CLIP, self.layer_param.clip_param.min, self.layer_param.clip_param.max)
+        param = self.layer_param.clip_param
+        return curves.Curve(curves.CLIP, param.min, param.max)
 
 
 class Threshold(_Formula):

@@ -12,6 +12,8 @@ from netbrew_app.export.jobs import FORMATS
 
 
 def open_dialog(qtbot, window, key, destination):
+    window.activateWindow()
+    qtbot.waitUntil(window.isActiveWindow)
     qtbot.keyClick(window, Qt.Key.Key_E, Qt.KeyboardModifier.ControlModifier)
     dialog = window.export.dialog
     item = dialog.formats.item([each.key for each in FORMATS].index(key))
