@@ -217,7 +217,8 @@ class Net:
     def copy_from(self, path: files.StrPath) -> WeightReport:
         """Loads a caffemodel, binary or HDF5, into the layers of the same names."""
         report = load_weights(self.layers, weight_files.read_weights(path), Path(path))
-        log.log(logging.INFO if report.matched else logging.WARNING, "%s: %s", path, report)
+        sound = report.matched and not report.non_finite
+        log.log(logging.INFO if sound else logging.WARNING, "%s: %s", path, report)
         return report
 
     load_hdf5 = copy_from

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from netbrew.blob import Blob, Shape, format_shape
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.base import Layer
@@ -28,6 +30,7 @@ class WeightReport:
     missing: list[str] = field(default_factory=list)  # in the net only: these keep their values
     unused: list[str] = field(default_factory=list)  # in the file only
     mismatched: list[Mismatch] = field(default_factory=list)
+    non_finite: list[str] = field(default_factory=list)  # matched, but holding NaN or infinity
 
     def __str__(self) -> str:
         parts = [f"Took the weights of {len(self.matched)} layer{'s' * (len(self.matched) != 1)}."]
@@ -35,6 +38,7 @@ class WeightReport:
             ("Not in the file, so starting afresh", self.missing),
             ("In the file but not in the net", self.unused),
             ("Of another shape", [f"{each.layer} ({each})" for each in self.mismatched]),
+            ("Holding NaN or infinity, as after a run that diverged", self.non_finite),
         ):
             if names:
                 more = f" and {len(names) - 12} more" if len(names) > 12 else ""
@@ -66,6 +70,8 @@ def match_weights(
             for index, blob in source.blobs.items()
         ):
             report.matched.append(name)
+            if not all(np.isfinite(blob.values).all() for blob in source.blobs.values()):
+                report.non_finite.append(name)
         else:
             found = tuple(blob.values.shape for _, blob in sorted(source.blobs.items()))
             report.mismatched.append(Mismatch(name, found, tuple(shapes)))

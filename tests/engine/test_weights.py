@@ -68,3 +68,10 @@ def test_arrays_survive_the_wire(shape):
     proto = blob_proto.from_array(data, -data)
     np.testing.assert_array_equal(blob_proto.to_array(proto), data, strict=True)
     np.testing.assert_array_equal(blob_proto.to_array(proto, diff=True), -data, strict=True)
+
+
+def test_weights_from_a_diverged_run_are_pointed_out(tmp_path):
+    net = build(CLASSIFIER)
+    net.params["scores"][1].data[0] = np.nan
+    net.save(tmp_path / "diverged.caffemodel")
+    assert "diverged: scores." in str(net.copy_from(tmp_path / "diverged.caffemodel"))

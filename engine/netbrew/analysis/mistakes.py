@@ -1,15 +1,12 @@
 """Nets that run, but not as their authors meant: mistakes that span more than one layer."""
 
+import itertools
 import math
 
 from netbrew.analysis.report import LayerReport, NetAnalysis, Source
 from netbrew.analysis.wiring import LOSS_OF
 from netbrew.errors import FieldChange, Fix
 
-# Caffe's versions of these copy what their backward pass needs before it can be overwritten.
-_KEEP_A_COPY = {"BatchNorm", "Scale", "PReLU"}
-# These leave a ReLU's output positive wherever any gradient comes back through them.
-_HARMLESS_AFTER_RELU = {"Dropout", "ReLU"}
 _BUILT_INTO_LOSS = {loss: activation for activation, loss in LOSS_OF.items()}
 # Their tops are of no use as a net's outputs.
 _ONLY_STEPS = {"ReLU", "PReLU", "ELU", "Dropout", "LRN", "BatchNorm", "Scale"}
@@ -20,19 +17,17 @@ _LARGEST_GAIN = 10  # xavier and msra give 1 to 1.4
 
 def find_mistakes(analysis: NetAnalysis) -> None:
     _check_names(analysis)
+    for source in analysis.readers:
+        _check_bypassed(source, analysis)
     hidden = _hidden_layers(analysis)
     for report in analysis.layers:
         if report.layer is None:
             continue
-        if report.is_in_place():
-            _check_in_place(report, analysis)
         if report.position in analysis.under_loss:
             _check_loss_input(report, analysis)
             _check_filler_size(report, analysis)
             if report.position in hidden:
                 _check_filler(report)
-        elif report.param.type in _ONLY_STEPS:
-            _check_bypassed(report, analysis)
         if report.problems and not report.sources:
             _allow_raw_pixels(report, analysis)
         if report.param.type == "Convolution":
@@ -126,22 +121,21 @@ def _use_xavier(field: str) -> Fix:
     return Fix("Use the xavier filler", (FieldChange(None, f"{field}.type", "xavier"),))
 
 
-def _check_bypassed(report: LayerReport, analysis: NetAnalysis) -> None:
-    source = report.sources[0]
-    if source is None or report.is_in_place() or Source(report.position, 0) in analysis.readers:
-        return
-    for reader in analysis.readers[source]:
-        if reader.position > report.position and reader.param.type in _TAKE_FEATURES:
-            top, bottom = report.param.top[0], f"bottom[{reader.sources.index(source)}]"
-            change = FieldChange(reader.definition.index, bottom, top)
-            report.complain(
+def _check_bypassed(source: Source, analysis: NetAnalysis) -> None:
+    """An activation that got a top of its own, while the next layer kept the old bottom."""
+    for step, reader in itertools.pairwise(analysis.readers[source]):
+        if step.layer is None or step.param.type not in _ONLY_STEPS or any(step.loss_weights):
+            continue
+        if reader.param.type in _TAKE_FEATURES and Source(step.position, 0) not in analysis.readers:
+            top, index = step.param.top[0], reader.sources.index(source)
+            change = FieldChange(reader.definition.index, f"bottom[{index}]", top)
+            step.complain(
                 "warning",
-                f'Nothing reads "{top}": "{reader.name}" takes "{report.param.bottom[0]}" from '
+                f'Nothing reads "{top}": "{reader.name}" takes "{reader.param.bottom[index]}" from '
                 "before this layer, so this layer has no effect. Connect its top instead.",
                 "top[0]",
                 Fix(f'Feed "{reader.name}" with "{top}"', (change,)),
             )
-            return
 
 
 def _check_channels_first(report: LayerReport, analysis: NetAnalysis) -> None:
@@ -157,58 +151,6 @@ def _check_channels_first(report: LayerReport, analysis: NetAnalysis) -> None:
             f"{width}×{channels}×{height}.",
             "bottom[0]",
         )
-
-
-def _check_in_place(report: LayerReport, analysis: NetAnalysis) -> None:
-    source, producer = report.sources[0], analysis.producer(report)
-    if source is None or producer is None or report.layer is None:
-        return
-    blob = report.param.top[0]
-    others = [reader for reader in analysis.readers[source] if reader is not report]
-    trains = report.position in analysis.under_loss or analysis.net.header.force_backward
-    if others:
-        fault = f'It overwrites "{blob}", which "{others[0].name}" reads first. Caffe refuses this'
-    elif not report.layer.in_place:
-        fault = f"{report.param.type} is not made to work in place. Caffe may refuse it or go wrong"
-    elif trains and _caffe_needs_output(producer, report):
-        fault = (
-            f'It works in place, overwriting the output that "{producer.name}" needs for its '
-            "gradient. Caffe computes a wrong gradient here"
-        )
-    else:
-        return
-    report.complain(
-        "warning",
-        f"{fault}; Netbrew keeps the two values apart. Give the top a new name.",
-        "top[0]",
-        _own_top(report, analysis),
-    )
-
-
-def _caffe_needs_output(producer: LayerReport, overwriter: LayerReport) -> bool:
-    layer, kind = producer.layer, producer.param.type
-    if layer is None or kind in _KEEP_A_COPY:
-        return False
-    if kind == "ReLU":  # Caffe's reads its bottom, which is its top only in place
-        return producer.is_in_place() and overwriter.param.type not in _HARMLESS_AFTER_RELU
-    return layer.backward_reads_top or (producer.is_in_place() and layer.backward_reads_bottom)
-
-
-def _own_top(report: LayerReport, analysis: NetAnalysis) -> Fix | None:
-    """Renames the blob from this layer on, unless another phase would then miss it."""
-    if report.param.include or report.param.exclude or report.definition.index is None:
-        return None
-    old, layers = report.param.top[0], analysis.net.layers
-    taken = {name for layer in layers for name in layer.param.top}
-    new = report.name or old
-    while new in taken:
-        new += "_out"
-    changes = [FieldChange(None, "top[0]", new)]
-    for layer in layers[layers.index(report.definition) + 1 :]:
-        for side, names in (("bottom", layer.param.bottom), ("top", layer.param.top)):
-            places = (index for index, name in enumerate(names) if name == old)
-            changes += (FieldChange(layer.index, f"{side}[{index}]", new) for index in places)
-    return Fix(f'Name the top "{new}"', tuple(changes))
 
 
 def _check_loss_input(report: LayerReport, analysis: NetAnalysis) -> None:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from netbrew.analysis.in_place import check_in_place
 from netbrew.analysis.labels import check_labels
 from netbrew.analysis.layer_settings import check_layer_settings
 from netbrew.analysis.mistakes import find_mistakes
@@ -11,7 +12,7 @@ from netbrew.analysis.report import LayerReport, NetAnalysis, place
 from netbrew.analysis.rules import apply_rules
 from netbrew.analysis.sharing import SharedParameters
 from netbrew.analysis.wiring import Wiring, check_counts
-from netbrew.blob import Shape
+from netbrew.blob import MAX_COUNT, Shape
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
 from netbrew.layers.base import LayerContext, ShapeUnknownError, Window
 from netbrew.layers.fillers import check_filler
@@ -31,10 +32,10 @@ def analyse(
     sample_shape: Shape | None = None,
     seed: int = 0,
 ) -> NetAnalysis:
-    """Never refuses: what is wrong is in `problems`, and what it hides is None."""
+    """Refuses no net: what is wrong is in `problems`, and what it hides is None."""
     state = NetState()
     state.CopyFrom(net.header.state)
-    state.MergeFrom(NetState(phase=phase, level=level, stage=stages))  # type: ignore[arg-type]
+    state.MergeFrom(_state(phase, level, stages))
     included = [layer for layer in net.layers if is_included(layer.param, state)]
     reports = [LayerReport(layer, position, net.path) for position, layer in enumerate(included)]
     analysis = NetAnalysis(net, state, reports, seed)
@@ -63,9 +64,19 @@ def analyse(
         except NetbrewError as error:
             report.problems += map(report.place, error.problems)
         check_layer_settings(report)
+    check_in_place(analysis)
     find_mistakes(analysis)
     check_labels(analysis)
     return analysis
+
+
+def _state(phase: int, level: int | None, stages: Iterable[str]) -> NetState:
+    try:
+        named = [stages] if isinstance(stages, str) else stages
+        return NetState(phase=phase, level=level, stage=named)  # type: ignore[arg-type]
+    except (ValueError, TypeError) as error:
+        message = "Give the level as a whole number of up to 9 digits, and the stages as text."
+        raise NetbrewError(message) from error
 
 
 def layer_seed(seed: int, phase: int, position: int) -> int:
@@ -156,6 +167,8 @@ def _receptive_field(
         before = max(before, seen, key=_extent) if before else seen
     if own is None or (own and before and len(own) != len(before)):
         return None
+    if any(max(window.size, window.stride) > MAX_COUNT for window in before):
+        return None  # more than any input holds, and strides would multiply on to overflow
     if not own or not before:
         return own or before
     return tuple(

@@ -220,3 +220,22 @@ def test_raw_pixels_are_fine_if_the_net_scales_them(tmp_path):
         "transform_param.scale"
     ]
     assert problems(data + layer("h", "BatchNorm", "x") + HEAD) == []
+
+
+def test_thousands_of_warnings_do_not_each_carry_a_fix_of_the_whole_net():
+    found = problems(HIDDEN + layer("a", "AbsVal", "h", "h") * 1000)
+    assert len(found) == 1000
+    assert 0 < sum(len(each.fix.changes) for each in found if each.fix) < 25 * 1000
+
+
+def test_strides_that_multiply_without_bound_give_no_receptive_field():
+    text = inputs(c0=(1, 1, 1, 1))
+    text += "".join(conv(f"c{k + 1}", f"c{k}", "kernel_size: 1 stride: 1000000") for k in range(60))
+    text += conv("up", "c60", "kernel_size: 2").replace('"Convolution"', '"Deconvolution"')
+    assert analyse(parse_net(text)).layers[-1].receptive_field is None
+
+
+def test_a_state_that_no_net_can_have_is_refused():
+    with pytest.raises(netbrew.NetbrewError, match="level"):
+        analyse(parse_net(CLASSIFIER), level=2**40)
+    assert analyse(parse_net(CLASSIFIER), stages="tune").state.stage == ["tune"]
