@@ -25,6 +25,8 @@ with studio() as window:
     shoot(dialog, "import")
     dialog.hide()
 
+    with window.workspace.edit("Shorten"):
+        window.workspace.solver.set_field(None, "max_iter", 600)
     window.training.train()
     wait_until(lambda: window.training.model and not window.training.active, 900)
     window.banner.dismiss()
