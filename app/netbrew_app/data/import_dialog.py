@@ -45,8 +45,8 @@ from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
 from netbrew_app.widgets.tasks import Task
 
 _INVITATION = (
-    "Choose or drop a folder that has a folder of images for each class, or a CSV table, a Caffe list "
-    "file, IDX files, CIFAR-10's binary files or a .npz archive."
+    "Choose or drop a folder that has a folder of images for each class, or a CSV table, "
+    "a Caffe list file, IDX files, CIFAR-10's binary files or a .npz archive."
 )
 
 
@@ -108,7 +108,7 @@ class ImportDialog(QDialog):
         layout.addWidget(self.preview, 1)
         for widget in (self.status, self.progress, buttons):
             layout.addWidget(widget)
-        self.resize(660, 505)
+        self.resize(660, 512)
 
         self.source.editingFinished.connect(self._on_source)
         self.form.changed.connect(self._look)

@@ -102,7 +102,7 @@ def test_shuffled_rows_stay_with_their_labels(tmp_path, compression):
         )
         file["label"] = np.arange(500)
     net = build(tmp_path, hdf5_data("shuffle: true", source="a.h5"))
-    assert all((each["data"].T == each["label"]).all() for each in batches(net, 140))
+    assert all((each["label"] == each["data"].T).all() for each in batches(net, 140))
 
 
 def test_training_sees_every_crop_and_its_mirror_with_the_mean_taken_off_first(tmp_path):
