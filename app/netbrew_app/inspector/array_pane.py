@@ -119,14 +119,14 @@ class ArrayPane(QWidget):
         self._slice_row = QHBoxLayout()
         self._slice_row.addStretch()
         self._stack = QStackedLayout()
-        for page in (self.hint, self.mosaic, self.bars):
-            self._stack.addWidget(page)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
         layout.addWidget(self.title)
         layout.addLayout(self._slice_row)
-        layout.addLayout(self._stack, 1)
+        layout.addLayout(self._stack, 1)  # before its pages, or the first would open as a window
+        for page in (self.hint, self.mosaic, self.bars):
+            self._stack.addWidget(page)
         layout.addWidget(self.colour_bar)
         layout.addWidget(self.statistics)
         for view in (self.mosaic, self.bars):

@@ -144,12 +144,15 @@ class DebuggerBar(QWidget):
         layout.setSpacing(2)
         layout.addWidget(plain_label("Step", "muted"))
         actions = [*debugger.steps.values(), debugger.break_action]
-        for action, text in zip(actions, ("Forward", "Backward", "Update", "Break"), strict=True):
+        for action, text in zip(
+            actions, ("Forward", "Backward", "Update", "Breakpoint"), strict=True
+        ):
             action.setIconText(text)
             button = QToolButton()
             button.setDefaultAction(action)
             button.setIconSize(QSize(16, 16))
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            if action is not debugger.break_action:
+                button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             layout.addWidget(button)
         layout.insertStretch(layout.count() - 1)

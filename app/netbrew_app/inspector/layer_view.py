@@ -86,12 +86,12 @@ class LayerView(QWidget):
         for pane in self.panes:
             row.addWidget(pane, 1)
         self._stack = QStackedLayout()
-        self._stack.addWidget(self._arrays)
-        self._stack.addWidget(self.pooling)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(controls)
         layout.addLayout(self._stack, 1)
+        self._stack.addWidget(self._arrays)
+        self._stack.addWidget(self.pooling)
 
     def prefer(self, subject: Subject | None, part: int | None = None) -> None:
         """For the next layer shown. With no subject, that layer's first."""

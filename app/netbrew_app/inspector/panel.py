@@ -75,8 +75,6 @@ class InspectorPanel(QWidget):
         column.addLayout(title)
         column.addWidget(self.pinned_view, 1)
         self._pages = QStackedLayout()
-        self._pages.addWidget(self.hint)
-        self._pages.addWidget(self.view)
         self._body = QBoxLayout(QBoxLayout.Direction.TopToBottom)
         self._body.setSpacing(10)
         self._body.addLayout(self._pages, 5)
@@ -88,6 +86,8 @@ class InspectorPanel(QWidget):
         layout.addLayout(self._body, 1)
         layout.addWidget(self.read_out)
         layout.addWidget(debugger_bar)
+        self._pages.addWidget(self.hint)
+        self._pages.addWidget(self.view)
         self._pinned.hide()
         self.card.hide()
 

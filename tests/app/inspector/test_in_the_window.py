@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication
 
 from netbrew.inspection.wiring import LayerKey
 from netbrew.training.commands import Stride
@@ -101,6 +102,23 @@ def test_after_a_run_any_node_shows_the_engines_blobs(qtbot, small):
     look_at(qtbot, small, "relu")
     assert on_screen(panel).min() < 0
     assert np.array_equal(on_screen(panel, 1), np.maximum(on_screen(panel), 0))
+
+
+def test_opening_the_panels_shows_no_stray_window(qtbot, make_window):
+    window, shown = make_window(), []
+
+    class Spy(QObject):
+        def eventFilter(self, watched, event):
+            if event.type() == QEvent.Type.Show and watched.isWindowType():
+                shown.append(watched.objectName())
+            return False
+
+    spy = Spy()
+    QApplication.instance().installEventFilter(spy)
+    for key in ("structure", "health", "inspector"):
+        window.show_panel(key)
+    QApplication.instance().removeEventFilter(spy)
+    assert shown == []
 
 
 def test_the_panel_fits_the_narrowest_dock(qtbot, small):
