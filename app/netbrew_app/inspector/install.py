@@ -62,6 +62,7 @@ class Inspector(QObject):
         panel = InspectorPanel(self.session, DebuggerBar(self.debugger))
         menu = QMenu(panel)
         menu.addActions(list(self.actions.values()))
+        panel.strip.own_input.clicked.connect(self._ask_for_input)
         panel.strip.more.setMenu(menu)
         panel.strip.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         return panel
@@ -120,10 +121,10 @@ class Inspector(QObject):
             view.plain = self.actions["plain"].isChecked()
             view.redraw()
 
-    def type_input(self) -> InputDialog | None:
+    def type_input(self) -> None:
         capture = self.session.capture
         if capture is None:
-            return None
+            return
         moment = capture.moment
         small = sum(values.size for values in moment.inputs.values()) <= 256
         dialog = InputDialog(
@@ -132,7 +133,12 @@ class Inspector(QObject):
         dialog.accepted.connect(lambda: self._push(dialog.inputs))
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
-        return dialog
+
+    def _ask_for_input(self) -> None:
+        if self.session.shows_edited:
+            self.type_input()
+        else:  # which knows how to prepare an image, and sends it back here
+            self._window.show_panel("predict", focus=True)
 
     def _push(self, inputs: Mapping[str, Array]) -> None:
         self.panel.dismiss()

@@ -122,6 +122,9 @@ class InspectorPanel(QWidget):
         layer = None if capture is None else capture.layer
         if capture is not None:
             self.strip.show_sample(capture.moment, self.sample, session.given is not None)
+            self.strip.own_input.setText(
+                "Type values…" if session.shows_edited else "Choose an image…"
+            )
             self.strip.heading.setText("" if layer is None else layer.info.key.name)
             self.strip.caption.setText(self._caption(capture))
         if capture is not None and layer is not None:

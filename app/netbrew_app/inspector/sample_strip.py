@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QGridLayout, QSpinBox, QToolButton, QWidget
 
 from netbrew.inspection.moment import Moment
 from netbrew.inspection.summary import Index, format_number, thinned
@@ -48,6 +48,9 @@ class SampleStrip(QWidget):
         )
         self.heading, self.caption = ElidedLabel(role="heading"), ElidedLabel(role="muted")
         self.label = ElidedLabel()
+        self.own_input = QToolButton()  # in the label's place, where the input is made up
+        self.own_input.setStyleSheet("QToolButton { color: palette(link); padding: 0; }")
+        self.own_input.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.more = icon_button("dots-horizontal", "More")
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -56,6 +59,7 @@ class SampleStrip(QWidget):
         layout.addWidget(self.image, 0, 0, 3, 1)
         layout.addWidget(self.heading, 0, 1)
         layout.addWidget(self.label, 1, 1)
+        layout.addWidget(self.own_input, 1, 1, Qt.AlignmentFlag.AlignLeft)
         layout.addWidget(self.caption, 2, 1, 1, 4)
         for column, widget in enumerate((self.number, self.pin, self.more), 2):
             layout.addWidget(widget, 0, column, 2, 1)
@@ -67,6 +71,8 @@ class SampleStrip(QWidget):
         name = "" if label is None else moment.class_name(label)
         number = "" if label is None else f"label {format_number(label)}"
         self.label.setText(f"{name}, {number}" if name else number)
+        self.label.setVisible(not moment.made_up)
+        self.own_input.setVisible(moment.made_up)
         self.pin.setChecked(pinned)
         self.number.setVisible(moment.batch_size > 1)
         if moment.batch_size > 1 and self.number.maximum() != moment.batch_size - 1:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 from netbrew.inspection.wiring import LayerKey
 from netbrew.training.commands import Stride
 from netbrew_app.inspector.export import save
+from netbrew_app.inspector.input_dialog import InputDialog
 from netbrew_app.training.controller import State
 from netbrew_app.training.model import Model
 from netbrew_app.window import Mode
@@ -268,7 +269,8 @@ def test_after_divergence_the_failing_pass_and_its_culprit_are_shown(qtbot, smal
 def test_typed_values_are_pushed_and_stepped_through_a_deploy_net(qtbot, small):
     load(small, DEPLOY)
     panel = look_at(qtbot, small, "pool")
-    dialog = small.inspector.type_input()
+    press(panel.strip.own_input)
+    dialog = small.findChild(InputDialog)
     dialog.text.setPlainText("1 2 3")
     press(dialog.push)
     assert dialog.isVisible() and "8 values" in dialog.message.text()
