@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
 _TITLES = ("&File", "&Edit", "&View", "&Layer", "&Data", "&Train", "&Inspect", "&Help")
 LAST = "last"  # the section that stays at the foot of its menu
 
 
+class _KeepPlainKeys(QObject):
+    """In a menu a letter is a mnemonic, even if it is also the shortcut of some action."""
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            event.setAccepted(not event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier)
+            return event.isAccepted()
+        return False
+
+
 class Menus:
     def __init__(self, window: QMainWindow) -> None:
         self.menus = {title[1:]: window.menuBar().addMenu(title) for title in _TITLES}
+        guard = _KeepPlainKeys(window)
+        for widget in (window.menuBar(), *self.menus.values()):
+            widget.installEventFilter(guard)
         self._section_ends: dict[tuple[str, str], QAction] = {}
         self.toolbar = QToolBar("Toolbar", movable=False)
         self.toolbar.setObjectName("main")

@@ -409,3 +409,11 @@ def test_a_classifier_head_ends_a_net_with_its_labels(hand):
         hand.double_click(hand.entry(title))
     assert hand.bottoms("loss") == hand.bottoms("accuracy") == ["scores1", "label"]
     assert hand.bottoms("scores1") == ["conv1"] and hand.workspace.problems == []
+
+
+def test_a_letter_in_an_open_menu_is_not_a_canvas_shortcut(hand):
+    taken = []
+    hand.window.add_action("Data", "&Tidy", lambda: taken.append(True))
+    hand.click(hand.layer("pool"))
+    hand.press("Alt+D", "T")
+    assert taken and hand.workspace.net.text == NET
