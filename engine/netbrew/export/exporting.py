@@ -167,7 +167,7 @@ def _caffe_notes(model: Model) -> Iterator[Problem]:
         rounds_down = report.param.pooling_param.round_mode == PoolingParameter.FLOOR
         if rounds_down or report.param.type in ("Clip", "Swish"):
             newer = "round_mode" if rounds_down else report.param.type
-            message = f"{newer} came after Caffe 1.0, so this net needs a build from 2018 or later."
+            message = f"{newer} came after Caffe 1.0, so this net needs a later build of Caffe."
             yield report.place(Problem("note", message))
 
 
