@@ -125,7 +125,7 @@ class InspectorPanel(QWidget):
             self.strip.own_input.setText(
                 "Type values…" if session.shows_edited else "Choose an image…"
             )
-            self.strip.heading.setText("" if layer is None else layer.info.key.name)
+            self.strip.heading.setText("" if request.layer is None else request.layer.name)
             self.strip.caption.setText(self._caption(capture))
         if capture is not None and layer is not None:
             self.view.show_layer(capture, layer, self.sample)

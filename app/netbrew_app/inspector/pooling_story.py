@@ -10,10 +10,14 @@ from netbrew.inspection.capture import LayerCapture
 from netbrew.inspection.explain.sums import window_grid
 from netbrew.inspection.explain.terms import Grid, worked
 from netbrew.inspection.pooling import Cell, PoolGeometry
-from netbrew.inspection.summary import Array, format_index, format_number
+from netbrew.inspection.summary import Array, format_number
 from netbrew.proto.caffe_pb2 import PoolingParameter
 
 _MOST_ADDENDS = 6
+
+
+def _place(cell: Cell) -> str:
+    return f"({cell[0]},\N{NO-BREAK SPACE}{cell[1]})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +74,7 @@ class PooledPlane:
 
     def about_output(self, output: Cell, backward: bool) -> str:
         inside, window = self.geometry.inside(output), self.geometry.window(output)
-        name, winner = f"Output {format_index(output)}", self.winner(output)
+        name, winner = f"Output {_place(output)}", self.winner(output)
         if not inside.area:
             return f"{name} has a window wholly outside the input, and is 0."
         cells = self.bottom[np.ix_(inside.rows, inside.columns)]
@@ -91,26 +95,26 @@ class PooledPlane:
             why = "nudging them would not change it" if ties <= 1 else "a tie goes to the first"
             return (
                 f"{name} sends its whole diff, {format_number(self.share(output))}, to its winner "
-                f"{format_index(winner)}. The losers get nothing: {why}."
+                f"{_place(winner)}. The losers get nothing: {why}."
             )
         how = "its window's maximum" if ties <= 1 else f"the first of {ties} equal maxima"
         how = how if self.method == PoolingParameter.MAX else "a cell drawn by its size"
         row, column, width = *winner, self.geometry.input[1]
         return (
             f"{name} copies {how}, {format_number(self.bottom[winner])}, from "
-            f"{format_index(winner)}. The mask stores where it was: {row} × {width} + {column} = "
+            f"{_place(winner)}. The mask stores where it was: {row} × {width} + {column} = "
             f"{row * width + column}."
         )
 
     def about_input(self, cell: Cell, backward: bool) -> str:
-        name, fed = f"Input {format_index(cell)}", self.fed_by(cell)
+        name, fed = f"Input {_place(cell)}", self.fed_by(cell)
         covering = len(self.geometry.covering(cell))
         if not fed:
             lost = "lost its window" if covering == 1 else f"lost all {covering} of its windows"
             outcome = "its diff is 0" if backward else "no output depends on it"
             return f"{name} {lost if covering else 'lies in no window'}, so {outcome}."
         verb = "lies in" if self.mask is None else "won"
-        windows = f"the window of output {format_index(fed[0])}"
+        windows = f"the window of output {_place(fed[0])}"
         told = f"{name} {verb} {windows if len(fed) == 1 else f'{len(fed)} windows'}"
         if not backward or self.bottom_diff is None:
             return f"{told}."

@@ -47,7 +47,7 @@ def subjects_of(layer: LayerCapture) -> dict[Subject, str]:
     """The first is the one to start with."""
     found: dict[Subject, str] = {}
     if layer.pooling is not None:
-        found[Subject("pooling")] = "Pooling, cell by cell"
+        found[Subject("pooling")] = "Pooling"
     if layer.in_place:
         found[Subject("in place")] = "Before and after"
     sides: list[tuple[Side, str]] = [("top", "Output "), ("bottom", "Input "), ("param", "")]
