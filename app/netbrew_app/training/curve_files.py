@@ -6,7 +6,7 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QRect, QRectF, QSize
+from PySide6.QtCore import QBuffer, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QFileDialog
@@ -61,8 +61,8 @@ def write_table(path: Path, entries: Sequence[Entry], task: Task) -> None:
 
 def as_png(charts: Charts, legend: Legend) -> bytes:
     image = QImage(_size(charts) * 2, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(2)
     with QPainter(image) as painter:
-        painter.scale(2, 2)
         _paint(painter, charts, legend)
     buffer = QBuffer()
     image.save(buffer, "PNG")  # type: ignore[call-overload]  # the stubs ask for bytes
@@ -92,6 +92,7 @@ def _paint(painter: QPainter, charts: Charts, legend: Legend) -> None:
     painter.setPen(theme.color("muted"))
     name = "seconds" if charts.axis is Axis.TIME else charts.axis.value.lower()
     painter.drawText((width - charts.fontMetrics().horizontalAdvance(name)) // 2, height + 42, name)
+    painter.setBrush(Qt.BrushStyle.NoBrush)  # or the curves would be filled with the legend's
     scene = charts.view.scene()
     stamped = [item for item in scene.items() if hasattr(item, "setExportMode")]
     for item in stamped:  # so that dots are drawn as shapes, not as cached pixels

@@ -29,6 +29,8 @@ class RunStatus(QWidget):
         self.model.setToolTip("The weights that are inspected, evaluated and exported")
         self.leave_model = icon_button("close", "Put these weights away", training.return_to_run)
         self.leave_model.setFixedSize(20, 20)
+        # The same with the button as without, so that the window's layout does not jump.
+        self.setFixedHeight(max(20, self.fontMetrics().height()))
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(10)

@@ -23,6 +23,8 @@ from netbrew_app.training.freezing import is_frozen
 from netbrew_app.widgets.labels import plain_label, set_role
 
 _FROZEN = 3
+_ROW_HEIGHT = 24
+_MOST_ROWS_IN_VIEW = 16
 _LAYER = Qt.ItemDataRole.UserRole
 
 
@@ -32,18 +34,19 @@ class WeightsDialog(QDialog):
     def __init__(self, tuning: FineTuning, replace_classifier: Callable[[], None]) -> None:
         super().__init__(tuning.window)
         self._tuning, self._workspace = tuning, tuning.workspace
-        self.resize(660, 400)
+        self._awaiting_edit = False
+        self._replace_classifier = replace_classifier
         self.summary = plain_label(wrap=True)
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
-        self.table.setStyleSheet("QTreeView::item { height: 24px; }")
+        self.table.setStyleSheet(f"QTreeView::item {{ height: {_ROW_HEIGHT}px; }}")
         self.table.setAllColumnsShowFocus(True)
         self.table.setHeaderLabels(["Layer", "Weights", "Shapes", "Frozen"])
         self.table.itemChanged.connect(self._ticked, Qt.ConnectionType.QueuedConnection)
         self.afresh = _button("&Start Them Afresh", tuning.start_afresh)
         self.afresh.setToolTip("Rename the layers that do not fit, so that they take no weights")
         self.own_net = _button("Open the File's &Own Net", self._open_alone)
-        self.classifier = _button("Replace the &Classifier…", replace_classifier)
+        self.classifier = _button("Replace the &Classifier…", self._choose_classifier)
         self.fine_tune = _button("&Train from These Weights", self._fine_tune)
         self.done_button = _button("Close", self.close)
         self.done_button.setDefault(True)
@@ -65,6 +68,8 @@ class WeightsDialog(QDialog):
     def present(self) -> None:
         self.show()
         self._refresh()
+        rows = min(self.table.topLevelItemCount() + 2, _MOST_ROWS_IN_VIEW)
+        self.resize(660, 150 + _ROW_HEIGHT * rows)
         self.done_button.setFocus()
         self.raise_()
 
@@ -74,15 +79,21 @@ class WeightsDialog(QDialog):
             return
         report = self._tuning.report(loaded)
         self.setWindowTitle(f"Weights from {loaded.path.name}")
-        self.summary.setText(_summary(report))
+        usable = bool(report.matched) and not report.mismatched
+        trainable = bool(self._workspace.analysis_of(TRAIN).under_loss)
+        advice = " To train on, the net needs data and a loss: replace the classifier."
+        self.summary.setText(_summary(report) + advice * (usable and not trainable))
         set_role(self.summary, "error" if report.mismatched or not report.matched else "")
         self.afresh.setVisible(bool(report.mismatched and report.matched))
         self.own_net.setVisible(not report.matched)
         self.classifier.setVisible(bool(report.matched))
-        self.fine_tune.setEnabled(bool(report.matched) and not report.mismatched)
+        self.fine_tune.setEnabled(usable and trainable)
         self.table.blockSignals(True)
         self._fill(list(self._rows(loaded, report)))
         self.table.blockSignals(False)
+        if self._awaiting_edit:
+            self._awaiting_edit = False
+            self.activateWindow()
 
     def _rows(
         self, loaded: Loaded, report: WeightReport
@@ -124,6 +135,10 @@ class WeightsDialog(QDialog):
     def _ticked(self, item: QTreeWidgetItem) -> None:
         frozen = item.checkState(_FROZEN) == Qt.CheckState.Checked
         self._tuning.freezer.set_frozen([item.data(0, _LAYER)], frozen)
+
+    def _choose_classifier(self) -> None:
+        self._awaiting_edit = True  # its dialogs hand the focus to the main window
+        self._replace_classifier()
 
     def _open_alone(self) -> None:
         if self._tuning.loaded is not None:

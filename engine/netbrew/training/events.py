@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from netbrew.errors import Problem
 
 if TYPE_CHECKING:
+    from netbrew.outputs import Output
     from netbrew.prototxt.definition import NetDefinition
-    from netbrew.solver import Output, Step
+    from netbrew.solver import Step
     from netbrew.weights import WeightReport
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from netbrew.outputs import Output
 from netbrew.proto.caffe_pb2 import SolverParameter
-from netbrew.solver import Output
 from netbrew.training import events
 from netbrew.training.events import Event, Outcome
 

@@ -21,7 +21,7 @@ from netbrew.files import reason
 from netbrew.training.events import Event, Iterated, Tested
 
 if TYPE_CHECKING:
-    from netbrew.solver import Output
+    from netbrew.outputs import Output
 
 LOSS = "loss"
 RATE = "learning_rate"

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from netbrew.analysis.schedule import learning_rate
 from netbrew.errors import NetbrewError, Problem
-from netbrew.solver import Solver, Stage, outputs_of
+from netbrew.outputs import outputs_of
+from netbrew.solver import Solver, Stage
 from netbrew.training import commands, events
 from netbrew.training.commands import Command, Stride
 from netbrew.training.debugger import Debugger
@@ -100,6 +101,7 @@ class Run:
 
     def _train(self, solver: Solver) -> Generator[Event, None, Outcome]:
         sentinel = Sentinel(solver)
+        solver.skips_hopeless_update = True  # so that the pass that failed can be inspected
         while solver.iter < solver.param.max_iter:
             yield from self._between_iterations(solver, sentinel)
             if solver.test_due and not self._stopping:

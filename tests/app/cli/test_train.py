@@ -175,3 +175,9 @@ def test_caffes_own_lenet_learns_full_fashion_mnist(netbrew, zoo):
     print(f"accuracy at iteration 1,000: {accuracy}")
     assert accuracy >= 0.85
     assert "warning" not in log
+
+
+@pytest.mark.slow
+def test_the_zoos_solvers_are_refused_for_want_of_data(netbrew, zoo):
+    for solver in zoo.rglob("*solver*.prototxt"):
+        assert "error: " in netbrew("train", "--solver", str(solver), status=1)

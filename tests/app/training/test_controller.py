@@ -68,6 +68,7 @@ def test_a_diverged_run_is_a_message_and_no_trained_model(make_bench):
     assert bench.train().folder.record.status == "diverged"
     assert "diverged" in bench.window.banner.message
     assert not bench.training.model.trained
+    assert bench.training.folder.snapshots() == []
 
 
 def test_a_fault_in_the_engine_leaves_the_window_and_the_document(bench, monkeypatch, qtbot):

@@ -38,7 +38,8 @@ def verdict(seen):
 
 
 def test_too_high_a_rate(solver):
-    seen, _ = train(regression(solver, base_lr=1e6))
+    seen, weights = train(regression(solver, base_lr=1e6))
+    assert np.isfinite(np.frombuffer(weights, np.float32)).all()  # those of the pass that failed
     problem = verdict(seen)
     assert f"iteration {len(only(Iterated, seen))}" in problem.message
     assert "base_lr" in problem.message and "unscaled" not in problem.message
