@@ -135,6 +135,11 @@ class Net:
             unread.difference_update(node.bottom_names)
             unread.update(node.top_names)
         self.outputs = sorted(unread - {UNNAMED_TOP})
+        # Scripts write into these, so they keep their names from a layer that only seems in place.
+        for node in self.nodes:
+            for name, blob in zip(node.top_names, node.top, strict=True):
+                if node.layer.type == "Input" and name not in unread:
+                    self.blobs[name] = blob
         self.layer_dict = OrderedDict((layer.name, layer) for layer in self.layers)
         self.params: OrderedDict[str, BlobList] = OrderedDict(
             (layer.name, layer.blobs) for layer in self.layers if layer.blobs
@@ -158,8 +163,13 @@ class Net:
         first, last = self._position(start, 0), self._position(end, len(self.nodes) - 1)
         self._assign(inputs, self.inputs, "data")
         self.executor.forward(first, last + 1)
-        names = self.outputs if end is None else self.nodes[last].top_names
-        return {name: self._blob(name).data for name in [*names, *(blobs or ())]}
+        node = self.nodes[last] if end is not None else None
+        found = (
+            self._named(self.outputs)
+            if node is None
+            else zip(node.top_names, node.top, strict=True)
+        )
+        return {name: blob.data for name, blob in [*found, *self._named(blobs)]}
 
     def backward(
         self,
@@ -172,8 +182,13 @@ class Net:
         last, first = self._position(start, len(self.nodes) - 1), self._position(end, 0)
         self._assign(output_diffs, self.outputs, "diff")
         self.executor.backward(first, last + 1)
-        names = self.inputs if end is None else self.nodes[first].bottom_names
-        return {name: self._blob(name).diff for name in [*names, *(diffs or ())]}
+        node = self.nodes[first] if end is not None else None
+        found = (
+            self._named(self.inputs)
+            if node is None
+            else zip(node.bottom_names, node.bottom, strict=True)
+        )
+        return {name: blob.diff for name, blob in [*found, *self._named(diffs)]}
 
     def forward_all(
         self, blobs: Sequence[str] | None = None, **inputs: ArrayLike
@@ -258,6 +273,9 @@ class Net:
         if name not in self.blobs:
             raise NetbrewError(f'The net has no blob "{name}". See `blobs` for its names.')
         return self.blobs[name]
+
+    def _named(self, names: Sequence[str] | None) -> Iterable[tuple[str, Blob]]:
+        return [(name, self._blob(name)) for name in names or ()]
 
     def _assign(self, arrays: Mapping[str, ArrayLike], names: list[str], part: str) -> None:
         if arrays and set(arrays) != set(names):

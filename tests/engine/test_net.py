@@ -139,3 +139,13 @@ def test_passes_by_position_give_the_loss_and_the_same_gradients():
 def test_forward_all_of_no_samples_gives_empty_outputs():
     net = build(inputs(x=(4, 3)) + dense("y", "x", 2))
     assert net.forward_all(x=np.zeros((0, 3)))["y"].shape == (0, 2)
+
+
+def test_a_layer_that_only_seems_in_place_hides_no_input_or_result():
+    text = inputs(x=(4, 3)) + layer("abs", "AbsVal", "x", "x") + dense("y", "x", 2)
+    net = build("force_backward: true " + text + layer("again", "AbsVal", "y", "y"))
+    net.params["y"][0].data = -1
+    net.blobs["x"].data = -2
+    assert (net.forward(end="y")["y"] == -6).all()
+    assert (net.forward()["y"] == 6).all()
+    assert (net.backward(y=np.ones((4, 2)))["x"] == -2).all()

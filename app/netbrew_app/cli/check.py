@@ -47,9 +47,6 @@ def parse_shape(text: str) -> Shape:
     return tuple(map(int, sizes))
 
 
-_shape = parse_shape
-
-
 def run(args: argparse.Namespace) -> int:
     try:
         document = TextDocument.open(args.file)
