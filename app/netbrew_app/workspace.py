@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -46,6 +47,19 @@ class _State:
     net: str
     solver: str
     positions: Positions
+
+
+@contextmanager
+def _collecting_later() -> Iterator[None]:
+    """Following an edit makes objects for every layer, and each few thousand would set off a
+    garbage collection over all the others: time that grows faster than the net."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Edit(QUndoCommand):
@@ -105,6 +119,7 @@ class Workspace(QObject):
 
     # Documents
 
+    @_collecting_later()
     def load(
         self,
         net: Document,
@@ -136,7 +151,8 @@ class Workspace(QObject):
         before = self._state()
         self._is_editing = True
         try:
-            yield
+            with _collecting_later():
+                yield
         except BaseException:
             self._put_back(before)
             raise
@@ -300,6 +316,7 @@ class Workspace(QObject):
             self._follow_net({})
         self._announce(before, selection)
 
+    @_collecting_later()
     def _follow_net(self, old_positions: Positions) -> None:
         """Takes up the net's new text, and carries the selection and old positions over to it."""
         if not self.net.parses:
@@ -323,6 +340,7 @@ class Workspace(QObject):
             blob = BlobRef(followed[blob.layer], blob.top) if has_top else None
         self.selection = Selection(tuple(index for index in layers if index is not None), blob)
 
+    @_collecting_later()
     def _announce(self, before: _State, selection: Selection) -> None:
         net_changed = before.net != self.net.text
         solver_changed = before.solver != self.solver.text
