@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QImageReader, QTextCursor, QTextTable
-from PySide6.QtWidgets import QDialog, QHBoxLayout, QListWidget, QTextBrowser, QWidget
+from PySide6.QtGui import QDesktopServices, QKeySequence, QShortcut, QTextCursor
+from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QListWidget, QWidget
 
 import netbrew_resources
+from netbrew_app.help.page_view import PageView
 
 PAGES = {
     "tutorial": "Tutorial",
@@ -23,7 +24,6 @@ PAGES = {
     "performance": "Performance",
     "architecture": "Architecture",
 }
-_WIDEST_PICTURE = 760
 
 
 def manual_folder() -> Path:
@@ -36,41 +36,64 @@ class Manual(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, Qt.WindowType.Window)
         self.setWindowTitle("Netbrew Manual")
-        self.resize(1040, 680)
+        room = parent.screen().availableSize()
+        self.resize(min(1080, room.width() - 60), min(900, room.height() - 110))
+        self.search = QLineEdit(placeholderText="Search the manual", clearButtonEnabled=True)
+        self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(self._find_next)
+        QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
         self.contents = QListWidget()
         self.contents.addItems(list(PAGES.values()))
-        self.contents.setFixedWidth(self.contents.sizeHintForColumn(0) + 24)
         self.contents.setSpacing(2)
-        self.contents.currentRowChanged.connect(lambda row: self.show_page(list(PAGES)[row]))
-        self.browser = QTextBrowser(openExternalLinks=True)
-        self.browser.setSearchPaths([str(manual_folder())])
-        self.browser.document().setDocumentMargin(20)
-        self.browser.sourceChanged.connect(self._on_page)
-        layout = QHBoxLayout(self)
-        layout.addWidget(self.contents)
-        layout.addWidget(self.browser)
+        self.contents.currentRowChanged.connect(self._on_row)
+        self.browser = PageView()
+        self.browser.anchorClicked.connect(self._follow)
+        layout = QGridLayout(self)
+        for row, widget in enumerate((self.search, self.contents)):
+            widget.setFixedWidth(self.contents.sizeHintForColumn(0) + 32)
+            layout.addWidget(widget, row, 0)
+        layout.addWidget(self.browser, 0, 1, 2, 1)
+        self.browser.setFocus()
 
     def show_page(self, page: str) -> None:
-        if Path(self.browser.source().path()).stem != page:
-            self.browser.setSource(QUrl.fromLocalFile(manual_folder() / f"{page}.md"))
+        row = list(PAGES).index(page)
+        if self.contents.item(row).isHidden():
+            self.search.clear()
+        self.contents.setCurrentRow(row)
 
-    def _on_page(self, source: QUrl) -> None:
-        if (page := Path(source.path()).stem) in PAGES:
-            self.contents.setCurrentRow(list(PAGES).index(page))
-        document = self.browser.document()
-        for frame in document.rootFrame().childFrames():
-            if isinstance(frame, QTextTable):
-                style = frame.format()
-                style.setCellPadding(4)
-                frame.setFormat(style)
-        cursor = document.find("\N{OBJECT REPLACEMENT CHARACTER}")
-        while not cursor.isNull():
-            _fit_picture(cursor)
-            cursor = document.find("\N{OBJECT REPLACEMENT CHARACTER}", cursor)
+    def _on_row(self, row: int) -> None:
+        if row >= 0:
+            self.browser.show_markdown(_text_of(list(PAGES)[row]), manual_folder())
+            self._find_next()
+
+    def _follow(self, link: QUrl) -> None:
+        if link.scheme() in ("http", "https"):
+            QDesktopServices.openUrl(link)
+            return
+        if (page := Path(link.path()).stem) in PAGES:
+            self.show_page(page)
+        if link.hasFragment():
+            self.browser.scrollToAnchor(link.fragment())
+
+    def _filter(self, words: str) -> None:
+        """Lists only the pages that hold `words`, and goes to the first place."""
+        rows = [row for row, page in enumerate(PAGES) if words.lower() in _text_of(page).lower()]
+        if rows and self.contents.currentRow() not in rows:
+            self.contents.setCurrentRow(rows[0])
+        for row in range(len(PAGES)):
+            self.contents.setRowHidden(row, row not in rows)
+        if words:
+            self.browser.moveCursor(QTextCursor.MoveOperation.Start)
+            self._find_next()
+
+    def _find_next(self) -> None:
+        if (words := self.search.text()) and not self.browser.find(words):
+            self.browser.moveCursor(QTextCursor.MoveOperation.Start)
+            self.browser.find(words)
 
 
-def _fit_picture(cursor: QTextCursor) -> None:
-    picture = cursor.charFormat().toImageFormat()
-    if QImageReader(str(manual_folder() / picture.name())).size().width() > _WIDEST_PICTURE:
-        picture.setWidth(_WIDEST_PICTURE)
-        cursor.setCharFormat(picture)
+def _text_of(page: str) -> str:
+    try:
+        return (manual_folder() / f"{page}.md").read_text("utf-8")
+    except OSError:
+        return f"# {PAGES[page]}\n\nThis page is missing from this copy of Netbrew."

@@ -1,9 +1,10 @@
+import re
 import subprocess
 import sys
 import threading
 
 import pytest
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QPoint, Qt, QTimer, QUrl
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication
 
@@ -99,3 +100,44 @@ def test_a_fault_in_an_override_of_qts_is_logged_and_does_not_crash():
     done = subprocess.run([sys.executable, "-c", FAULTY_OVERRIDES], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     assert "ZeroDivisionError" in done.stdout and "KeyError: 'resizing'" in done.stdout
+
+
+@pytest.fixture
+def manual(window, qtbot):
+    qtbot.keyClick(window, Qt.Key_F1)
+    return window.findChild(Manual)
+
+
+def test_pictures_follow_the_width_of_the_page(manual, qtbot):
+    view = manual.browser
+    for width in (700, 1000):
+        manual.resize(width, 600)
+        qtbot.waitUntil(lambda: 0 < view.viewport().width() - _widest_picture(view) < 60)
+
+
+def _widest_picture(view):
+    return max(map(float, re.findall(r'<img [^>]*width="([\d.]+)"', view.toHtml())))
+
+
+def test_a_link_goes_to_its_section(manual):
+    view = manual.browser
+    view.anchorClicked.emit(QUrl("runs.md#the-run-folder"))
+    assert manual.contents.currentItem().text() == "Runs"
+    assert view.cursorForPosition(QPoint(40, 12)).block().text() == "The run folder"
+    view.anchorClicked.emit(QUrl("../tests/conformance/README.md"))
+    assert manual.contents.currentItem().text() == "Runs"
+
+
+def test_searching_the_manual_keeps_the_pages_that_have_the_words(manual, qtbot):
+    qtbot.keyClicks(manual.search, "CEIL_MODE")
+    kept = [page for row, page in enumerate(PAGES) if not manual.contents.isRowHidden(row)]
+    assert "text-and-forms" in kept and "tutorial" not in kept
+    assert manual.browser.textCursor().selectedText() == "ceil_mode"
+
+
+def test_the_panels_own_keys_are_listed(window, qtbot):
+    dialog = ShortcutsDialog(window)
+    qtbot.keyClicks(dialog.search, "in the prototxt")
+    rows = dialog.tree.findItems("", Qt.MatchContains | Qt.MatchRecursive)
+    keys = [row.text(1) for row in rows if not row.isHidden()]
+    assert "Ctrl+Space" in keys and "Ctrl+S" not in keys

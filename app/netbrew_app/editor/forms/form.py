@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
 from netbrew_app.editor.forms.item import Item
@@ -89,6 +90,12 @@ class Form(QScrollArea):
         if key := next(keys, None):
             self._lay_out()
             self.ensureWidgetVisible(self.rows[key])
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """On the form itself the focus would be invisible, so its first field takes it."""
+        stops = (stop for row in self.rows.values() for stop in row.tab_stops())
+        if first := next((stop for stop in stops if stop.isVisible()), None):
+            first.setFocus(Qt.FocusReason.TabFocusReason)
 
     def _make_row(self, item: Item) -> Row:
         row = ROW_TYPES[item.kind](item, self._folder)

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QEnterEvent, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QEnterEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
 
 from netbrew.errors import NetbrewError
 from netbrew.prototxt.encoding import MAX_FILE_SIZE
+from netbrew_app.editor.forms.field_line import FieldLine
 from netbrew_app.editor.forms.item import Item
 from netbrew_app.theme import theme
 from netbrew_app.widgets.buttons import icon_button
@@ -234,32 +235,13 @@ class ChoiceRow(Row):
             self.show_value(False)
 
 
-class _Line(QLineEdit):
-    def __init__(self, row: TextRow) -> None:
-        super().__init__()
-        self._on_key = row.handle_key
-        self._is_pending = row.is_pending
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            keys = QKeySequence.StandardKey
-            if (event.matches(keys.Undo) or event.matches(keys.Redo)) and not self._is_pending():
-                event.ignore()  # what was typed is in the document, so its history applies
-                return True
-        return super().event(event)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if not self._on_key(event.key()):
-            super().keyPressEvent(event)
-
-
 class TextRow(Row):
     def make_editor(self) -> QWidget:
         self._pending = False  # typed, and not in the document
         self._committing = False
         self._known = ""  # the document's value as last seen
         self._original: str | None = None  # the same before the typing began
-        self.line = _Line(self)
+        self.line = FieldLine(self.handle_key, self.is_pending)
         self.line.setMaxLength(MAX_FILE_SIZE)  # or Qt would cut a long param_str short
         self.line.textEdited.connect(self._typed)
         self.line.editingFinished.connect(self._finish)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt, QTimer
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QTableView, QVBoxLayout, QWidget
 
 from netbrew_app.editor.forms.rows import TextRow
@@ -60,6 +60,14 @@ class LayerTable(LivePanel):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_columns()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        QTimer.singleShot(0, self, self._scroll_to_selection)  # once the table has its height
+
+    def _scroll_to_selection(self) -> None:
+        if self.table.selectionModel().hasSelection():
+            self.table.scrollTo(self.table.currentIndex())
 
     def _make_view(self, model: LayerModel) -> QTableView:
         view = QTableView()

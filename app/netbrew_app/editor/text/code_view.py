@@ -41,6 +41,7 @@ class CodeView(QPlainTextEdit):
     def __init__(self) -> None:
         super().__init__()
         self.indent = "  "
+        self._may_leave = False  # after Esc, Tab moves the focus and does not indent
         self.severities: Mapping[int, str] = {}  # by line, from 1
         self.selected_lines: Sequence[range] = ()
         self._found: list[_Selection] = []
@@ -179,7 +180,11 @@ class CodeView(QPlainTextEdit):
         key, cursor = event.key(), self.textCursor()
         before = cursor.block().text()[: cursor.positionInBlock()]
         has_control = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
-        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        may_leave = self._may_leave
+        self._may_leave = key == Qt.Key.Key_Escape or (may_leave and key == Qt.Key.Key_Shift)
+        if may_leave and key in (Qt.Key.Key_Tab, Qt.Key.Key_Backtab):
+            self.window().focusNextPrevChild(key == Qt.Key.Key_Tab)
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             deeper = self.indent * before.partition("#")[0].rstrip().endswith("{")
             self.insertPlainText("\n" + _margin(before) + deeper)
         elif key == Qt.Key.Key_Tab and not cursor.hasSelection():

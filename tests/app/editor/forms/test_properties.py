@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QToolButton
 
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST
@@ -207,3 +207,26 @@ def test_every_type_has_a_form_with_all_its_fields_that_fits_the_dock(window, pa
                 assert has_row or (is_moved and "data" in block), (kind.type, field.name)
         assert panel.form.widget().minimumSizeHint().width() <= 250, kind.type
     assert not window.workspace.undo_stack.canUndo()
+
+
+@pytest.mark.parametrize("way", ["shortcut", "toolbar", "closing"])
+def test_a_name_typed_and_not_entered_is_saved(window, panel, answers, tmp_path, way):
+    path = tmp_path / "net.prototxt"
+    window.project.saver.save_to(path)
+    line = panel.form.rows["name"].line
+    fill(panel.form.rows["name"], "edges", enter=False)
+    press(line, Qt.Key.Key_A, control=True)  # the field's own keys do not end the typing
+    assert "edges" not in window.workspace.net.text
+    if way == "shortcut":
+        press(line, Qt.Key.Key_S, control=True)
+    elif way == "toolbar":
+        click(next(each for each in window.findChildren(QToolButton) if each.text() == "Save"))
+    else:
+        answers.will("Save")
+        window.close()
+    assert 'name: "edges"' in path.read_text()
+
+
+def test_focusing_the_panel_focuses_its_first_field(window, panel):
+    window.show_panel("properties", focus=True)
+    assert panel.form.rows["name"].line.hasFocus()

@@ -112,3 +112,12 @@ def test_the_table_asks_for_the_sample_shape_only_when_data_is_missing(window):
 @pytest.mark.parametrize(("count", "text"), [(999, "999"), (999_999, "1 M"), (3.86e9, "3.86 G")])
 def test_counts_are_short(count, text):
     assert format_count(count) == text
+
+
+def test_the_table_opens_at_the_selected_layer(window, qtbot):
+    window.project.new("resnet")
+    select(window, "loss")
+    table = shown(window, "layers").table
+    row = table.currentIndex()
+    assert row.row() > 20
+    qtbot.waitUntil(lambda: table.viewport().rect().contains(table.visualRect(row)))

@@ -163,3 +163,12 @@ def test_a_file_that_does_not_parse_opens_at_its_error(window, tmp_path):
     window.project.open(path)
     assert window.is_panel_visible("prototxt")
     assert window.panel("prototxt").net.line == 24
+
+
+def test_escape_then_tab_leaves_the_editor(window, panel):
+    for key in (Key.Key_Escape, Key.Key_Tab):
+        press(panel.net, key)
+    assert not panel.net.hasFocus() and window.workspace.net.text == NET
+    panel.net.setFocus()
+    press(panel.net, Key.Key_Tab)
+    assert panel.net.hasFocus() and window.workspace.net.text != NET
