@@ -170,6 +170,7 @@ def test_an_old_net_is_edited_as_it_is_and_upgraded_on_request(window, panel):
     select(window, "ip")
     fill(panel.form.rows["param[1].lr_mult"], "7")
     assert window.workspace.net.text == OLD.replace("dim: 3", "dim: 9").replace("lr: 2", "lr: 7")
+    window.banner.close_message()  # about its missing data
     click(window.banner.buttons["Upgrade"])
     assert window.workspace.net.text == NEW.replace("dim: 3", "dim: 9").replace("t: 2", "t: 7")
 
