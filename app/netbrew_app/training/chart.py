@@ -31,7 +31,7 @@ class Line:
         colour = colour_of_tests(trace.entry, alone) if trace.is_test else colour_of(trace.entry)
         faint = blend(theme.color("panel"), colour, 0.3)
         style = _TEST_STYLES[variant % 3] if trace.is_test else Qt.PenStyle.SolidLine
-        self.course.setPen(pg.mkPen(colour, width=1.6, style=style))
+        self.course.setPen(pg.mkPen(colour, style=style))
         self._pens = pg.mkPen(colour), pg.mkPen(faint)
         self.dots = pg.ScatterPlotItem(
             size=6, pen=pg.mkPen(colour, width=1.4), brush=theme.color("panel"), antialias=True
@@ -70,6 +70,12 @@ class Line:
             self.dots.setData(x[: len(x) == 1], y[: len(x) == 1])
         return y
 
+    def set_density(self, ratio: float) -> None:
+        """Plots' pens count the device's pixels, of which a fine screen has several to a point."""
+        pen = self.course.opts["pen"]
+        pen.setWidthF(1.6 * ratio)
+        self.course.setPen(pen)
+
     def points_in(self, window: int) -> int:
         """Outputs other than the loss have a point only every `display` iterations."""
         iterations = self.trace.series.iterations
@@ -97,6 +103,7 @@ class Chart:
         self.view.disableAutoRange()
         self.plot.getAxis("left").setWidth(50)
         self.plot.getAxis("left").setGrid(150)
+        self.plot.getAxis("left").setZValue(self.view.zValue() - 1)  # the grid under the curves
         test_keys = list(dict.fromkeys(trace.key for trace in traces if trace.is_test))
         self.lines = [Line(t, test_keys.index(t.key) if t.is_test else 0, alone) for t in traces]
         for item in (item for line in self.lines for item in line.items):

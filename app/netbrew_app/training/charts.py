@@ -85,6 +85,10 @@ class Charts(QWidget):
         self.following = True
         self.refresh()
 
+    def set_density(self, ratio: float) -> None:
+        for line in (line for chart in self.charts for line in chart.lines):
+            line.set_density(ratio)
+
     def mark_position(self, entry: Entry, iteration: int) -> QPoint:
         """In the viewport."""
         x = next(x for e, mark, x in self._marks if e is entry and mark.iteration == iteration)
@@ -114,6 +118,7 @@ class Charts(QWidget):
             chart.view.sigRangeChangedManually.connect(self._panned)
             self.view.ci.addItem(chart.plot, 0, column)
             self.charts.append(chart)
+        self.set_density(self.devicePixelRatioF())
 
     def _build_marks(self) -> None:
         view = self.charts[0].view

@@ -97,6 +97,8 @@ def _paint(painter: QPainter, charts: Charts, legend: Legend) -> None:
     stamped = [item for item in scene.items() if hasattr(item, "setExportMode")]
     for item in stamped:  # so that dots are drawn as shapes, not as cached pixels
         item.setExportMode(True, {"antialias": True})
+    charts.set_density(painter.device().devicePixelRatio())
     scene.render(painter, QRectF(0, _BAND, width, height), QRectF(0, 0, width, height))
+    charts.set_density(charts.devicePixelRatioF())
     for item in stamped:
         item.setExportMode(False)

@@ -17,7 +17,7 @@ from netbrew.training.comparison import Setting, read_settings
 from netbrew.training.events import Event
 from netbrew.training.folder import RunFolder, StoredSnapshot, find_runs, runs_folder_for
 from netbrew.training.metrics import Curves, RowMaker, read_curves
-from netbrew.training.record import CRASHED
+from netbrew.training.record import CRASHED, RUNNING
 from netbrew_app.theme import theme
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.widgets.tasks import Task
@@ -105,6 +105,11 @@ class Library(QObject):
         self.entries.remove(entry)
         self.changed.emit()
 
+    def rescan(self) -> None:
+        """Takes in what the command line or another window has run meanwhile."""
+        if self._place is not None:
+            self._in_background(partial(_read_all, self._place), partial(self._take, self._place))
+
     def _take_curves(self, entry: Entry, curves: Curves) -> None:
         if entry.curves is None:
             entry.curves = curves
@@ -120,20 +125,33 @@ class Library(QObject):
         place = runs_folder_for(self._window.workspace.solver.path)
         if place != self._place:
             self._place = place
-            self._in_background(partial(_read_all, place), partial(self._take_entries, place))
+            self._in_background(partial(_read_all, place), partial(self._take_first, place))
 
-    def _take_entries(self, place: Path, found: list[Entry | NetbrewError]) -> None:
+    def _take_first(self, place: Path, found: list[Entry | NetbrewError]) -> None:
+        """A project opens with its latest run on show."""
+        self._take(place, found)
+        name = self._window.workspace.definition.header.name
+        own = [entry for entry in self.entries if entry.folder.record.net_name == name]
+        if own and place == self._place and not any(entry.shown for entry in self.entries):
+            self.set_shown(own[-1], True, pin=False)
+            if own[-1].folder.record.status == CRASHED:
+                self.crash_found.emit(own[-1])
+
+    def _take(self, place: Path, found: list[Entry | NetbrewError]) -> None:
         if place != self._place:
             return
-        name = self._window.workspace.definition.header.name
         self.unreadable = [each for each in found if isinstance(each, NetbrewError)]
-        added = [self.add(each) for each in found if isinstance(each, Entry)]
-        own = [entry for entry in added if entry.folder.record.net_name == name]
-        if own and not any(entry.shown for entry in self.entries):
-            latest = max(own, key=self.entries.index)
-            self.set_shown(latest, True, pin=False)
-            if latest.folder.record.status == CRASHED:
-                self.crash_found.emit(latest)
+        for fresh in (each for each in found if isinstance(each, Entry)):
+            if not fresh.folder.path.exists():  # deleted while it was being read
+                continue
+            known = self.add(fresh)
+            if (
+                known is not fresh
+                and known is not self.live
+                and known.folder.record.status == RUNNING
+            ):
+                known.folder, known.snapshots, known.curves = fresh.folder, fresh.snapshots, None
+                self.set_shown(known, known.shown, known.pinned)
         self.changed.emit()
 
     def _on_started(self, event: events.Started) -> None:

@@ -89,6 +89,7 @@ class RunsPanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
+        self._library.rescan()
 
     def refresh(self) -> None:
         if not self.isVisible():

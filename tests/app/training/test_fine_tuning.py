@@ -43,7 +43,9 @@ def test_a_misfit_starts_afresh_and_a_frozen_layer_keeps_its_weights(make_bench,
     assert after[1].blobs[1].values.any()
 
 
-@pytest.mark.parametrize("answer", ["Fine-tune", "From Scratch"])
+@pytest.mark.parametrize(
+    "answer", ["Fine-tune", pytest.param("From Scratch", marks=pytest.mark.slow)]
+)
 def test_train_asks_once_whether_to_start_from_loaded_weights(bench, pretrained, answers, answer):
     bench.tuning.load(pretrained)
     report_of(bench).close()

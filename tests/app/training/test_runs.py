@@ -118,3 +118,10 @@ def test_a_run_of_a_newer_release_is_not_left_out_in_silence(make_bench):
     (bench.folder / "runs" / "later-1" / "run.json").write_text('{"version": 2}')
     panel = bench.open().panel("runs")
     bench.until(lambda: "Update Netbrew" in panel.description.text())
+
+
+def test_a_run_made_elsewhere_appears_when_the_panel_is_shown(bench):
+    bench.panel("log")
+    record(write_project(bench.folder, max_iter=1))
+    panel = bench.panel("runs")
+    bench.until(lambda: [row["Status"] for row in table_of(panel)] == ["Finished"])

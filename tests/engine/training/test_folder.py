@@ -92,7 +92,7 @@ def test_a_refused_run_leaves_nothing(solver):
 @pytest.mark.parametrize(
     "moment",
     [
-        "iteration 27",
+        pytest.param("iteration 27", marks=pytest.mark.slow),
         "snapshot_iter_30.solverstate",
         pytest.param("snapshot_iter_30.caffemodel", marks=pytest.mark.slow),
         pytest.param("snapshot_iter_30.solverstate.netbrew", marks=pytest.mark.slow),
@@ -201,3 +201,30 @@ def test_a_snapshot_that_a_later_run_overwrote_is_disowned(solver):
     (snapshot,) = folder.snapshots()
     os.utime(snapshot.state, (0, snapshot.state.stat().st_mtime + 5))
     assert not RunFolder.open(folder.path).snapshots()
+
+
+V1_NET = """layers { name: "data" type: IMAGE_DATA top: "data" top: "label"
+  image_data_param { source: "train.txt" batch_size: 3 scale: 0.004 } }
+layers { name: "scores" type: INNER_PRODUCT bottom: "data" top: "scores"
+  inner_product_param { num_output: 3 } }
+layers { name: "loss" type: SOFTMAX_LOSS bottom: "scores" bottom: "label" top: "loss" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("net", "fields"),
+    [
+        (V1_NET, {}),
+        (NET, {"net": None, "net_param": f"{{ {NET} }}"}),
+        (NET, {"net": None, "train_net": '"net.prototxt"', "test_net": '"net.prototxt"'}),
+    ],
+    ids=["V1", "inline", "two nets"],
+)
+def test_every_way_of_naming_a_net_resumes_from_a_distant_folder(solver, net, fields):
+    write_project(solver.parent, net, max_iter=4, **fields)
+    solver.write_text(solver.read_text(), encoding="utf-16")
+    (solver.parent / "runs").touch()
+    unbroken = train(solver)[1]
+    folder = record(solver, after(1, Stop()))[0]
+    (solver.parent / "net.prototxt").unlink()
+    assert record(RunFolder.open(folder.path))[2] == unbroken

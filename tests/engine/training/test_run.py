@@ -44,7 +44,7 @@ def test_trains_tests_and_snapshots_in_caffes_order(solver):
     assert not [e for e in only(Noted, seen) if e.problem.severity == "warning"]
 
 
-@pytest.mark.parametrize("kind", ["SGD", "Adam"])
+@pytest.mark.parametrize("kind", ["SGD", pytest.param("Adam", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("stop_at", [Iterated, events.Testing, events.Tested])
 def test_a_stopped_and_resumed_run_ends_bit_for_bit_like_an_unbroken_one(solver, kind, stop_at):
     write_project(solver.parent, type=f'"{kind}"', random_seed=None, iter_size=2)
