@@ -151,7 +151,8 @@ class DebuggerBar(QWidget):
             button = QToolButton()
             button.setDefaultAction(action)
             button.setIconSize(QSize(16, 16))
-            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            # Each has its key; with the focus, a stray space would pause a run.
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             if action is not debugger.break_action:
                 button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             layout.addWidget(button)
