@@ -45,7 +45,7 @@ SOLVER = {
 }
 
 
-def write_project(folder, net=NET, **changes):
+def write_project(folder, net=NET, /, **changes):
     """Gives the solver's path. A change to None drops that field."""
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(0)
