@@ -22,9 +22,7 @@ from netbrew.analysis.solver_nets import find_weights, plan_nets, weight_names
 from netbrew.analysis.solver_settings import check_settings
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.net import Net, log_problems
-from netbrew.outputs import Output as Output
-from netbrew.outputs import outputs_of as outputs_of
-from netbrew.outputs import walk_test as walk_test
+from netbrew.outputs import Output, walk_test
 from netbrew.proto.caffe_pb2 import SolverParameter
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
 from netbrew.prototxt.reading import read_solver

@@ -1,6 +1,4 @@
-import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +6,7 @@ import pytest
 import netbrew
 from netbrew.analysis.solver import check_solver
 from netbrew_app.project.templates import TEMPLATES, from_template
+from tests.peers import caffe_python
 
 
 @pytest.mark.parametrize("key", TEMPLATES)
@@ -25,12 +24,12 @@ def test_template_has_no_problems_and_learns(key):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("key", TEMPLATES)
-@pytest.mark.skipif("NETBREW_TEST_CAFFE" not in os.environ, reason="NETBREW_TEST_CAFFE is not set")
 def test_real_caffe_trains_a_saved_project_and_resumes_our_snapshot(
     window, tmp_path, monkeypatch, key
 ):
+    program = caffe_python().with_name("caffe")
+
     def caffe(*words):
-        program = Path(os.environ["NETBREW_TEST_CAFFE"], "bin", "caffe")
         done = subprocess.run([program, *words], capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-2000:]
         return done.stderr

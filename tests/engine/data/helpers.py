@@ -1,9 +1,6 @@
-import os
 import struct
-from pathlib import Path
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from netbrew.analysis.net import analyse
@@ -64,10 +61,3 @@ def build(folder, text, phase=TRAIN, seed=1):
 
 def check(folder, text, phase=TRAIN, **options):
     return analyse(parse_net(text, folder / "net.prototxt"), phase, **options)
-
-
-def caffe_python():
-    prefix = os.environ.get("NETBREW_TEST_CAFFE")
-    if not prefix:
-        pytest.skip("needs real Caffe: set NETBREW_TEST_CAFFE to its conda prefix")
-    return Path(prefix) / "bin" / "python"

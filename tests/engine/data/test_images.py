@@ -11,12 +11,12 @@ from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
 from tests.engine.data.helpers import (
     build,
-    caffe_python,
     colour_folders,
     layer_text,
     noise,
     save_image,
 )
+from tests.peers import caffe_python
 
 
 def test_resizing_interpolates_between_pixel_centres_without_smoothing():

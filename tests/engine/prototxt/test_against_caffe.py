@@ -1,6 +1,4 @@
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -8,14 +6,13 @@ from netbrew.prototxt.reading import read_net
 from netbrew.prototxt.text_document import TextDocument
 from tests.engine.prototxt.test_reading import params
 from tests.engine.prototxt.test_upgrading import OLD
+from tests.peers import caffe_python
 
 pytestmark = pytest.mark.slow
 
 
 def test_old_nets_mean_what_caffes_converter_makes_of_them(zoo, tmp_path):
-    if "NETBREW_TEST_CAFFE" not in os.environ:
-        pytest.skip("set NETBREW_TEST_CAFFE to the prefix of a Caffe installation")
-    converter = Path(os.environ["NETBREW_TEST_CAFFE"], "bin", "upgrade_net_proto_text")
+    converter = caffe_python().with_name("upgrade_net_proto_text")
     (tmp_path / "old.prototxt").write_text(OLD)
     names = ["netscope/nin", "netscope/vgg-16", "mtcnn/det1", "mobilenet/mobilenet_deploy"]
     for path in [tmp_path / "old.prototxt", *(zoo / f"{name}.prototxt" for name in names)]:
