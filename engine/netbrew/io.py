@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from netbrew.blob import Floats, format_shape
 from netbrew.blob_proto import from_array, to_array
@@ -81,17 +81,46 @@ def resize_image(im: ArrayLike, new_dims: Sequence[int], interp_order: int = 1) 
     """H×W×K to the new height and width. Order 0 takes the nearest pixel, and 1 interpolates."""
     if interp_order not in (0, 1):
         raise BadValueError(f"interp_order is {interp_order}. Use 0 (nearest) or 1 (bilinear).")
-    values = np.asarray(im, np.float32)
-    for axis, new in enumerate(map(int, new_dims[:2])):
+    values, sizes = np.asarray(im, np.float32), [int(size) for size in new_dims[:2]]
+    if values.ndim < 2 or len(sizes) < 2 or min(*values.shape, *sizes) < 1:
+        raise BadValueError(
+            f"An image of {format_shape(values.shape)} cannot be resized to "
+            f"{format_shape(tuple(sizes))}. Give H×W×K values, and a height and width above 0."
+        )
+    # pycaffe hands pictures to scikit-image, and other stacks of planes to SciPy's zoom.
+    is_picture = values.ndim == 2 or values.shape[-1] in (1, 3)
+    for axis, new in enumerate(sizes):
         old = values.shape[axis]
-        if old != new:
-            places = ((np.arange(new) + 0.5) * old / new - 0.5).clip(0, old - 1)
-            places = places if interp_order else np.floor(places + 0.5)
-            before = places.astype(np.intp)
-            share = (places - before).reshape(-1, *[1] * (values.ndim - axis - 1))
-            low, high = values.take(before, axis), values.take(before + 1, axis, mode="clip")
-            values = (low + (high - low) * share).astype(np.float32)
+        if old == new:
+            continue
+        if is_picture:
+            values = _blurred(values, axis, (old / new - 1) / 2) if new < old else values
+            places = (np.arange(new) + 0.5) * old / new - 0.5
+        else:
+            places = np.linspace(0, old - 1, new)
+        before = np.floor(places if interp_order else places + 0.5).astype(np.intp)
+        share = (places - before).reshape(-1, *[1] * (values.ndim - axis - 1)) * interp_order
+        low, high = _mirrored(values, before, axis), _mirrored(values, before + 1, axis)
+        values = (low + (high - low) * share).astype(np.float32)
     return values.copy()
+
+
+def _blurred(values: Floats, axis: int, deviation: float) -> Floats:
+    """A Gaussian blur, so that detail too fine for a smaller image does not alias."""
+    reach = int(4 * deviation + 0.5)
+    shifts, places = np.arange(-reach, reach + 1), np.arange(values.shape[axis])
+    weights = np.exp(-0.5 * (shifts / deviation) ** 2)
+    total = np.zeros_like(values)
+    for shift, weight in zip(shifts, weights / weights.sum(), strict=True):
+        total += _mirrored(values, places + shift, axis) * np.float32(weight)
+    return total
+
+
+def _mirrored(values: Floats, places: NDArray[np.intp], axis: int) -> Floats:
+    """Places beyond an edge are reflected about the edge's own pixel."""
+    last = values.shape[axis] - 1
+    inside = last - np.abs(places % max(2 * last, 1) - last)
+    return np.asarray(values.take(inside, axis))
 
 
 def oversample(images: Iterable[Array], crop_dims: Sequence[int]) -> Floats:

@@ -34,9 +34,29 @@ def test_the_transformer_works_in_pycaffes_order_and_back():
         transformer.set_raw_scale("other", 1)
 
 
+@pytest.mark.parametrize(
+    ("channels", "width", "recorded"),  # from pycaffe with scikit-image 0.15
+    [
+        (3, 2, [4.3877, 4.8417]),
+        (1, 3, [4.9464, 4.2141, 4.4569]),
+        (3, 9, [1.0, 6.0, 5.4444, 1.6667, 4.0, 7.1111, 4.6667, 3.6667, 6.4444]),
+        (2, 5, [0.0, 5.0, 4.0, 5.0, 7.0]),
+    ],
+)
+def test_resizing_gives_pycaffes_values(channels, width, recorded):
+    image = np.repeat(np.float32([0, 9, 1, 4, 8, 2, 7])[None, :, None], channels, axis=2)
+    resized = caffe.io.resize_image(image.repeat(2, axis=0), (2, width))
+    assert resized[0, :, 0].tolist() == pytest.approx(recorded, abs=1e-3)
+
+
+def test_resizing_to_nothing_is_refused():
+    with pytest.raises(caffe.NetbrewError, match="above 0"):
+        caffe.io.resize_image(np.ones((4, 4, 3)), (0, 2))
+
+
 def test_resize_and_oversample():
     row = np.array([[[0.0], [4.0]]])
-    assert caffe.io.resize_image(row, (1, 4)).ravel().tolist() == [0, 1, 3, 4]
+    assert caffe.io.resize_image(row, (1, 4)).ravel().tolist() == [1, 1, 3, 3]
     assert caffe.io.resize_image(row, (1, 4), 0).ravel().tolist() == [0, 0, 4, 4]
     crops = caffe.io.oversample([np.arange(16).reshape(4, 4, 1)], (2, 2))
     assert crops[:, 0, 0, 0].tolist() == [0, 2, 8, 10, 5, 1, 3, 9, 11, 6]
