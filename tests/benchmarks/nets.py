@@ -118,7 +118,7 @@ _CAFFE = {
     "relu": [("ReLU", "")],
     "tanh": [("TanH", "")],
     "elu": [("ELU", "")],
-    "swish": [("Swish", "")],
+    "sigmoid": [("Sigmoid", "")],
     "dropout": [("Dropout", "")],
     "norm": [("BatchNorm", ""), ("Scale", "scale_param { bias_term: true }")],
     "sum": [("Eltwise", "")],
@@ -226,7 +226,7 @@ def dilated():
 
 def smooth():
     net = Design((64, 1, 28, 28)).conv(16, 5).curve("tanh").pool("AVE", 2, 2)
-    net.conv(32, 3).curve("elu").conv(32, 3).curve("swish").pool("AVE", 2, 2)
+    net.conv(32, 3).curve("elu").conv(32, 3).curve("sigmoid").pool("AVE", 2, 2)
     return net.dense(120).curve("tanh").dense(10)
 
 
@@ -254,7 +254,7 @@ TRAINED = {
         1.0,
     ),
     "dilated": ("Dilated, 128×128, batch 1", dilated, 1.0),
-    "smooth": ("TanH, ELU and Swish, batch 64", smooth, 1.0),
+    "smooth": ("TanH, ELU and Sigmoid, batch 64", smooth, 1.0),
     "mlp": ("Perceptron with BatchNorm, batch 128", perceptron, 1.0),
 }
 DESIGNS = {name: design for name, (_, design, _) in TRAINED.items()} | {

@@ -24,7 +24,7 @@ def _module(step):
         "relu": nn.ReLU(inplace=True),
         "tanh": nn.Tanh(),
         "elu": nn.ELU(inplace=True),
-        "swish": nn.SiLU(inplace=True),
+        "sigmoid": nn.Sigmoid(),
         "dropout": nn.Dropout(),
     }.get(step.kind, nn.Identity())
 

@@ -1,16 +1,21 @@
 """The rows of speed.py that need the window. Each process gets a NETBREW_HOME of its own."""
 
 import os
+import shutil
 import statistics
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from engines import Engine
 from tables import row, verdict
 
-from netbrew.kernels.runtime import thread_count
+from netbrew.home import cache_folder
+from netbrew.kernels.runtime import pool, thread_count
+from netbrew.kernels.warm_up import all_kernels
 
 _BURST = 400  # iterations, with four test passes among them
 
@@ -19,6 +24,16 @@ def _start(kind, home):
     has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
     screen = {} if has_screen else {"QT_QPA_PLATFORM": "offscreen"}
     return Engine(kind, "window_worker.py", NETBREW_HOME=home, **screen)
+
+
+@contextmanager
+def _warm_home():
+    """With every kernel cached, or a paused window would compile during the other's turn."""
+    for load in (pool.player, pool.server, *(kernel.load for kernel in all_kernels())):
+        load()
+    with tempfile.TemporaryDirectory() as home:
+        shutil.copytree(cache_folder() / "kernels", Path(home, "cache", "kernels"))
+        yield home
 
 
 def _launch_and_train(home):
@@ -42,7 +57,7 @@ def starting(options):
 
 def watching(options):
     burst, threads = {"iterations": _BURST}, {"threads": thread_count()}
-    with tempfile.TemporaryDirectory() as home, _start("window", home) as window:
+    with _warm_home() as home, _start("window", home) as window:
         window.ask("first_point", **threads)
         if not window.ask("watch", layer="pool1"):
             raise SystemExit("The curves and the inspector are not both on screen.")

@@ -21,7 +21,7 @@ from netbrew.kernels.runtime import (
 )
 from netbrew.kernels.simd import (
     Vector,
-    deinterleave,
+    even_lanes,
     floats,
     gather,
     integers,
@@ -59,7 +59,7 @@ def _tap(row: FloatPtr, first: int, cells: Vector, inside: Vector, step: int) ->
     if step == 1:
         return load(row, first)
     if step == 2:
-        return deinterleave(load(row, first), load(row, first + LANES))[0]
+        return even_lanes(load(row, first), load(row, first + LANES))
     return gather(row, cells, inside)
 
 

@@ -164,15 +164,9 @@ def largest(builder: Builder, vector: Value) -> Value:
 
 
 @intrinsic
-def deinterleave(builder: Builder, first: Value, second: Value) -> tuple[Value, ...]:
-    """The even and the odd lanes of two vectors laid end to end."""
-    return tuple(shuffle(builder, first, second, range(at, 2 * LANES, 2)) for at in (0, 1))
-
-
-@intrinsic
-def interleave(builder: Builder, evens: Value, odds: Value) -> tuple[Value, ...]:
-    order = [lane // 2 + lane % 2 * LANES for lane in range(2 * LANES)]
-    return tuple(shuffle(builder, evens, odds, order[at : at + LANES]) for at in (0, LANES))
+def even_lanes(builder: Builder, first: Value, second: Value) -> Value:
+    """Of two vectors laid end to end."""
+    return shuffle(builder, first, second, range(0, 2 * LANES, 2))
 
 
 @helper

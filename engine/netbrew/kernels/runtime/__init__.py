@@ -1,7 +1,6 @@
 """Compiles, caches and launches kernels. Numba is imported only when one must be compiled."""
 
 from netbrew.kernels.runtime.language import (
-    BytePtr,
     DoublePtr,
     FloatPtr,
     Int32Ptr,
@@ -17,7 +16,6 @@ from netbrew.kernels.runtime.threads import parts_for, set_threads, thread_count
 __all__ = [
     "LANES",
     "REGISTERS",
-    "BytePtr",
     "DoublePtr",
     "FloatPtr",
     "Int32Ptr",

@@ -11,7 +11,7 @@ from netbrew.kernels.runtime.target import LANES
 Builder = Any
 Value = Any
 
-BIT, BYTE, INT32, INT = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+INT32, INT = ir.IntType(32), ir.IntType(64)
 FLOAT, VOID = ir.FloatType(), ir.VoidType()
 VECTOR, INT_VECTOR = ir.VectorType(FLOAT, LANES), ir.VectorType(INT32, LANES)
 

@@ -42,10 +42,6 @@ class Int32Ptr(Pointer):
     dtype = np.dtype(np.int32)
 
 
-class BytePtr(Pointer):
-    dtype = np.dtype(np.uint8)
-
-
 def helper(function: Function) -> Function:
     """A Numba function that kernels call with positional arguments. It is always inlined."""
     helpers.append(function)
