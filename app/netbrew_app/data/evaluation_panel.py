@@ -138,7 +138,7 @@ class EvaluationPanel(QStackedWidget):
         self.output.clear()
         if isinstance(result, Classification):
             count = result.confusion.sum()
-            self.summary.setText(f"{result.accuracy:.2%} of {count:,} test samples are right")
+            self._set_summary(f"{result.accuracy:.2%} of {count:,} test samples are right")
             self.matrix.show_result(result)
             self._show_mistakes()
         elif isinstance(result, Regression):
@@ -150,6 +150,11 @@ class EvaluationPanel(QStackedWidget):
         if self.plot is not None:
             self.plot.setVisible(is_regression)
         self.setCurrentIndex(1)
+
+    def _set_summary(self, text: str) -> None:
+        """It names the weights, since the editor may hold another net by now."""
+        model = self._training.model
+        self.summary.setText(f"{text} · {model.title}" if model else text)
 
     def _set_caption(self, text: str) -> None:
         self.caption.setText(text)
@@ -190,7 +195,7 @@ class EvaluationPanel(QStackedWidget):
             self._left.addWidget(self.plot, 1)
         explained = result.explained(column)
         fit = "" if math.isnan(explained) else f", R² {explained:.3f}"
-        self.summary.setText(f"RMS error {number_text(result.error(column), 4)}{fit}")
+        self._set_summary(f"RMS error {number_text(result.error(column), 4)}{fit}")
         self.plot.show_points(result.targets[:, column], result.predictions[:, column])
         self._set_caption(
             f"{result.names[column]} of {len(result.losses):,} test samples, worst first"

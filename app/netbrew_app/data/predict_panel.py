@@ -136,7 +136,6 @@ class PredictPanel(QStackedWidget):
             layout.addWidget(part)
         layout.addStretch()
         scroll = QScrollArea(widgetResizable=True)
-        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         body.setMaximumWidth(480)
         scroll.setWidget(body)
@@ -193,7 +192,7 @@ class PredictPanel(QStackedWidget):
             self._show_failure(error)
             return
         origin = "As in training" if predictor.knows_preprocessing else _UNKNOWN
-        self._set_status(f"{origin}: {preprocessing.summary()}.", "muted")
+        self._set_status(f"{origin}: {preprocessing.summary()}.\nWeights: {model.title}", "muted")
         picture = self.pad.sketch() if self.pad.has_sketch else self._file
         if picture is None:
             return

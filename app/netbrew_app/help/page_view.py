@@ -133,7 +133,7 @@ def _style_table(table: QTextTable) -> None:
     style.setBorderCollapse(True)
     style.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
     style.setBorderBrush(theme.color("border"))
-    style.setBottomMargin(14)
+    style.setBottomMargin(0)
     table.setFormat(style)
     for column in range(table.columns()):
         heading = table.cellAt(0, column)

@@ -13,7 +13,7 @@ from netbrew.errors import NetbrewError
 from netbrew.prototxt.document import Document
 from netbrew_app import settings
 from netbrew_app.project.contents import Project
-from netbrew_app.project.inline_net import has_inline_net, move_net_out
+from netbrew_app.project.lone_solver import LoneSolver
 from netbrew_app.project.opening import open_project
 from netbrew_app.project.recovery import Orphan, RecoveryFile, latest_orphan
 from netbrew_app.project.saving import Saver, last_folder
@@ -39,6 +39,7 @@ class ProjectController(QObject):
         super().__init__(window)
         self.saver = Saver(window)
         self._window, self._workspace = window, window.workspace
+        self._lone_solver = LoneSolver(window, self.saver)
         self._recovery = RecoveryFile()
         self._has_warned_of_autosave = False
         self._autosave_timer = QTimer(self, singleShot=True, interval=_AUTOSAVE_DELAY_MS)
@@ -56,17 +57,21 @@ class ProjectController(QObject):
     def new(self, template: str | None = None) -> None:
         self._replace(empty_project if template is None else partial(from_template, template))
 
-    def choose_and_open(self) -> None:
-        chosen, _ = QFileDialog.getOpenFileName(self._window, "Open", str(last_folder()), _FILTERS)
+    def choose_and_open(self, folder: Path | None = None) -> None:
+        start = str(folder or last_folder())
+        chosen, _ = QFileDialog.getOpenFileName(self._window, "Open", start, _FILTERS)
         if chosen:
             self.open(Path(chosen))
 
     def open(self, path: Path) -> None:
         """A net, a solver, a caffemodel or a run folder."""
         path = path.absolute()
-        if path.is_dir() or path.name == "run.json":
+        if path.is_dir() and not (path / "run.json").exists():
+            offers = {"Choose a File in It…": partial(self.choose_and_open, path)}
+            self._window.notify(f'The folder "{path.name}" is not a run.', offers=offers)
+        elif path.is_dir() or path.name == "run.json":
             self.run_opened.emit(path if path.is_dir() else path.parent)
-        elif ".caffemodel" in path.suffixes:
+        elif ".caffemodel" in path.suffixes or path.suffix.lower() == ".h5":
             self.weights_opened.emit(path)
         elif path.is_file() and path.stat().st_size > _QUICK_TO_OPEN:
             self._window.run_task(
@@ -144,23 +149,8 @@ class ProjectController(QObject):
         if project.warnings:
             self._window.notify("\n".join(project.warnings), "warning")
         elif project.is_only_solver:
-            self._explain_lone_solver()
+            self._lone_solver.explain()
         return True
-
-    def _explain_lone_solver(self) -> None:
-        self._window.show_panel("solver")
-        if has_inline_net(self._workspace.solver):
-            self._window.notify(
-                "The net is written inside this solver. It trains as it is; to see and edit it as "
-                "a graph, give it a file of its own.",
-                offers={"Move the Net Out": self._move_net_out},
-            )
-        else:
-            self._window.show_panel("problems")
-
-    def _move_net_out(self) -> None:
-        with self._workspace.attempt("Move the Net Out"):
-            move_net_out(self._workspace.solver, self._workspace.net)
 
     def _take_drop(self, paths: list[Path]) -> bool:
         path = paths[0]

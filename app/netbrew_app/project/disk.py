@@ -32,6 +32,9 @@ class DiskWatcher(QObject):
         """What the file held when it was last read or written here."""
         self._known[path], self._stamps[path] = content, (-1, -1)
 
+    def content_of(self, path: Path | None) -> bytes | None:
+        return None if path is None else self._known.get(path)
+
     def accept(self, path: Path | None, unless_after: datetime) -> None:
         """Takes the file for known, if it has not been written to since that time."""
         stamp = None if path is None else _stamp(path)

@@ -40,6 +40,13 @@ def open_project(path: Path) -> Project:
     return project
 
 
+def open_net(path: Path) -> Document:
+    opened = Document.open(path.absolute())
+    if opened.kind != "net":
+        raise NetbrewError(f'"{path.name}" is a solver. Choose the file that holds the layers.')
+    return _as(opened, "net")
+
+
 def _as(document: Document, kind: Kind) -> Document:
     """Fixes its kind, which would otherwise be guessed again from the text at each edit."""
     fixed = Document("", kind)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,6 +68,19 @@ class Saver(QObject):
     def mark_unsaved(self) -> None:
         """For work that no file holds, whatever is undone."""
         self._on_disk = None
+
+    @contextmanager
+    def keeping_solver_edits(self) -> Iterator[None]:
+        """Around loading another net beside the same solver, which would count as saved."""
+        path, before = self._workspace.solver.path, self._on_disk
+        content = self.watcher.content_of(path)
+        yield
+        if before is None or self._on_disk is None:
+            self._on_disk = None
+        else:
+            self._on_disk = self._on_disk._replace(solver=before.solver)
+        if path is not None and content is not None:
+            self.watcher.remember(path, content)
 
     def mark_reloaded(self, document: Document) -> None:
         assert document.path is not None
