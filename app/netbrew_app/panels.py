@@ -6,7 +6,7 @@ import enum
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -47,6 +47,9 @@ _ARRANGEMENTS = {
     Mode.INSPECT: {"left": (0, "palette"), "right": (0.62, "inspector"), "bottom": (0, "curves")},
 }
 _SMALLEST_SHARE = 0.05
+# In pixels, for a small screen, until the user chooses a width.
+_LEAST_WIDTHS = {"palette": 172, "properties": 330, "inspector": 425}
+_ENTERING_KEYS = (Qt.Key.Key_Tab, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 class Panel(QScrollArea):
@@ -74,12 +77,16 @@ class Panel(QScrollArea):
             self._fit()
         return self._content
 
-    def take_focus(self) -> None:
+    def take_focus(self) -> bool:
+        """Gives it to the first control inside, if there is one."""
         for widget in (self.content, *self.content.findChildren(QWidget)):
-            by_tab = widget.focusPolicy().value & Qt.FocusPolicy.TabFocus.value
-            if (by_tab or widget.focusProxy()) and widget.isVisible() and widget.isEnabled():
-                widget.setFocus(Qt.FocusReason.ShortcutFocusReason)
-                return
+            target = widget.focusProxy() or widget
+            by_tab = target.focusPolicy().value & Qt.FocusPolicy.TabFocus.value
+            is_control = by_tab and not isinstance(target, QScrollArea)
+            if is_control and target.isVisible() and target.isEnabled():
+                target.setFocus(Qt.FocusReason.TabFocusReason)
+                return True
+        return False
 
     def viewportEvent(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
@@ -92,7 +99,10 @@ class Panel(QScrollArea):
     def _fit(self) -> None:
         """Content that cannot shrink to the panel's size scrolls."""
         if content := self.widget():
-            content.resize(self.viewport().size().expandedTo(content.minimumSizeHint()))
+            least, room = content.minimumSizeHint(), self.maximumViewportSize()
+            if room.expandedTo(least) != room:  # scroll bars take some of it
+                room = self.viewport().size()
+            content.resize(room.expandedTo(least))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.content.show()
@@ -147,8 +157,15 @@ class PanelArea(QSplitter):
         dock.setTabText(dock.indexOf(self.panels[key]), title)
 
     def set_mode(self, mode: Mode) -> None:
-        self.mode = mode
+        focus, self.mode = QApplication.focusWidget(), mode
         self._arrange()
+        if focus is not None and not focus.isVisible():
+            self.focus("graph")
+
+    def focus(self, key: str) -> None:
+        """A panel with nothing to work leaves the keyboard on its tab."""
+        if key in self.panels and not self.panels[key].take_focus():
+            self.docks[self._side_of(key)].tabBar().setFocus(Qt.FocusReason.TabFocusReason)
 
     def toggle_dock(self, side: str) -> None:
         share, front = self._arrangements[self.mode][side]
@@ -185,6 +202,14 @@ class PanelArea(QSplitter):
         for mode, arrangement in self._arrangements.items():
             settings.put(f"window/{mode.name.lower()}", arrangement)
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """From a dock's tabs, Tab, Down and Enter lead into the panel in front."""
+        if event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent):
+            dock = watched.parent()
+            panel = dock.currentWidget() if isinstance(dock, QTabWidget) else None
+            return event.key() in _ENTERING_KEYS and isinstance(panel, Panel) and panel.take_focus()
+        return False
+
     def showEvent(self, event: QShowEvent) -> None:
         if not self._is_arranged:
             self._arrange()
@@ -197,6 +222,7 @@ class PanelArea(QSplitter):
         dock = QTabWidget()
         dock.setMinimumSize(140, 100)
         bar = dock.tabBar()
+        bar.installEventFilter(self)
         bar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         bar.customContextMenuRequested.connect(lambda at: self._offer_moves(dock, at))
         dock.currentChanged.connect(self._note_arrangement)
@@ -229,13 +255,18 @@ class PanelArea(QSplitter):
         self._choose_fronts()
         self._is_arranged = self.isVisible()
         left, right, bottom = (
-            0 if dock.isHidden() else self._arrangements[self.mode][side][0]
-            for side, dock in self.docks.items()
+            0 if dock.isHidden() else self._share_of(side) for side, dock in self.docks.items()
         )
         # Sizes beyond the room are scaled down in proportion, whatever the window's size.
         self.setSizes([round(1e4 * share) for share in (left, max(1 - left - right, 0.1), right)])
         self._middle.setSizes([round(1e4 * share) for share in (1 - bottom, bottom)])
         self.visibility_changed.emit()
+
+    def _share_of(self, side: str) -> float:
+        share = self._arrangements[self.mode][side][0]
+        usual, front = _ARRANGEMENTS[self.mode][side]
+        least = min(_LEAST_WIDTHS.get(front, 0) / max(self.width(), 1), 0.5)
+        return max(share, least) if share == usual else share
 
     def _note_arrangement(self) -> None:
         if not self._is_arranged:

@@ -82,7 +82,7 @@ class MainWindow(QMainWindow):
     def show_panel(self, key: str, *, focus: bool = False) -> None:
         self.panels.bring_forward(key)
         if focus:
-            self.panels.panels[key].take_focus()
+            self.panels.focus(key)
 
     def is_panel_visible(self, key: str) -> bool:
         return self.panels.is_showing(key)

@@ -3,7 +3,8 @@ import threading
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QTextDocumentFragment
-from PySide6.QtWidgets import QApplication, QLineEdit
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLineEdit, QVBoxLayout, QWidget
 
 from netbrew import NetbrewError, home
 from netbrew_app import settings
@@ -111,6 +112,38 @@ def test_offers_wait_their_turn_and_a_complaint_goes_with_the_next_edit(make_she
     for _ in range(2):
         shell.banner.buttons["Yes"].click()
     assert taken == [2, 1] and not shell.banner.isVisible()
+
+
+def test_the_keyboard_gets_into_each_dock_and_is_never_left_on_a_hidden_panel(make_shell, qtbot):
+    shell = make_shell()
+    shell.activateWindow()
+    qtbot.waitUntil(shell.isActiveWindow)
+    shell.show_panel("graph", focus=True)
+    for key in ("properties", "prototxt", "palette"):
+        for keys in ("Ctrl+`", "Tab"):
+            QTest.keySequence(shell.windowHandle(), keys)
+        assert shell.panel(key).hasFocus()
+    shell.set_mode(Mode.TRAIN)
+    assert shell.panel("graph").hasFocus()
+
+
+def test_a_panel_scrolls_only_while_its_content_is_too_large(make_shell, qtbot):
+    shell, content, child = make_shell(), QWidget(), QWidget()
+    QVBoxLayout(content).addWidget(child)
+    shell.add_panel("solver", "Solver", content)
+    shell.show_panel("solver")
+    bar = shell.panels.panels["solver"].horizontalScrollBar()
+    for width in (900, 50):
+        child.setMinimumWidth(width)
+        qtbot.waitUntil(lambda width=width: bar.isVisible() == (width == 900))
+
+
+def test_the_inspector_keeps_its_width_on_a_small_screen(make_shell):
+    shell = make_shell()
+    shell.resize(960, 540)
+    QApplication.processEvents()
+    shell.set_mode(Mode.TRAIN)
+    assert shell.panels.docks["right"].width() >= 420
 
 
 def test_a_guard_keeps_the_window_open(make_shell):

@@ -50,10 +50,6 @@ class CanvasController(QObject):
     def show_layer(self, layer: int | None) -> None:
         self.commands.show_layer(layer)
 
-    def visible_layers(self) -> list[int | None]:
-        nodes = self.scene.nodes_in(self.canvas.camera.area) if self.canvas.isVisible() else []
-        return [report.definition.index for node in nodes for report in node.reports]
-
     def _make_palette(self) -> Palette:
         palette = Palette()
         palette.chosen.connect(self.commands.add)

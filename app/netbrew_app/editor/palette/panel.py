@@ -38,7 +38,7 @@ class Palette(QWidget):
         self.list = ChoiceList(self.search)
         self.list.setAccessibleName("Layers to add")
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(8, 8, 4, 0)
+        layout.setContentsMargins(6, 8, 6, 0)
         layout.setSpacing(2)
         layout.addWidget(self.search)
         layout.addWidget(self.list)
