@@ -37,7 +37,7 @@ def without_window():
 class Driver:
     """Each request is a generator, advanced by a timer that also measures the event loop."""
 
-    TICK = 0.01
+    TICK = 0.025  # a faster one would itself slow the run
 
     def __init__(self, window):
         from PySide6.QtCore import Qt, QTimer
@@ -113,9 +113,11 @@ class Driver:
         yield from self._until(lambda: training.state.name == "PAUSED")
         self.iterated, self.delays, self.captures = [], [], 0
         training.train()
+        busy, start = time.thread_time(), time.perf_counter()
         yield from self._until(lambda: len(self.iterated) > iterations or not training.active)
         found = {
             "seconds": self.iterated[iterations].seconds - self.iterated[0].seconds,
+            "busy": (time.thread_time() - busy) / (time.perf_counter() - start),
             "delays": list(self.delays),
             "captures": self.captures,
             "bytes": psutil.Process().memory_info().rss,
