@@ -17,7 +17,7 @@ from netbrew.home import cache_folder
 from netbrew.kernels.runtime import pool, thread_count
 from netbrew.kernels.warm_up import all_kernels
 
-_BURST = 400  # iterations, with four test passes among them
+_BURST = 300  # iterations, with three test passes among them
 
 
 def _start(kind, home):
@@ -64,26 +64,15 @@ def watching(options):
         watched, alone = [], []
         with _start("netbrew", home) as plain:
             for engine in (window, plain):
-                engine.ask("train", **burst, **threads)
+                engine.ask("train", iterations=100, **threads)
             for _ in range(options.rounds):
                 watched.append(window.ask("train", **burst, **threads))
                 time.sleep(0.3)  # a paused window brings its views up to date
                 alone.append(plain.ask("train", **burst, **threads))
-        share = statistics.median(
-            a["seconds"] / w["seconds"] for a, w in zip(alone, watched, strict=True)
-        )
-        pace = statistics.median(each["seconds"] for each in watched) * 1000 / _BURST
-        views = sum(each["captures"] for each in watched) / sum(each["seconds"] for each in watched)
-        measured = (
-            f"{share:.0%} ({pace:.1f} ms an iteration, {views:.1f} inspector updates a second)"
-        )
-        row(
-            "LeNet's speed with curves and inspector live",
-            measured,
-            f"85%: {verdict(share >= 0.85)}",
-        )
-        while (len(watched) + 1) * _BURST < options.iterations:
-            watched.append(window.ask("train", **burst, **threads))
+        _report_share(watched, alone)
+        while watched[-1]["iteration"] < options.iterations:
+            left = options.iterations - watched[-1]["iteration"]
+            watched.append(window.ask("train", iterations=min(left, 2000), **threads))
 
     delays = 1000 * np.concatenate([each["delays"] for each in watched])
     late = np.percentile(delays, 99)
@@ -91,11 +80,20 @@ def watching(options):
     row(
         "Event-loop delay while training, 99th percentile", measured, f"50 ms: {verdict(late < 50)}"
     )
-    marks = len(watched) // 10, len(watched) // 2, len(watched) - 1
-    sizes = [watched[mark]["bytes"] / 2**20 for mark in marks]
-    measured = ", ".join(
-        f"{size:.0f} MiB at {(mark + 2) * _BURST:,}"
-        for size, mark in zip(sizes, marks, strict=True)
+    marks = (
+        watched[options.rounds - 1],
+        watched[(options.rounds + len(watched)) // 2 - 1],
+        watched[-1],
     )
-    title = f"Memory over {(len(watched) + 1) * _BURST:,} iterations in the window"
-    row(title, measured, f"flat (within 5%): {verdict(sizes[-1] <= 1.05 * sizes[0])}")
+    measured = ", ".join(f"{m['bytes'] / 2**20:.0f} MiB at {m['iteration']:,}" for m in marks)
+    flat = marks[-1]["bytes"] <= 1.05 * marks[0]["bytes"]
+    row("Memory in the window, by iteration", measured, f"flat (within 5%): {verdict(flat)}")
+
+
+def _report_share(watched, alone):
+    pairs = zip(alone, watched, strict=True)
+    share = statistics.median(plain["seconds"] / shown["seconds"] for plain, shown in pairs)
+    busy = statistics.median(each["busy"] for each in watched)
+    views = sum(each["captures"] for each in watched) / sum(each["seconds"] for each in watched)
+    measured = f"{share:.0%}; {views:.1f} inspector updates a second, GUI thread {busy:.0%} busy"
+    row("LeNet's speed with curves and inspector live", measured, f"85%: {verdict(share >= 0.85)}")

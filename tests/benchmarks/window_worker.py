@@ -1,5 +1,6 @@
 """The real window, or the same run without one, taking requests as lines of JSON."""
 
+import itertools
 import json
 import os
 import queue
@@ -8,6 +9,7 @@ import threading
 import time
 
 ITERATIONS = 1_000_000
+LEAD_IN = 50  # iterations left untimed after each pause, while the window redraws everything
 
 
 def answer(value):
@@ -27,7 +29,7 @@ def without_window():
     iterated = (event for event in run.events() if isinstance(event, Iterated))
     for request in map(json.loads, sys.stdin):
         set_threads(request["threads"])
-        first = last = next(iterated)
+        first = last = next(itertools.islice(iterated, LEAD_IN, None))
         while last.iteration < first.iteration + request["iterations"]:
             last = next(iterated)
         answer({"seconds": last.seconds - first.seconds})
@@ -111,12 +113,15 @@ class Driver:
 
         training = self.window.training
         yield from self._until(lambda: training.state.name == "PAUSED")
-        self.iterated, self.delays, self.captures = [], [], 0
+        self.iterated, self.delays = [], []
         training.train()
+        yield from self._until(lambda: len(self.iterated) > LEAD_IN or not training.active)
+        self.iterated, self.captures = [], 0
         busy, start = time.thread_time(), time.perf_counter()
         yield from self._until(lambda: len(self.iterated) > iterations or not training.active)
         found = {
             "seconds": self.iterated[iterations].seconds - self.iterated[0].seconds,
+            "iteration": self.iterated[-1].iteration,
             "busy": (time.thread_time() - busy) / (time.perf_counter() - start),
             "delays": list(self.delays),
             "captures": self.captures,
