@@ -80,11 +80,12 @@ def watching(options):
     row(
         "Event-loop delay while training, 99th percentile", measured, f"50 ms: {verdict(late < 50)}"
     )
-    marks = (
-        watched[options.rounds - 1],
-        watched[(options.rounds + len(watched)) // 2 - 1],
-        watched[-1],
-    )
+    if len(watched) > options.rounds:
+        _report_memory(watched[options.rounds - 1 :])
+
+
+def _report_memory(watched):
+    marks = watched[0], watched[len(watched) // 2], watched[-1]
     measured = ", ".join(f"{m['bytes'] / 2**20:.0f} MiB at {m['iteration']:,}" for m in marks)
     flat = marks[-1]["bytes"] <= 1.05 * marks[0]["bytes"]
     row("Memory in the window, by iteration", measured, f"flat (within 5%): {verdict(flat)}")
