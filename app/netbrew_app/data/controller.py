@@ -17,6 +17,7 @@ from netbrew.data.importing.importer import SKIPPED_FILE, Imported
 from netbrew.data.samples import ensure_sample
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.layers.data.base import DataLayer
+from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.data import adapting, wiring
 from netbrew_app.data.jobs import progress_of
@@ -206,7 +207,10 @@ class DataController(QObject):
 
     def offer_missing_data(self) -> None:
         self._window.banner.withdraw(self._offer)
-        if missing := missing_paths(self._workspace.definition):
+        net = self._workspace.definition
+        # No data would make a fork's own data layer run.
+        runnable = {layer.index for layer in net.layers if layer.param.type in layer_types()}
+        if missing := [each for each in missing_paths(net) if each.layer_index in runnable]:
             offers: dict[str, Callable[[], object]] = {
                 "Locate…": self.locate,
                 "Use Fashion-MNIST": partial(self.use_sample, "fashion_mnist"),

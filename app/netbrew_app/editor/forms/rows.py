@@ -309,8 +309,17 @@ class TextRow(Row):
     def _finish(self) -> None:
         if self._pending and not self._committing:
             self._send(quietly=False)
+            if self._pending and self._original not in (None, self.item.value):
+                self._take_back_beginning()
         if not self._pending:
             self._restore()
+
+    def _take_back_beginning(self) -> None:
+        """A refused "0,05" must not leave behind the "0" that was accepted on the way."""
+        complaint = self.complaint.text()
+        self.commit(self._original or "", quietly=True)
+        self.complaint.setText(complaint)
+        self.complaint.show()
 
     def _browse(self) -> None:
         folder, title = self.folder(), f"Choose {self.item.label}"

@@ -18,7 +18,7 @@ class Reports(QObject):
         self._settle.timeout.connect(self._count_problems)
         window.add_panel("problems", "Problems", self._make_problems)
         window.add_panel("layers", "Layers", partial(LayerTable, window.workspace))
-        window.add_action("Edit", "Next &Problem", self._next_problem, shortcut="F8", section="net")
+        window.add_action("Edit", "&Next Problem", self._next_problem, shortcut="F8", section="net")
         window.workspace.analysed.connect(self._settle.start)
 
     def _make_problems(self) -> ProblemsPanel:

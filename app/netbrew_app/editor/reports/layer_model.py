@@ -74,13 +74,14 @@ def _cells(report: LayerReport) -> list[Cell]:
 
 def total_of(reports: Sequence[LayerReport]) -> Line:
     is_partial = any(None in report.top_shapes for report in reports)
+    has_figures = any(report.memory for report in reports)
     costs = _costs(
         sum(report.param_count for report in reports),
         sum(report.multiply_adds for report in reports),
         sum(report.memory for report in reports),
     )
     count = Cell(f"{len(reports):,} layer{'s' * (len(reports) != 1)}")
-    caveat = Cell("at least" if is_partial else "")
+    caveat = Cell(("at least" if has_figures else "not known") if is_partial else "")
     return Line(None, lambda: [Cell(""), Cell("Total"), count, caveat, *costs, Cell("")])
 
 

@@ -13,7 +13,7 @@ class TextController(QObject):
         self._window = window
         window.add_panel("prototxt", "Prototxt", lambda: TextPanel(window.workspace))
         window.add_action(
-            "Edit", "Find in &Text", self._find, shortcut="Ctrl+Shift+F", section="net"
+            "Edit", "Find in Te&xt", self._find, shortcut="Ctrl+Shift+F", section="net"
         )
         window.workspace.revealed.connect(self._reveal)
         window.workspace.loaded.connect(self._show_if_broken)

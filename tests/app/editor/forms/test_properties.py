@@ -231,3 +231,10 @@ def test_a_name_typed_and_not_entered_is_saved(window, panel, answers, tmp_path,
 def test_focusing_the_panel_focuses_its_first_field(window, panel):
     window.show_panel("properties", focus=True)
     assert panel.form.rows["name"].line.hasFocus()
+
+
+def test_a_refused_value_leaves_no_part_of_itself_behind(window, panel):
+    row = panel.form.rows[FILTERS]
+    fill(row, "12.5")
+    assert window.workspace.net.text == NET
+    assert row.line.text() == "12.5" and row.complaint.isVisible()

@@ -104,7 +104,7 @@ def test_the_table_asks_for_the_sample_shape_only_when_data_is_missing(window):
     assert not panel.sample_shape.isVisible()
     with window.workspace.edit("Lose the data"):
         window.workspace.net.set_field(0, "data_param.source", "gone")
-    assert texts(panel.totals.lines[0])[3] == "at least"
+    assert texts(panel.totals.lines[0])[3] == "not known"
     fill(panel.sample_shape, "1 28 28")
     assert texts(panel.totals.lines[0])[3:5] == ["", "431,080"]
 
