@@ -101,6 +101,7 @@ def _may_overwrite(report: LayerReport, node: Node) -> bool:
     return (
         report.is_in_place()
         and node.layer.in_place
+        and node.layer.keeps_shape(report.bottom_shapes[0])
         and not node.producers[0].layer.tops_share_data
         and not report.loss_weights[0]
         and all(report.param.propagate_down)

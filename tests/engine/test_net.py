@@ -149,3 +149,12 @@ def test_a_layer_that_only_seems_in_place_hides_no_input_or_result():
     assert (net.forward(end="y")["y"] == -6).all()
     assert (net.forward()["y"] == 6).all()
     assert (net.backward(y=np.ones((4, 2)))["x"] == -2).all()
+
+
+def test_an_in_place_layer_that_adds_axes_leaves_its_producers_top_alone():
+    start = inputs(x=(2, 3)) + layer("y", "Exp", "x")
+    settings = "mvn_param { across_channels: true }"
+    net = build(start + layer("mvn", "MVN", "y", "y", settings))
+    wanted = build(start + layer("mvn", "MVN", "y", "z", settings)).forward()["z"]
+    for _ in range(2):
+        assert np.array_equal(net.forward()["y"], wanted)

@@ -148,6 +148,10 @@ class Layer:
         """False for labels, indices and the like, which get no gradient even if forced."""
         return True
 
+    def keeps_shape(self, bottom: Shape | None) -> bool:
+        """For a type that works in place, whether one blob can be this bottom and its top too."""
+        return True
+
     def caption(self) -> str:
         """The main settings in a few characters, for the layer's node."""
         return ""

@@ -28,6 +28,9 @@ class MVN(Layer):
         require_axes(bottoms[0], 1, self.type)
         return [bottoms[0] + (1,) * (4 - len(bottoms[0]))]  # as in Caffe, 4 axes at least
 
+    def keeps_shape(self, bottom: Shape | None) -> bool:
+        return bottom is not None and len(bottom) >= 4
+
     def caption(self) -> str:
         param = self.layer_param.mvn_param
         parts = ["mean only"] * (not param.normalize_variance)

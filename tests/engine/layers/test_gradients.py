@@ -31,7 +31,7 @@ def test_gradient(case, phase, in_place):
     net, random = case.build(phase, in_place), np.random.default_rng(2)
     node = net.nodes[-1]
     layer = node.layer
-    assert node.in_place == in_place
+    assert node.in_place == (in_place and node.top[0].shape == node.bottom[0].shape)
     carried = {key: values.copy() for key, values in layer.carried_state().items()}
 
     def forward():
