@@ -26,7 +26,7 @@ _remembered: dict[Hashable, Outcome] = {}
 
 def apply_rules(layer: Layer, bottoms: list[Shape]) -> Outcome:
     param = layer.layer_param
-    if not bottoms or param.blobs or _names_a_file(type(layer)):
+    if not bottoms or param.blobs or _names_a_file(layer.param_fields):
         return _work_out(layer, bottoms)
     key = param.SerializePartialToString(), layer.phase, *bottoms
     outcome = _remembered.get(key)
@@ -51,7 +51,7 @@ def _work_out(layer: Layer, bottoms: list[Shape]) -> Outcome:
 
 
 @functools.cache
-def _names_a_file(kind: type[Layer]) -> bool:
+def _names_a_file(param_fields: tuple[str, ...]) -> bool:
     """Such a layer's rules may give another answer for the same text."""
-    messages = (getattr(LayerParameter(), name) for name in kind.param_fields)
+    messages = (getattr(LayerParameter(), name) for name in param_fields)
     return any("source" in message.DESCRIPTOR.fields_by_name for message in messages)
