@@ -59,6 +59,7 @@ class MainWindow(QMainWindow):
         self._add_switches()
         self._add_own_actions()
         self.panels.visibility_changed.connect(self.panels_changed)
+        self.banner.focus_released.connect(partial(self.panels.focus, "graph"))
         self.workspace.refused.connect(self._show_refusal)
         self.workspace.history_changed.connect(self.banner.withdraw_complaint)
         self._restore_geometry()

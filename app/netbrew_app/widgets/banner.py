@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QLabel, QPushButton, QWidget
 
 from netbrew_app.theme import blend, theme
@@ -32,6 +32,8 @@ class _Notice:
 
 class Banner(QFrame):
     """It shows the latest message. Offers that it had to put aside come back afterwards."""
+
+    focus_released = Signal()
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -111,6 +113,9 @@ class Banner(QFrame):
 
     def _show_latest(self) -> None:
         self._timer.stop()
+        focus = self.window().focusWidget()
+        if focus is not None and self.isAncestorOf(focus):
+            self.focus_released.emit()  # or it would fall into whatever field comes next
         for button in self.buttons.values():
             self._row.removeWidget(button)
             button.hide()

@@ -54,7 +54,7 @@ class Actions(QObject):
         action = self.named[name] = self._window.add_action(
             menu, text, slot, shortcut=keys.split(), icon=icon, section=section
         )
-        if menu != "View":  # Delete in a table of runs must not delete a layer
+        if menu != "View" and name != "find":  # Delete in a table of runs must not delete a layer
             action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
             self._canvas.addAction(action)
 
@@ -64,7 +64,7 @@ class Actions(QObject):
         add("cut", "Cu&t Layers", commands.cut, "Ctrl+X", "content-cut")
         add("copy", "&Copy Layers", commands.copy, "Ctrl+C", "content-copy")
         add("paste", "&Paste Layers", commands.paste, "Ctrl+V", "content-paste")
-        add("duplicate", "D&uplicate", commands.duplicate, "Ctrl+D")
+        add("duplicate", "Dup&licate", commands.duplicate, "Ctrl+D")
         add("delete", "&Delete", commands.delete, "Del Backspace", "trash-can-outline")
         leave_gap = partial(commands.delete, heal=False)
         add("delete_only", "Delete &Without Rewiring", leave_gap, "Shift+Del")

@@ -417,3 +417,14 @@ def test_a_letter_in_an_open_menu_is_not_a_canvas_shortcut(hand):
     hand.click(hand.layer("pool"))
     hand.press("Alt+D", "T")
     assert taken and hand.workspace.net.text == NET
+
+
+def test_find_works_from_any_panel_and_a_message_hands_the_keyboard_back(hand):
+    taken = []
+    hand.window.show_panel("palette", focus=True)
+    hand.press("Ctrl+F")
+    assert hand.controller.commands.chooser.isVisible()
+    hand.press("Esc")
+    hand.window.notify("Shall we?", offers={"Yes": lambda: taken.append(True)})
+    hand.press("Ctrl+M", "Space")
+    assert taken and hand.canvas.hasFocus()
