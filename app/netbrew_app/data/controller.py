@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.blob import Shape
@@ -19,6 +19,7 @@ from netbrew.errors import NetbrewError, errors_among
 from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST
+from netbrew.training.events import Ended
 from netbrew_app.data import adapting, wiring
 from netbrew_app.data.jobs import progress_of
 from netbrew_app.data.locating import Missing, find_again, missing_paths
@@ -218,6 +219,13 @@ class DataController(QObject):
             }
             self._offer = f'The net\'s data "{missing[0].written}" was not found.'
             self._window.notify(self._offer, "warning", offers)
+
+    def follow_run(self, ended: Ended) -> None:
+        """A run that failed for want of data ends in the ways to get some."""
+        complaints = " ".join(problem.message for problem in ended.problems)
+        missing = missing_paths(self._workspace.definition) if complaints else []
+        if any(f'"{each.written}"' in complaints for each in missing):
+            QTimer.singleShot(0, self, self.offer_missing_data)  # after the run's own message
 
     def _withdraw_needless_offer(self) -> None:
         if self._offer and not missing_paths(self._workspace.definition):

@@ -32,6 +32,7 @@ def install(
 ) -> DataController:
     data = DataController(window, project)
     sources = _add_menus(window, data)
+    training.ended.connect(data.follow_run)
 
     def inspect(layer: DataLayer, index: int) -> None:
         try:

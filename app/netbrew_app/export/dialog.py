@@ -6,6 +6,7 @@ import functools
 import os
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, QUrl
@@ -281,7 +282,16 @@ class ExportDialog(QDialog):
         self.show_button.show()
 
     def _show_error(self, error: NetbrewError) -> None:
-        self._report(_lines(error.problems[:_MOST_PROBLEMS]))
+        """One line for each cause, since a fork's net repeats a few of them many times."""
+        alike: dict[str, list[Problem]] = {}
+        for problem in error.problems:
+            alike.setdefault(problem.message, []).append(problem)
+        gathered = []
+        for first, *others in alike.values():
+            more = f" The same holds in {len(others):,} more." if others else ""
+            file = first.file and Path(first.file.name) if first.layer else first.file
+            gathered.append(replace(first, file=file, message=first.message + more))
+        self._report(_lines(gathered[:_MOST_PROBLEMS]))
 
     def _report(self, lines: Iterable[tuple[str, str]]) -> QVBoxLayout:
         """Each line is a label's role and its text."""

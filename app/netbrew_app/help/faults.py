@@ -57,7 +57,11 @@ class FaultReporter(QObject):
     def take_over(self) -> None:
         """From now on, receives whatever no thread catches."""
         sys.excepthook = self._on_exception
-        threading.excepthook = lambda failure: self._on_exception(*failure[:3])
+        threading.excepthook = self._on_thread_exception
+
+    def _on_thread_exception(self, failure: threading.ExceptHookArgs) -> None:
+        if failure.exc_value is not None:
+            self._on_exception(failure.exc_type, failure.exc_value, failure.exc_traceback)
 
     def _on_exception(
         self, _kind: type[BaseException], error: BaseException, trace: TracebackType | None

@@ -124,7 +124,8 @@ class Chart:
         heights = np.concatenate([np.empty(0), *drawn])
         heights = heights[np.isfinite(heights)]
         low, high = (heights.min(), heights.max()) if heights.size else (0.0, 1.0)
-        margin = (high - low) or abs(high) or 1.0
+        high = high if low or high else 1.0  # a lone zero stands at the foot of the axis
+        margin = (high - low) or abs(high)
         bottom, top = low - 0.13 * margin, high + 0.06 * margin
         # A change too small to see is not worth laying out the axis again.
         if not np.allclose(self.view.viewRange()[1], (bottom, top), rtol=0, atol=0.02 * margin):

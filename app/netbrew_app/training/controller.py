@@ -12,7 +12,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from netbrew.errors import NetbrewError
+from netbrew.errors import NetbrewError, Problem
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.solver import Solver
 from netbrew.training import commands
@@ -219,7 +219,7 @@ class TrainingController(QObject):
         if shown:
             self.return_to_run()
         if event.problems:
-            self._window.notify(NetbrewError(event.problems))
+            self._window.notify(NetbrewError(map(_without_repeated_place, event.problems)))
         if self.waiting and not self.active:
             self._launch(self.waiting.popleft())
 
@@ -249,3 +249,8 @@ class TrainingController(QObject):
             worker.deleteLater()
         if self.model is not None and self.model.live:
             self.set_model(None)
+
+
+def _without_repeated_place(problem: Problem) -> Problem:
+    is_named = problem.file is None and f'"{problem.layer}"' in problem.message
+    return replace(problem, layer=None) if is_named else problem

@@ -24,7 +24,7 @@ class Transport(QObject):
         self.train = tool("&Train", training.train, shortcut="F5", icon="play")
         self.pause = tool("&Pause", training.pause, shortcut="F6", icon="pause")
         self.step = tool(
-            "Ste&p",
+            "Step",
             partial(training.advance, Stride.ITERATION),
             shortcut="F7",
             icon="skip-next",

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QDialog,
     QHBoxLayout,
+    QHeaderView,
     QPushButton,
     QTreeWidget,
     QTreeWidgetItem,
@@ -22,6 +23,7 @@ from netbrew_app.training.fine_tuning import FineTuning, Loaded
 from netbrew_app.training.freezing import is_frozen
 from netbrew_app.widgets.labels import plain_label, set_role
 
+_SHAPES = 2
 _FROZEN = 3
 _ROW_HEIGHT = 24
 _MOST_ROWS_IN_VIEW = 16
@@ -42,6 +44,10 @@ class WeightsDialog(QDialog):
         self.table.setStyleSheet(f"QTreeView::item {{ height: {_ROW_HEIGHT}px; }}")
         self.table.setAllColumnsShowFocus(True)
         self.table.setHeaderLabels(["Layer", "Weights", "Shapes", "Frozen"])
+        header = self.table.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(_SHAPES, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(_FROZEN, QHeaderView.ResizeMode.ResizeToContents)
         self.table.itemChanged.connect(self._ticked, Qt.ConnectionType.QueuedConnection)
         self.afresh = _button("&Start Them Afresh", tuning.start_afresh)
         self.afresh.setToolTip("Rename the layers that do not fit, so that they take no weights")
@@ -69,7 +75,7 @@ class WeightsDialog(QDialog):
         self.show()
         self._refresh()
         rows = min(self.table.topLevelItemCount() + 2, _MOST_ROWS_IN_VIEW)
-        self.resize(660, 150 + _ROW_HEIGHT * rows)
+        self.resize(760, 150 + _ROW_HEIGHT * rows)
         self.done_button.setFocus()
         self.raise_()
 
@@ -128,9 +134,9 @@ class WeightsDialog(QDialog):
             item.setData(0, _LAYER, index)
             tick = Qt.CheckState.Checked if frozen else Qt.CheckState.Unchecked
             item.setData(_FROZEN, Qt.ItemDataRole.CheckStateRole, None if index is None else tick)
-        for column in range(_FROZEN):
+        for column in range(_SHAPES):
             table.resizeColumnToContents(column)
-            table.setColumnWidth(column, min(table.columnWidth(column) + 24, 330))
+            table.setColumnWidth(column, min(table.columnWidth(column) + 24, 240))
 
     def _ticked(self, item: QTreeWidgetItem) -> None:
         frozen = item.checkState(_FROZEN) == Qt.CheckState.Checked

@@ -244,3 +244,10 @@ def test_other_data_is_offered_only_to_a_layer_that_can_read_it(window, tmp_path
     path.write_text(f'layer {{ type: "{kind}" top: "x" data_param {{ source: "gone" }} }}')
     window.project.open(path)
     assert ("Use Digits" in window.banner.buttons) == is_offered
+
+
+def test_training_without_the_data_offers_some(wait, window):
+    with window.workspace.edit("Lose the data"):
+        window.workspace.net.set_field(0, "data_param.source", "gone")
+    window.training.train()
+    wait(lambda: "Use Digits" in window.banner.buttons)

@@ -6,7 +6,7 @@ import threading
 import pytest
 from PySide6.QtCore import QPoint, Qt, QTimer, QUrl
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMenu
 
 from netbrew import NetbrewError
 from netbrew_app.help.faults import FaultReporter, log_file
@@ -141,3 +141,10 @@ def test_the_panels_own_keys_are_listed(window, qtbot):
     rows = dialog.tree.findItems("", Qt.MatchContains | Qt.MatchRecursive)
     keys = [row.text(1) for row in rows if not row.isHidden()]
     assert "Ctrl+Space" in keys and "Ctrl+S" not in keys
+
+
+def test_no_two_entries_of_a_menu_share_a_letter(window):
+    for menu in (window.menuBar(), *window.findChildren(QMenu)):
+        texts = " ".join(action.text() for action in menu.actions())
+        letters = re.findall(r"&(\w)", texts.lower())
+        assert len(letters) == len(set(letters)), texts

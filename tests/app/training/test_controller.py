@@ -66,7 +66,7 @@ def test_train_goes_to_the_first_error(make_bench):
 def test_a_diverged_run_is_a_message_and_no_trained_model(make_bench):
     bench = make_bench().open(base_lr=1e30)
     assert bench.train().folder.record.status == "diverged"
-    assert "diverged" in bench.window.banner.message
+    assert bench.window.banner.message.startswith("Training diverged")
     assert not bench.training.model.trained
     assert bench.training.folder.snapshots() == []
 

@@ -158,6 +158,14 @@ def _policy_starters(solver: SolverParameter, policy: str) -> dict[str, object]:
 
 
 def _rule_starters(solver: SolverParameter, rule: str) -> dict[str, object]:
+    starters: dict[str, object] = {}
     if "momentum" not in schema.UPDATE_RULE_FIELDS.get(rule, ()):
-        return {"momentum": None}
-    return {} if solver.momentum else {"momentum": 0.9}
+        starters["momentum"] = None
+    elif not solver.momentum:
+        starters["momentum"] = 0.9
+    # AdaDelta finds its own step, so its rate is on another scale than those of the others.
+    if rule == "AdaDelta":
+        starters["base_lr"] = 1
+    elif solver.type == "AdaDelta":
+        starters["base_lr"] = 0.001 if rule in ("Adam", "RMSProp") else 0.01
+    return starters
