@@ -115,7 +115,7 @@ def _construct(report: LayerReport, context: LayerContext) -> None:
     if kind is None:
         if context.sample_shape and param.top and not param.bottom:  # a fork's data layer
             first = (param.data_param.batch_size or 1, *context.sample_shape)
-            report.top_shapes = (first, *report.top_shapes[1:])
+            report.top_shapes, report.receptive_field = (first, *report.top_shapes[1:]), ()
         raise _unknown_type(param.type, report.definition.foreign_fields)
     if check_counts(report, kind):
         report.layer = kind(param, context)

@@ -208,6 +208,7 @@ def test_a_forks_data_layer_takes_the_stated_shape_and_is_reported_once():
     text = layer("data", "AnnotatedData", "", "x label", body) + dense("a", "x", 2)
     found = analyse(parse_net(text), sample_shape=(3, 5, 5))
     assert found.shapes == {"x": (8, 3, 5, 5), "a": (8, 2)}
+    assert found.layers[0].receptive_field == ()
     (problem,) = found.problems
     assert "AnnotatedData" in problem.message and "annotated_data_param" in problem.message
 
