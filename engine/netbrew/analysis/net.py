@@ -1,5 +1,6 @@
 """Walks a net's layers once, finding shapes and costs and every problem on the way."""
 
+import functools
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,7 +16,6 @@ from netbrew.analysis.wiring import Wiring, check_counts
 from netbrew.blob import MAX_COUNT, Shape
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
 from netbrew.layers.base import LayerContext, ShapeUnknownError, Window
-from netbrew.layers.fillers import check_filler
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST, NetState
 from netbrew.prototxt.definition import NetDefinition
@@ -49,8 +49,7 @@ def analyse(
         )
         # Even a layer that cannot be read keeps its shape if it works in place.
         report.top_shapes = tuple(
-            report.bottom_shapes[top] if report.is_in_place(top) else None
-            for top in range(len(report.param.top))
+            report.bottom_shapes[top] if same else None for top, same in enumerate(report.in_place)
         )
         own_phase = report.param.phase if report.param.HasField("phase") else phase
         own_seed = layer_seed(seed, phase, report.position)
@@ -79,6 +78,7 @@ def _state(phase: int, level: int | None, stages: Iterable[str]) -> NetState:
         raise NetbrewError(message) from error
 
 
+@functools.lru_cache(maxsize=4096)
 def layer_seed(seed: int, phase: int, position: int) -> int:
     digest = hashlib.blake2b(f"{seed} {phase} {position}".encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little") >> 1
@@ -152,8 +152,6 @@ def _find_shapes(report: LayerReport, analysis: NetAnalysis, shared: SharedParam
     report.problems += map(report.place, outcome.advice)
     if report.param.param:
         report.shared = shared.add(report.param, [each.shape for each in outcome.learnables])
-    for learnable in outcome.learnables:
-        check_filler(learnable.filler, learnable.shape)
 
 
 def _receptive_field(
@@ -165,12 +163,14 @@ def _receptive_field(
         if seen is None:
             return None
         before = max(before, seen, key=_extent) if before else seen
-    if own is None or (own and before and len(own) != len(before)):
+    if own is None:
+        return None
+    if not own or not before:
+        return own or before
+    if len(own) != len(before):
         return None
     if any(max(window.size, window.stride) > MAX_COUNT for window in before):
         return None  # more than any input holds, and strides would multiply on to overflow
-    if not own or not before:
-        return own or before
     return tuple(
         Window(
             size=below.size + (above.size - 1) * below.stride,

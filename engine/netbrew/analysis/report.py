@@ -41,9 +41,10 @@ class LayerReport:
     receptive_field: tuple[Window, ...] | None = None
     problems: list[Problem] = field(default_factory=list)
 
-    @property
-    def param(self) -> LayerParameter:
-        return self.definition.param
+    def __post_init__(self) -> None:
+        self.param: LayerParameter = self.definition.param
+        bottoms = self.param.bottom[:]
+        self.in_place = [[name] == bottoms[i : i + 1] for i, name in enumerate(self.param.top)]
 
     @property
     def name(self) -> str:
@@ -61,8 +62,7 @@ class LayerReport:
         return BYTES_PER_VALUE * sum(math.prod(shape) for shape in tops + own if shape is not None)
 
     def is_in_place(self, top: int = 0) -> bool:
-        bottoms, tops = self.param.bottom, self.param.top
-        return top < min(len(bottoms), len(tops)) and bottoms[top] == tops[top]
+        return top < len(self.in_place) and self.in_place[top]
 
     def spec(self, index: int) -> ParamSpec:
         return self.param.param[index] if index < len(self.param.param) else ParamSpec()

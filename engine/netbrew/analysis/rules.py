@@ -5,8 +5,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from netbrew.blob import Shape, check_shape
-from netbrew.errors import Problem
+from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.base import Layer, Learnable, Window
+from netbrew.layers.fillers import check_filler
 from netbrew.proto.caffe_pb2 import LayerParameter
 
 _MOST_REMEMBERED = 50_000
@@ -46,8 +47,18 @@ def _work_out(layer: Layer, bottoms: list[Shape]) -> Outcome:
         tuple(learnables),
         layer.multiply_adds(bottoms, tops),
         layer.windows(bottoms) if bottoms else (),
-        tuple(layer.advice(bottoms)),
+        (*layer.advice(bottoms), *_filler_faults(learnables)),
     )
+
+
+def _filler_faults(learnables: list[Learnable]) -> tuple[Problem, ...]:
+    """Not raised, since the shapes stand whatever the fillers are."""
+    try:
+        for learnable in learnables:
+            check_filler(learnable.filler, learnable.shape)
+    except NetbrewError as error:
+        return error.problems
+    return ()
 
 
 @functools.cache
