@@ -119,6 +119,7 @@ class Theme(QObject):
         self.is_dark, self._applied = dark, True
         for role, ink in self._inks.items():
             ink.setRgba(self.color(role).rgba())
+        application.setStyleSheet("")  # replacing one sheet with another takes thrice as long
         application.setPalette(self._palette())
         application.setStyleSheet(self._style_sheet())
         if "pyqtgraph" in sys.modules:  # it is slow to import, so plots ask when they are made

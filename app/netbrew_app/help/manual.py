@@ -17,6 +17,7 @@ PAGES = {
     "inspector": "Inspector",
     "data": "Data",
     "runs": "Runs",
+    "diagnostics": "Diagnostics",
     "export": "Export",
     "command-line": "Command line and API",
     "compatibility": "Caffe compatibility",

@@ -21,7 +21,7 @@ from netbrew.weights import WeightReport
 from netbrew_app.theme import theme
 from netbrew_app.training.fine_tuning import FineTuning, Loaded
 from netbrew_app.training.freezing import is_frozen
-from netbrew_app.widgets.labels import plain_label, set_role
+from netbrew_app.widgets.labels import plain_label, plain_tooltip, set_role
 
 _SHAPES = 2
 _FROZEN = 3
@@ -130,6 +130,7 @@ class WeightsDialog(QDialog):
             item = table.topLevelItem(number) or QTreeWidgetItem(table)
             for column, text in enumerate((name, verdict, shapes)):
                 item.setText(column, text)
+                item.setToolTip(column, plain_tooltip(text))
             item.setForeground(1, theme.color(role))
             item.setData(0, _LAYER, index)
             tick = Qt.CheckState.Checked if frozen else Qt.CheckState.Unchecked
