@@ -29,7 +29,8 @@ from netbrew_app.widgets.buttons import Segmented, icon_button
 from netbrew_app.widgets.labels import EmptyHint, plain_label, plain_menu_text, plain_tooltip
 
 # Painting holds the interpreter, which the run needs between its kernels.
-_REDRAW_MS = 500
+_REDRAW_MS, _LATER_REDRAW_MS = 400, 1000
+_EARLY_ITERATIONS = 300  # while the curve changes most
 _HINT = "Loss and accuracy are drawn here as the net learns."
 _WINDOWS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 5000)  # iterations
 
@@ -49,7 +50,7 @@ class CurvesPanel(QWidget):
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self.hint)
         self._pages.addWidget(page)
-        self._timer = QTimer(self, singleShot=True, interval=_REDRAW_MS)
+        self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._catch_up)
         self._stale = self._marks_stale = False
         self._library.changed.connect(self._changed)
@@ -166,7 +167,8 @@ class CurvesPanel(QWidget):
         if self._marks_stale:
             self.legend.update()
         self._stale = self._marks_stale = False
-        self._timer.start()
+        early = self._runs.training.pace.iteration < _EARLY_ITERATIONS
+        self._timer.start(_REDRAW_MS if early else _LATER_REDRAW_MS)
 
     def _offer(self, marks: list[tuple[Entry, StoredSnapshot]], at: QPoint) -> None:
         menu = QMenu(self)
