@@ -12,6 +12,7 @@ from netbrew_app.system_check import require_desktop
 
 def launch(file: Path | None = None) -> int:
     require_desktop()  # before Qt is imported, which fails without its libraries
+    gc.disable()  # starting up makes many objects and little garbage
 
     from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
@@ -36,5 +37,6 @@ def launch(file: Path | None = None) -> int:
         window.project.open(file)
     window.show()
     gc.freeze()  # or each full collection walks all of Qt's bindings, and typing stutters
+    gc.enable()
     window.project.offer_recovery()
     return application.exec()
