@@ -113,6 +113,7 @@ class Workspace(QObject):
         self._phase: int = TRAIN
         self._sample_shape: Shape | None = None
         self._analyses: dict[int, NetAnalysis] = {}
+        self._earlier: dict[int, NetAnalysis] = {}  # from before the last edits
         self._solver_problems: list[Problem] | None = None
         self._states = self._solvers_states()
         self._is_editing = False
@@ -223,6 +224,7 @@ class Workspace(QObject):
                 level=state.level if state.HasField("level") else None,
                 stages=state.stage,
                 sample_shape=self._sample_shape,
+                earlier=self._earlier.pop(phase, None),
             )
         return self._analyses[phase]
 
@@ -346,7 +348,9 @@ class Workspace(QObject):
         solver_changed = before.solver != self.solver.text
         has_new_stages = solver_changed and self._solvers_states() != self._states
         if (net_changed and self.net.parses) or has_new_stages:
+            earlier = self._earlier | self._analyses
             self._forget_analysis()
+            self._earlier = earlier
         elif solver_changed:
             self._solver_problems = None
         self.changed.emit()
@@ -356,7 +360,7 @@ class Workspace(QObject):
             self.selection_changed.emit()
 
     def _forget_analysis(self) -> None:
-        self._analyses = {}
+        self._analyses, self._earlier = {}, {}
         self._solver_problems = None
         self._states = self._solvers_states()
 

@@ -10,7 +10,7 @@ from netbrew.analysis.labels import check_labels
 from netbrew.analysis.layer_settings import check_layer_settings
 from netbrew.analysis.mistakes import find_mistakes
 from netbrew.analysis.report import LayerReport, NetAnalysis, place
-from netbrew.analysis.rules import apply_rules
+from netbrew.analysis.rules import apply_rules, is_self_contained
 from netbrew.analysis.sharing import SharedParameters
 from netbrew.analysis.wiring import Wiring, check_counts
 from netbrew.blob import MAX_COUNT, Shape
@@ -31,8 +31,13 @@ def analyse(
     stages: Iterable[str] = (),
     sample_shape: Shape | None = None,
     seed: int = 0,
+    earlier: NetAnalysis | None = None,
 ) -> NetAnalysis:
-    """Refuses no net: what is wrong is in `problems`, and what it hides is None."""
+    """Refuses no net: what is wrong is in `problems`, and what it hides is None.
+
+    `earlier` is the same call's result from before an edit. It saves work, but the two then share
+    layers, so build no Net from either.
+    """
     state = NetState()
     state.CopyFrom(net.header.state)
     state.MergeFrom(_state(phase, level, stages))
@@ -42,27 +47,20 @@ def analyse(
     _file_problems(analysis)
 
     wiring, shared, folder = Wiring(net, reports), SharedParameters(), net.folder
+    settled = _settled(earlier)
     for report in reports:
         wiring.connect(report)
         report.bottom_shapes = tuple(
             source and reports[source.position].top_shapes[source.top] for source in report.sources
         )
-        # Even a layer that cannot be read keeps its shape if it works in place.
-        report.top_shapes = tuple(
-            report.bottom_shapes[top] if same else None for top, same in enumerate(report.in_place)
-        )
-        own_phase = report.param.phase if report.param.HasField("phase") else phase
-        own_seed = layer_seed(seed, phase, report.position)
-        try:
-            _construct(report, LayerContext(own_phase, folder, own_seed, sample_shape))
-            _find_shapes(report, analysis, shared)
-        except ShapeUnknownError as error:
-            report.problems += [
-                report.place(replace(p, severity="warning")) for p in error.problems
-            ]
-        except NetbrewError as error:
-            report.problems += map(report.place, error.problems)
-        check_layer_settings(report)
+        twin = settled.get(id(report.param))
+        if twin is not None and twin.bottom_shapes == report.bottom_shapes:
+            _carry_over(twin, report, analysis)
+        else:
+            own_phase = report.param.phase if report.param.HasField("phase") else phase
+            own_seed = layer_seed(seed, phase, report.position)
+            context = LayerContext(own_phase, folder, own_seed, sample_shape)
+            _examine(report, context, analysis, shared)
     check_in_place(analysis)
     find_mistakes(analysis)
     check_labels(analysis)
@@ -102,6 +100,40 @@ def _file_problems(analysis: NetAnalysis) -> None:
             problem = place(Problem("error", message, field="exclude"), layer, net.path)
             report = analysis.report_at(layer.index)
             (analysis.net_problems if report is None else report.problems).append(problem)
+
+
+def _settled(earlier: NetAnalysis | None) -> dict[int, LayerReport]:
+    """The sound layers whose findings follow from their text and bottoms alone, by that text."""
+    return {
+        id(report.param): report  # an edit leaves the messages of other layers as they were
+        for report in (earlier.layers if earlier else ())
+        if report.layer and not report.problems and is_self_contained(report.layer)
+        if None not in report.bottom_shapes and not any(spec.name for spec in report.param.param)
+    }
+
+
+def _carry_over(twin: LayerReport, report: LayerReport, analysis: NetAnalysis) -> None:
+    report.layer, report.top_shapes, report.windows = twin.layer, twin.top_shapes, twin.windows
+    report.learnables, report.multiply_adds = twin.learnables, twin.multiply_adds
+    report.loss_weights = twin.loss_weights
+    report.receptive_field = _receptive_field(report, analysis)
+
+
+def _examine(
+    report: LayerReport, context: LayerContext, analysis: NetAnalysis, shared: SharedParameters
+) -> None:
+    # Even a layer that cannot be read keeps its shape if it works in place.
+    report.top_shapes = tuple(
+        report.bottom_shapes[top] if same else None for top, same in enumerate(report.in_place)
+    )
+    try:
+        _construct(report, context)
+        _find_shapes(report, analysis, shared)
+    except ShapeUnknownError as error:
+        report.problems += [report.place(replace(p, severity="warning")) for p in error.problems]
+    except NetbrewError as error:
+        report.problems += map(report.place, error.problems)
+    check_layer_settings(report)
 
 
 def _construct(report: LayerReport, context: LayerContext) -> None:
@@ -148,15 +180,15 @@ def _find_shapes(report: LayerReport, analysis: NetAnalysis, shared: SharedParam
     outcome = apply_rules(layer, bottoms)
     report.top_shapes = (*outcome.tops, *report.top_shapes)[:named]
     report.learnables, report.multiply_adds = outcome.learnables, outcome.multiply_adds
-    report.receptive_field = _receptive_field(report, outcome.windows, analysis)
+    report.windows = outcome.windows
+    report.receptive_field = _receptive_field(report, analysis)
     report.problems += map(report.place, outcome.advice)
     if report.param.param:
         report.shared = shared.add(report.param, [each.shape for each in outcome.learnables])
 
 
-def _receptive_field(
-    report: LayerReport, own: tuple[Window, ...] | None, analysis: NetAnalysis
-) -> tuple[Window, ...] | None:
+def _receptive_field(report: LayerReport, analysis: NetAnalysis) -> tuple[Window, ...] | None:
+    own = report.windows
     before: tuple[Window, ...] = ()
     for source in filter(None, report.sources):
         seen = analysis.layers[source.position].receptive_field

@@ -37,6 +37,7 @@ class LayerReport:
     learnables: tuple[Learnable, ...] = ()
     shared: frozenset[int] = frozenset()  # learnables whose memory is an earlier layer's
     multiply_adds: int = 0
+    windows: tuple[Window, ...] | None = None  # how it sees its own bottom
     # What one top cell sees of the net's input. Empty: its own place. None: all, or unknown.
     receptive_field: tuple[Window, ...] | None = None
     problems: list[Problem] = field(default_factory=list)

@@ -25,9 +25,15 @@ class Outcome:
 _remembered: dict[Hashable, Outcome] = {}
 
 
+def is_self_contained(layer: Layer) -> bool:
+    """Whether its rules depend on its settings and its bottoms' shapes alone."""
+    param = layer.layer_param
+    return bool(param.bottom) and not param.blobs and not _names_a_file(layer.param_fields)
+
+
 def apply_rules(layer: Layer, bottoms: list[Shape]) -> Outcome:
     param = layer.layer_param
-    if not bottoms or param.blobs or _names_a_file(layer.param_fields):
+    if not is_self_contained(layer):
         return _work_out(layer, bottoms)
     key = param.SerializePartialToString(), layer.phase, *bottoms
     outcome = _remembered.get(key)

@@ -1,6 +1,8 @@
 import h5py
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import netbrew
 from netbrew.analysis import memory
@@ -240,3 +242,35 @@ def test_a_state_that_no_net_can_have_is_refused():
     with pytest.raises(netbrew.NetbrewError, match="level"):
         analyse(parse_net(CLASSIFIER), level=2**40)
     assert analyse(parse_net(CLASSIFIER), stages="tune").state.stage == ["tune"]
+
+
+EDITS = [
+    ("h", "inner_product_param.num_output", 7),
+    ("h", "inner_product_param.num_output", 0),
+    ("h", "inner_product_param.weight_filler.type", "constant"),
+    ("c", "convolution_param.kernel_size", 2),
+    ("c", "convolution_param.kernel_size", 30),
+    ("r", "type", "Sigmoid"),
+    ("r", "type", "Odd"),
+    ("h", "bottom", "x"),
+    ("h", "param[0].name", "w"),
+    ("scores", "param[0].name", "w"),
+    ("loss", "loss_weight", 0),
+]
+
+
+@given(st.lists(st.sampled_from(EDITS), min_size=1, max_size=5))
+def test_an_earlier_analysis_changes_no_finding(edits):
+    def findings(found):
+        facts = "top_shapes learnables multiply_adds receptive_field loss_weights shared problems"
+        return [[getattr(report, fact) for fact in facts.split()] for report in found.layers]
+
+    text = inputs(x=(4, 1, 8, 8), label=(4,)) + conv("c", "x", "kernel_size: 3")
+    text += layer("r", "ReLU", "c", "c") + layer("d", "Dropout", "c", "c") + dense("h", "c", 5)
+    document = netbrew.Document(text + HEAD)
+    found = analyse(document.definition())
+    assert analyse(document.definition(), earlier=found).layers[1].layer is found.layers[1].layer
+    for edit in edits:
+        document.set_field(*edit)
+        found = analyse(document.definition(), earlier=found)
+        assert findings(found) == findings(analyse(document.definition()))
