@@ -110,10 +110,10 @@ def _blurred(values: Floats, axis: int, deviation: float) -> Floats:
     reach = int(4 * deviation + 0.5)
     shifts, places = np.arange(-reach, reach + 1), np.arange(values.shape[axis])
     weights = np.exp(-0.5 * (shifts / deviation) ** 2)
-    total = np.zeros_like(values)
+    total = np.zeros(values.shape)  # in float64, so that a flat area keeps its exact value
     for shift, weight in zip(shifts, weights / weights.sum(), strict=True):
-        total += _mirrored(values, places + shift, axis) * np.float32(weight)
-    return total
+        total += _mirrored(values, places + shift, axis) * np.float64(weight)
+    return total.astype(np.float32)
 
 
 def _mirrored(values: Floats, places: NDArray[np.intp], axis: int) -> Floats:
