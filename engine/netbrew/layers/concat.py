@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from netbrew.blob import Blob, Shape
-from netbrew.errors import NetbrewError
 from netbrew.kernels import elementwise
 from netbrew.layers.base import Blobs, Layer, Ports, Shapes, Window
-from netbrew.layers.rules import around, axis_index, mismatch, with_size
+from netbrew.layers.rules import around, axis_by_either_name, mismatch, with_size
 
 
 class Concat(Layer):
@@ -19,14 +18,7 @@ class Concat(Layer):
     replayable = True
 
     def axis(self, bottom: Shape) -> int:
-        param = self.layer_param.concat_param
-        if not param.HasField("concat_dim"):
-            return axis_index(param.axis, bottom, "concat_param.axis")
-        if param.HasField("axis"):
-            raise NetbrewError(
-                "concat_dim is the old name of axis. Keep one.", field="concat_param.concat_dim"
-            )
-        return axis_index(param.concat_dim, bottom, "concat_param.concat_dim")
+        return axis_by_either_name(self.layer_param, "concat_param", "concat_dim", bottom)
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         first, axis = bottoms[0], self.axis(bottoms[0])

@@ -8,7 +8,15 @@ import numpy as np
 from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes, Window
-from netbrew.layers.rules import around, axis_index, describe_bottom, plural, positive, with_size
+from netbrew.layers.rules import (
+    around,
+    axis_by_either_name,
+    axis_index,
+    describe_bottom,
+    plural,
+    positive,
+    with_size,
+)
 
 
 class Slice(Layer):
@@ -20,14 +28,7 @@ class Slice(Layer):
     common_fields = ("slice_param.axis", "slice_param.slice_point")
 
     def axis(self, bottom: Shape) -> int:
-        param = self.layer_param.slice_param
-        if not param.HasField("slice_dim"):
-            return axis_index(param.axis, bottom, "slice_param.axis")
-        if param.HasField("axis"):
-            raise NetbrewError(
-                "slice_dim is the old name of axis. Keep one.", field="slice_param.slice_dim"
-            )
-        return axis_index(param.slice_dim, bottom, "slice_param.slice_dim")
+        return axis_by_either_name(self.layer_param, "slice_param", "slice_dim", bottom)
 
     def edges(self, bottom: Shape) -> list[int]:
         """Where each part starts, and where the last one ends."""

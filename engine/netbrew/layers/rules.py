@@ -21,6 +21,17 @@ def axis_index(axis: int, shape: Shape, field: str) -> int:
     return axis % count
 
 
+def axis_by_either_name(layer: LayerParameter, block: str, old_name: str, shape: Shape) -> int:
+    """For the parameter blocks in which `axis` once had another name."""
+    param = getattr(layer, block)
+    if not param.HasField(old_name):
+        return axis_index(param.axis, shape, f"{block}.axis")
+    field = f"{block}.{old_name}"
+    if param.HasField("axis"):
+        raise NetbrewError(f"{old_name} is the old name of axis. Keep one.", field=field)
+    return axis_index(getattr(param, old_name), shape, field)
+
+
 def around(shape: Shape, axis: int) -> tuple[int, int, int]:
     """The number of values before an axis, along it and after it."""
     return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
