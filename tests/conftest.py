@@ -24,7 +24,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 @pytest.fixture(scope="session", autouse=True)
 def session_home(tmp_path_factory):
     """Keeps tests out of the user's folders, but for compiled kernels, which are slow to make."""
-    from netbrew import home
+    from netbrew.util import home
 
     cache = home.cache_folder()
     cache.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QSettings
 
-from netbrew import home
+from netbrew.util import home
 
 VERSION = 1
 

@@ -11,7 +11,7 @@ from PIL import Image
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
-from netbrew import home
+from netbrew.util import home
 from netbrew_app.assemble import Workbench
 from netbrew_app.theme import theme
 

@@ -4,9 +4,9 @@ import numpy as np
 from camera import pause, shoot, studio, wait_until
 from PIL import Image
 
-from netbrew import home
 from netbrew.data.dataset import open_dataset
 from netbrew.data.samples import ensure_sample
+from netbrew.util import home
 
 with studio() as window:
     clothes = open_dataset(ensure_sample("fashion_mnist"))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from netbrew.blob import Blob
     from netbrew.errors import NetbrewError
     from netbrew.layers.base import Layer
-    from netbrew.net import Net
+    from netbrew.net.net import Net
     from netbrew.prototxt.document import Document
     from netbrew.pycaffe import (
         AdaDeltaSolver,
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
         set_mode_cpu,
         set_mode_gpu,
     )
-    from netbrew.seeding import set_random_seed
-    from netbrew.solver import Solver
+    from netbrew.solver.solver import Solver
+    from netbrew.util.seeding import set_random_seed
 
 __version__ = "0.1.0"
 __all__ = [
@@ -45,10 +45,10 @@ _HOMES = {
     "Blob": "blob",
     "Document": "prototxt.document",
     "Layer": "layers.base",
-    "Net": "net",
+    "Net": "net.net",
     "NetbrewError": "errors",
-    "Solver": "solver",
-    "set_random_seed": "seeding",
+    "Solver": "solver.solver",
+    "set_random_seed": "util.seeding",
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -9,14 +9,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from netbrew.blob import Floats, format_shape
-from netbrew.blob_proto import from_array, to_array
+from netbrew.blob import Floats, format_shape, from_array, to_array
 from netbrew.data.datum import datum_values, make_datum
 from netbrew.data.images import GREY_MODES, opened_image
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
-from netbrew.files import StrPath
 from netbrew.proto import caffe_pb2
+from netbrew.util.files import StrPath
 
 __all__ = [
     "Transformer", "array_to_blobproto", "array_to_datum", "arraylist_to_blobprotovector_str",

@@ -2,10 +2,10 @@
 
 import logging
 
-from netbrew.files import StrPath
 from netbrew.layers.registry import layer_types
 from netbrew.prototxt.reading import read_solver
-from netbrew.solver import Solver
+from netbrew.solver.solver import Solver
+from netbrew.util.files import StrPath
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,8 @@ from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QTextDocumentFra
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QVBoxLayout, QWidget
 
-from netbrew import NetbrewError, home
+from netbrew import NetbrewError
+from netbrew.util import home
 from netbrew_app import settings
 from netbrew_app.theme import theme
 from netbrew_app.widgets.labels import plain_tooltip

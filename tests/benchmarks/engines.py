@@ -11,7 +11,7 @@ from pathlib import Path
 
 import nets
 
-from netbrew.kernels.runtime import thread_count
+from netbrew.jit import thread_count
 
 TORCH_LAYOUTS = ("torch", "torch-channels-last")
 # Python keeps its bytecode, as in any installation, and Caffe logs only errors.

@@ -11,10 +11,10 @@ from collections import Counter, defaultdict
 import nets
 import numpy as np
 
-from netbrew.kernels.runtime import set_threads
+from netbrew.jit import set_threads
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.reading import parse_net, parse_solver
-from netbrew.solver import Net, Solver
+from netbrew.solver.solver import Net, Solver
 
 
 def milliseconds(call, *arguments):

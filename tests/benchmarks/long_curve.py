@@ -15,7 +15,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from netbrew.training.metrics import HEADER
-from netbrew.training.record import Record
+from netbrew.training.run_json import Record
 from netbrew_app.assemble import Workbench
 from netbrew_app.training.run_actions import RunActions
 

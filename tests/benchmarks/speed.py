@@ -12,7 +12,7 @@ from engines import TORCH_LAYOUTS, Engine, compare, in_turns, python_for
 from tables import figure, heading, row, verdict
 from window import starting, watching
 
-from netbrew.kernels.runtime import set_threads
+from netbrew.jit import set_threads
 
 
 def start(stack, *names):

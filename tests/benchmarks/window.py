@@ -13,9 +13,9 @@ import numpy as np
 from engines import Engine
 from tables import row, verdict
 
-from netbrew.home import cache_folder
-from netbrew.kernels.runtime import pool, thread_count
+from netbrew.jit import pool, thread_count
 from netbrew.kernels.warm_up import all_kernels
+from netbrew.util.home import cache_folder
 
 _BURST = 300  # iterations, with three test passes among them
 

@@ -17,7 +17,7 @@ def answer(value):
 
 
 def without_window():
-    from netbrew.kernels.runtime import set_threads
+    from netbrew.jit import set_threads
     from netbrew.training.events import Iterated
     from netbrew.training.plan import Plan
     from netbrew.training.run import Run

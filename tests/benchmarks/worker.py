@@ -41,7 +41,7 @@ def load(engine, request):
         design = nets.DESIGNS[request["design"]]()
         return torch_model.prepare(design, request["train"], engine == "torch-channels-last")
     if engine == "netbrew":
-        from netbrew.kernels.runtime import set_threads
+        from netbrew.jit import set_threads
 
         set_threads(request["threads"])
     return load_caffe_like(__import__(engine), request)
@@ -80,7 +80,7 @@ def main(engine):
         elif request["do"] == "time":
             answer = timed(run, request["seconds"])
         elif request["do"] == "compiled":
-            answer = sys.modules["netbrew.kernels.runtime.cache"].compiled
+            answer = sys.modules["netbrew.jit.cache"].compiled
         else:
             answer = peak_bytes()
         print(json.dumps(answer), flush=True)

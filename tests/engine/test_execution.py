@@ -5,8 +5,8 @@ import pytest
 
 from netbrew.blob import Blob
 from netbrew.errors import NetbrewError
-from netbrew.kernels.runtime import Tape, cache, frame, pool, schedule, threads
-from netbrew.net import Net
+from netbrew.jit import Tape, cache, frame, pool, schedule, threads
+from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.reading import parse_net
 from tests.benchmarks import nets

@@ -1,6 +1,7 @@
 import pytest
 
-from netbrew import NetbrewError, files
+from netbrew import NetbrewError
+from netbrew.util import files
 
 
 def test_a_path_is_tried_from_here_then_from_the_files_folder_and_its_parents(

@@ -2,11 +2,11 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from netbrew.fusion import Chain, fuse
-from netbrew.net import Net
+from netbrew.net.fusion import Chain, fuse
+from netbrew.net.net import Net
+from netbrew.net.passes import make_tasks
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net
-from netbrew.tasks import make_tasks
 from tests.engine.kernels.helpers import close, divided_among, normal, shapes, thread_counts
 
 DRAWN = '{ type: "gaussian" }'

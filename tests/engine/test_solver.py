@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import netbrew as caffe
-from netbrew.solver import Stage
+from netbrew.solver.solver import Stage
 from tests.engine.nets import CLASSIFIER, FEED, LOSS, dense, layer, solver, weights
 
 NOISY = (

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from netbrew.blob import Blob
 from netbrew.kernels.update import RULES
-from netbrew.parameters import Parameter
+from netbrew.net.parameters import Parameter
 from netbrew.proto.caffe_pb2 import ParamSpec, SolverParameter
-from netbrew.updates import Updater
+from netbrew.solver.updates import Updater
 from tests.engine.kernels.helpers import close, divided_among, normal, thread_counts
 
 

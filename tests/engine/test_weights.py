@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from netbrew import TEST, NetbrewError, blob_proto
+from netbrew import TEST, NetbrewError
+from netbrew.blob import from_array, to_array
 from tests.engine.nets import CLASSIFIER, FEED, build, dense, weights
 
 
@@ -65,9 +66,9 @@ def test_a_mutated_file_loads_or_is_refused(saved, changes, keep):
 @pytest.mark.parametrize("shape", [(), (0,), (3,), (2, 1, 4, 1, 3)])
 def test_arrays_survive_the_wire(shape):
     data = np.random.default_rng(0).normal(size=shape).astype(np.float32)
-    proto = blob_proto.from_array(data, -data)
-    np.testing.assert_array_equal(blob_proto.to_array(proto), data, strict=True)
-    np.testing.assert_array_equal(blob_proto.to_array(proto, diff=True), -data, strict=True)
+    proto = from_array(data, -data)
+    np.testing.assert_array_equal(to_array(proto), data, strict=True)
+    np.testing.assert_array_equal(to_array(proto, diff=True), -data, strict=True)
 
 
 def test_weights_from_a_diverged_run_are_pointed_out(tmp_path):

@@ -14,11 +14,11 @@ from netbrew.analysis.solver import analyse_solver
 from netbrew.analysis.solver_nets import find_weights, weight_names
 from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError, Problem, errors_among
+from netbrew.net.weight_files import read_weights
+from netbrew.net.weights import match_weights, mismatch_problem
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, Phase
 from netbrew.prototxt.definition import SolverDefinition
 from netbrew.prototxt.text_document import TextDocument
-from netbrew.weight_files import read_weights
-from netbrew.weights import match_weights, mismatch_problem
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

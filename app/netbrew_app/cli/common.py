@@ -18,10 +18,10 @@ from rich.text import Text
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
 from netbrew.errors import NetbrewError, Problem, errors_among
-from netbrew.kernels.runtime import set_threads
-from netbrew.kernels.runtime.threads import MAX_THREADS
+from netbrew.jit import set_threads
+from netbrew.jit.threads import MAX_THREADS
 from netbrew.prototxt.reading import read_net
-from netbrew.seeding import next_seed
+from netbrew.util.seeding import next_seed
 
 _STYLES = {"error": "red", "warning": "yellow", "note": "dim"}
 

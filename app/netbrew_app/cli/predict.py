@@ -15,10 +15,10 @@ from netbrew.data.fitting import FITS, picture_shape
 from netbrew.data.images import IMAGE_SUFFIXES
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.text_files import read_class_names
+from netbrew.data.typed_preprocessing import parse_scale, with_mean
 from netbrew.errors import NetbrewError
 from netbrew.evaluation.evaluate import require_all_weights
 from netbrew.evaluation.predictor import Prediction, Predictor
-from netbrew.evaluation.settings import parse_scale, with_mean
 from netbrew.layers.data.base import DataLayer
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import read_net

@@ -6,8 +6,8 @@ from contextlib import closing
 
 from netbrew.analysis.solver import without_filler_warnings
 from netbrew.errors import NetbrewError, Problem
-from netbrew.net import Net
-from netbrew.outputs import Output, outputs_of, walk_test
+from netbrew.net.net import Net
+from netbrew.net.outputs import Output, outputs_of, walk_test
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.training.divergence import about, find_non_finite
 from netbrew.training.log import output_line, total_loss

@@ -7,7 +7,7 @@ from time import perf_counter
 
 import numpy as np
 
-from netbrew.net import Net
+from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import Phase
 from netbrew_app.cli import common
 from netbrew_app.cli.common import Log

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 
+from netbrew.analysis.heads import comparisons, origin
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.data.dataset import DataSet
 from netbrew.errors import NetbrewError
-from netbrew.evaluation.heads import comparisons, origin
 from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.document import Document

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QStackedWidget, QVBoxLayou
 from netbrew.errors import NetbrewError
 from netbrew.evaluation.evaluate import evaluate, require_all_weights
 from netbrew.evaluation.results import Classification, Evaluation, Reconstruction, Regression
-from netbrew.net import Net
+from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.data import tiles
 from netbrew_app.data.confusion import ConfusionView

@@ -26,17 +26,17 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from netbrew import home
 from netbrew.blob import Shape
 from netbrew.data.dataset import describe_shape
 from netbrew.data.fitting import fitted
-from netbrew.data.importing.detection import open_reader
+from netbrew.data.importing.csv_layout import Table
+from netbrew.data.importing.formats import open_reader
 from netbrew.data.importing.importer import PREVIEWED, Form, Imported, choose_form, import_dataset
 from netbrew.data.importing.reader import ImportOptions, Item, Reader
-from netbrew.data.importing.table import Table
-from netbrew.data.importing.tables import TableReader
+from netbrew.data.importing.table_reader import TableReader
 from netbrew.data.source import spread_indexes
 from netbrew.errors import NetbrewError
+from netbrew.util import home
 from netbrew_app.data.import_form import ImportForm
 from netbrew_app.data.jobs import LatestJob, progress_of
 from netbrew_app.data.pictures import is_picture, to_image

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from netbrew.data.dataset import is_dataset
 from netbrew.data.downloads import DOWNLOADS
-from netbrew.data.importing.detection import may_be_source
-from netbrew.data.importing.table import is_picture_name
+from netbrew.data.importing.csv_layout import is_picture_name
+from netbrew.data.importing.formats import may_be_source
 from netbrew.data.samples import SAMPLES
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer

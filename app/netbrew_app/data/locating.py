@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from netbrew.files import locate
 from netbrew.prototxt.definition import NetDefinition
+from netbrew.util.files import locate
 
 _FIELDS = (
     ("data_param", "source"),

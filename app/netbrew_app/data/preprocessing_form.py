@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QFormLayout, QHBoxLayout, QLineEdit, 
 from netbrew.data.fitting import FITS
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.text_files import read_class_names
-from netbrew.evaluation.settings import parse_scale, with_mean
+from netbrew.data.typed_preprocessing import parse_scale, with_mean
 from netbrew_app.widgets.buttons import Segmented, icon_button
 
 

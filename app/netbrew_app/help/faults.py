@@ -23,8 +23,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from netbrew import __version__, home
+from netbrew import __version__
 from netbrew.errors import NetbrewError
+from netbrew.util import home
 from netbrew_app.theme import theme
 from netbrew_app.widgets.labels import plain_label
 from netbrew_app.window import MainWindow

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QToolButton, QWidget
 
 from netbrew.inspection.replay import next_stop
 from netbrew.inspection.wiring import LayerKey
-from netbrew.solver import Stage, Step
+from netbrew.solver.solver import Stage, Step
 from netbrew.training.commands import Stride
 from netbrew.training.events import Paused
 from netbrew_app.inspector.session import Session

@@ -8,8 +8,8 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from netbrew import files
 from netbrew.inspection.saving import save_csv, save_npy
+from netbrew.util import files
 from netbrew_app.inspector.layer_view import LayerView
 from netbrew_app.window import MainWindow
 

@@ -19,7 +19,7 @@ from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import find
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.definition import NetDefinition
-from netbrew.solver import Step
+from netbrew.solver.solver import Step
 from netbrew_app.inspector.worker import Worker
 from netbrew_app.training.controller import State, TrainingController
 from netbrew_app.workspace import Workspace

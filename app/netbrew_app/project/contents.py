@@ -6,9 +6,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from netbrew import files
 from netbrew.blob import Shape
 from netbrew.prototxt.document import Document
+from netbrew.util import files
 
 Positions = dict[str, tuple[float, float]]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from netbrew import files
 from netbrew.errors import NetbrewError
-from netbrew.prototxt.encoding import MAX_FILE_SIZE
+from netbrew.util import files
+from netbrew.util.text import MAX_FILE_SIZE
 
 
 class DiskWatcher(QObject):

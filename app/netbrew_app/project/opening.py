@@ -3,12 +3,12 @@
 from contextlib import suppress
 from pathlib import Path
 
-from netbrew import files
 from netbrew.analysis.net import analyse
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.source import Kind
+from netbrew.util import files
 from netbrew_app.project.contents import Project, named_net, same_file
 from netbrew_app.project.sidecar import Sidecar, read_sidecar
 from netbrew_app.project.templates import default_solver

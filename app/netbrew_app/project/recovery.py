@@ -12,11 +12,11 @@ from typing import Any
 
 from PySide6.QtCore import QLockFile
 
-from netbrew import files, home
 from netbrew.errors import NetbrewError
 from netbrew.prototxt.document import Document
-from netbrew.prototxt.encoding import Encoding
 from netbrew.prototxt.source import Kind
+from netbrew.util import files, home
+from netbrew.util.text import Encoding
 from netbrew_app.project.contents import Project
 from netbrew_app.project.sidecar import view_from_json, view_to_json
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from netbrew import files
 from netbrew.errors import FieldChange
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.document import Document
+from netbrew.util import files
 from netbrew_app.project.contents import net_field
 
 _PATH_FIELDS = {"source", "mean_file", "root_folder"}

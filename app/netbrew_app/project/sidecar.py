@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from netbrew import files
 from netbrew.blob import Shape, check_shape
 from netbrew.errors import NetbrewError
+from netbrew.util import files
 from netbrew_app.project.contents import Positions, Project, relative_path
 
 VERSION = 1

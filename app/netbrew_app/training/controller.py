@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, Signal
 
 from netbrew.errors import NetbrewError, Problem
 from netbrew.prototxt.definition import NetDefinition
-from netbrew.solver import Solver
+from netbrew.solver.solver import Solver
 from netbrew.training import commands
 from netbrew.training.commands import Command, Stride
 from netbrew.training.events import Ended, Event, Outcome, Paused, Resumed, Started

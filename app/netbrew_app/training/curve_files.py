@@ -11,9 +11,9 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QFileDialog
 
-from netbrew import files
 from netbrew.errors import NetbrewError
 from netbrew.training.metrics import Row, as_cell
+from netbrew.util import files
 from netbrew_app.project.saving import last_folder
 from netbrew_app.theme import theme
 from netbrew_app.training.charts import Charts

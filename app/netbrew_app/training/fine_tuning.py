@@ -11,11 +11,11 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.errors import errors_among
+from netbrew.net.weight_files import StoredLayer, read_weights
+from netbrew.net.weights import WeightReport
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.naming import unique_name
-from netbrew.weight_files import StoredLayer, read_weights
-from netbrew.weights import WeightReport
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.project.saving import last_folder
 from netbrew_app.training.controller import TrainingController

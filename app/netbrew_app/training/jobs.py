@@ -9,13 +9,13 @@ from pathlib import Path
 from netbrew.analysis.net import analyse
 from netbrew.analysis.solver_nets import plan_nets, weight_names
 from netbrew.errors import NetbrewError, errors_among
-from netbrew.files import locate
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.text_document import TextDocument
 from netbrew.training.copies import Sources, Text
 from netbrew.training.folder import RunFolder, StoredSnapshot
 from netbrew.training.plan import Plan
+from netbrew.util.files import locate
 from netbrew_app.project.templates import default_solver
 from netbrew_app.training.worker import Job
 from netbrew_app.widgets.dialogs import ask

@@ -17,7 +17,7 @@ from netbrew.training.comparison import Setting, read_settings
 from netbrew.training.events import Event
 from netbrew.training.folder import RunFolder, StoredSnapshot, find_runs, runs_folder_for
 from netbrew.training.metrics import Curves, RowMaker, read_curves
-from netbrew.training.record import CRASHED, RUNNING
+from netbrew.training.run_json import CRASHED, RUNNING
 from netbrew_app.theme import theme
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.widgets.tasks import Task

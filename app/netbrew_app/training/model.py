@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from netbrew.blob_proto import from_array
+from netbrew.blob import from_array
 from netbrew.errors import NetbrewError
-from netbrew.files import StrPath
-from netbrew.net import Net
+from netbrew.net.net import Net
+from netbrew.net.weight_files import StoredBlob, StoredLayer, read_weights, write_message
+from netbrew.net.weights import WeightReport, load_weights
 from netbrew.proto.caffe_pb2 import NetParameter
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
-from netbrew.solver import Solver
-from netbrew.weight_files import StoredBlob, StoredLayer, read_weights, write_message
-from netbrew.weights import WeightReport, load_weights
+from netbrew.solver.solver import Solver
+from netbrew.util.files import StrPath
 
 Caller = Callable[[Callable[[Solver], Any]], Future[Any]]
 

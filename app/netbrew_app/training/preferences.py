@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QSpinBox, QWidget
 
-from netbrew.kernels.runtime.threads import MAX_THREADS, usable_cores
+from netbrew.jit.threads import MAX_THREADS, usable_cores
 from netbrew_app import settings
 from netbrew_app.widgets.labels import plain_label
 

@@ -10,13 +10,13 @@ from PySide6.QtCore import QObject, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMenu
 
-from netbrew import files
 from netbrew.analysis.solver_nets import plan_nets
 from netbrew.errors import NetbrewError
 from netbrew.prototxt.document import Document
 from netbrew.training.copies import NET_FILE, SOLVER_FILE, paths_made_absolute
 from netbrew.training.folder import RunFolder, StoredSnapshot, runs_folder_for
-from netbrew.training.record import RUNNING
+from netbrew.training.run_json import RUNNING
+from netbrew.util import files
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.project.saving import last_folder
 from netbrew_app.training.controller import TrainingController

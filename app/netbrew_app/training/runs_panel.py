@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 from netbrew.training.comparison import Setting, differing, short_name
 from netbrew.training.pace import format_duration
-from netbrew.training.record import CRASHED, RUNNING
+from netbrew.training.run_json import CRASHED, RUNNING
 from netbrew_app.theme import theme
 from netbrew_app.training.controller import State
 from netbrew_app.training.library import Entry, colour_of

@@ -15,7 +15,7 @@ from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import LayerParameter, Phase, SolverParameter
 from netbrew.prototxt import schema
 from netbrew.prototxt.text_document import TextDocument
-from netbrew.seeding import next_seed
+from netbrew.util.seeding import next_seed
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.training.jobs import job_for
 from netbrew_app.training.worker import Job

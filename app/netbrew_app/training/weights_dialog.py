@@ -16,8 +16,8 @@ from PySide6.QtWidgets import (
 )
 
 from netbrew.blob import Shape, format_shape
+from netbrew.net.weights import WeightReport
 from netbrew.proto.caffe_pb2 import TRAIN
-from netbrew.weights import WeightReport
 from netbrew_app.theme import theme
 from netbrew_app.training.fine_tuning import FineTuning, Loaded
 from netbrew_app.training.freezing import is_frozen

@@ -14,8 +14,8 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from netbrew.errors import Problem
-from netbrew.kernels.runtime import set_threads
-from netbrew.solver import Solver
+from netbrew.jit import set_threads
+from netbrew.solver.solver import Solver
 from netbrew.training import commands, events
 from netbrew.training.copies import Sources
 from netbrew.training.events import Event, Outcome

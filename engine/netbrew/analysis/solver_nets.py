@@ -7,10 +7,10 @@ from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
 from netbrew.blob import Shape
 from netbrew.errors import FieldChange, Fix, NetbrewError
-from netbrew.files import require
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, NetParameter, NetState
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
 from netbrew.prototxt.reading import net_from_message, read_net
+from netbrew.util.files import require
 
 _TRAIN_FIELDS = ("net", "net_param", "train_net", "train_net_param")
 

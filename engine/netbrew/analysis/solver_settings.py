@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 
-from netbrew.analysis.schedule import POLICIES, learning_rate
+from netbrew.analysis.learning_rate import POLICIES, learning_rate
 from netbrew.errors import FieldChange, Fix, Problem, Severity, errors_among
 from netbrew.proto.caffe_pb2 import SolverParameter
 from netbrew.prototxt.definition import SolverDefinition

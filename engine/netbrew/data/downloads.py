@@ -6,14 +6,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from netbrew import home
 from netbrew.data.dataset import is_dataset
 from netbrew.data.importing.importer import import_dataset
 from netbrew.data.importing.reader import Progress, no_progress
 from netbrew.data.samples import CLOTHES, DIGITS
 from netbrew.data.writing import write_class_names
 from netbrew.errors import NetbrewError
-from netbrew.files import reason
+from netbrew.util import home
+from netbrew.util.files import reason
 
 _TIMEOUT = 20  # seconds of silence
 

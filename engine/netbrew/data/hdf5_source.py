@@ -27,7 +27,7 @@ from netbrew.data.source import (
     survey_of,
 )
 from netbrew.errors import NetbrewError
-from netbrew.files import locate
+from netbrew.util.files import locate
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _BLOCK_BYTES = 8 << 20

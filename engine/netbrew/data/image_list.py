@@ -27,7 +27,7 @@ from netbrew.data.source import (
     survey_of,
 )
 from netbrew.errors import NetbrewError
-from netbrew.files import locate
+from netbrew.util.files import locate
 
 NO_IMAGES = "The list names no images. Write an image's path and its label on each line."
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.errors import NetbrewError
-from netbrew.files import reason
+from netbrew.util.files import reason
 
 if TYPE_CHECKING:
     from PIL.Image import Image

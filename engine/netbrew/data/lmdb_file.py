@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.errors import NetbrewError
-from netbrew.files import reason
+from netbrew.util.files import reason
 
 Integers = NDArray[np.int64]
 

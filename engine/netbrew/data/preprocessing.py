@@ -9,13 +9,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from netbrew import files
 from netbrew.blob import Floats, Shape, check_shape, format_shape
 from netbrew.data.fitting import FITS, Fit, fitted
 from netbrew.data.images import Pixels, decode_image, resize_bilinear
-from netbrew.data.records import read_record, record_text
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
+from netbrew.util import files
+from netbrew.util.records import read_record, record_text
 
 PREPROCESSING_FILE = "preprocessing.json"
 _VERSION = 1

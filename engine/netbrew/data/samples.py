@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from netbrew import home
 from netbrew.data import writing
 from netbrew.errors import NetbrewError
+from netbrew.util import home
 
 DIGITS = tuple("0123456789")
 CLOTHES = (

@@ -9,8 +9,8 @@ from pathlib import Path
 from netbrew.data.source import cached
 from netbrew.data.writing import LABELS_FILE
 from netbrew.errors import NetbrewError
-from netbrew.files import reason
-from netbrew.prototxt.encoding import decode
+from netbrew.util.files import reason
+from netbrew.util.text import decode
 
 _LONGEST_LINE = 16 << 20
 _LABELS_LIMIT = 8 << 20

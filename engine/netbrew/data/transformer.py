@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from netbrew.blob import Floats, Shape, format_shape
-from netbrew.blob_proto import to_array
+from netbrew.blob import Floats, Shape, format_shape, to_array
 from netbrew.data.order import random_numbers
 from netbrew.data.source import Array, Column, Indexes, cached
 from netbrew.errors import NetbrewError
-from netbrew.files import read_bytes
 from netbrew.proto.caffe_pb2 import BlobProto, TransformationParameter
+from netbrew.util.files import read_bytes
 
 _MEAN_FILE_LIMIT = 1 << 30
 _ROW, _COLUMN, _MIRROR = range(3)

@@ -14,11 +14,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from netbrew.blob_proto import from_array
+from netbrew.blob import from_array
 from netbrew.data.datum import make_datum
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
-from netbrew.files import reason
+from netbrew.util.files import reason
 
 TRAIN_LMDB, TEST_LMDB = "train_lmdb", "test_lmdb"
 MEAN_FILE, LABELS_FILE = "mean.binaryproto", "labels.txt"

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from netbrew.analysis.heads import Goal, Head, main_head, origin
 from netbrew.data.dataset import Recipe
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError
-from netbrew.evaluation.heads import Goal, Head, main_head, origin
 from netbrew.evaluation.results import Classification, Evaluation, Reconstruction, Regression
 from netbrew.layers.data.base import DataLayer
-from netbrew.net import Net
-from netbrew.weights import WeightReport
+from netbrew.net.net import Net
+from netbrew.net.weights import WeightReport
 
 Passes = Iterator[tuple[Indexes, Array, Array]]  # some samples, with their answers and truths
 

@@ -13,8 +13,8 @@ from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
 from netbrew.evaluation.evaluate import class_names
-from netbrew.export.deploy_net import deploy_net
-from netbrew.net import Net
+from netbrew.model.deploy_net import deploy_net
+from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.definition import NetDefinition
 

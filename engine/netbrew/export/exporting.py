@@ -11,18 +11,18 @@ from pathlib import Path
 import numpy as np
 from google.protobuf import text_format
 
-from netbrew import files
 from netbrew.blob import Floats, Shape
 from netbrew.data.preprocessing import PREPROCESSING_FILE
 from netbrew.errors import NetbrewError, Problem
-from netbrew.export import torch_layers
-from netbrew.export.deploy_net import DeployNet, deploy_net
 from netbrew.export.folding import folded
-from netbrew.export.model import Model, require_types
-from netbrew.export.torch_file import torch_files
+from netbrew.export.graph import Model, require_types
+from netbrew.export.torch import layers as torch_layers
+from netbrew.export.torch.file import torch_files
 from netbrew.layers.rules import plural
+from netbrew.model.deploy_net import DeployNet, deploy_net
 from netbrew.proto.caffe_pb2 import PoolingParameter
 from netbrew.prototxt.definition import NetDefinition
+from netbrew.util import files
 
 TOLERANCE = 1e-4  # of an output's range
 _ROUNDING = 1e-6  # of a float32, after a few operations
@@ -107,7 +107,7 @@ def _require_translations(deploy: DeployNet, to: str) -> None:
                 "Exporting to ONNX needs the packages onnx and onnxruntime. Install Netbrew with "
                 'its "onnx" extra: pip install ".[onnx]", or uv sync --extra onnx.'
             )
-        from netbrew.export.onnx_layers import TRANSLATIONS
+        from netbrew.export.onnx.layers import TRANSLATIONS
 
         require_types(deploy, TRANSLATIONS, "ONNX")
     elif to == "torch":
@@ -121,7 +121,7 @@ def _converted(
     out = request.out
     contents: dict[Path, Content]
     if request.to == "onnx":
-        from netbrew.export.onnx_file import onnx_bytes, run_onnx
+        from netbrew.export.onnx.file import onnx_bytes, run_onnx
 
         content = onnx_bytes(model)
         result.problems += model.notes()

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from netbrew.export.model import Model, Step
+from netbrew.export.graph import Model, Step
 from netbrew.layers.batch_norm import BatchNorm
 from netbrew.layers.convolution import Convolution, Deconvolution
 from netbrew.layers.scale import Bias, Scale

@@ -19,9 +19,9 @@ from netbrew.inspection.pooling import PoolGeometry
 from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey, NodeInfo, Port, Wiring, feeds_only_indices
 from netbrew.layers.pooling_geometry import pool_axes
-from netbrew.nodes import Node
+from netbrew.net.nodes import Node
 from netbrew.proto.caffe_pb2 import LayerParameter
-from netbrew.solver import Stage, Step
+from netbrew.solver.solver import Stage, Step
 
 Side = Literal["bottom", "top", "param"]
 

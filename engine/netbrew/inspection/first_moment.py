@@ -14,7 +14,7 @@ from netbrew.inspection.moment import Moment
 from netbrew.inspection.recording import moment_of
 from netbrew.inspection.stand_ins import fed_definition
 from netbrew.inspection.wiring import Port, Wiring, feeds_only_indices, wiring_of
-from netbrew.net import Net
+from netbrew.net.net import Net
 from netbrew.prototxt.definition import NetDefinition
 
 _COSTLY = 10**9  # multiply-adds a pass, above which one made-up sample is enough

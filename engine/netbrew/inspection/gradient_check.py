@@ -14,7 +14,7 @@ from netbrew.inspection.losses import loss_terms
 from netbrew.inspection.moment import Unit
 from netbrew.inspection.replay import Replayer
 from netbrew.inspection.summary import Index
-from netbrew.nodes import Node
+from netbrew.net.nodes import Node
 
 TOLERANCE = 0.01
 _STEPS = (1e-2, 1e-3, 1e-1, 1e-4)  # as shares of the blob's typical value, in the order tried

@@ -12,8 +12,8 @@ import numpy as np
 from netbrew.inspection.recording import Pace
 from netbrew.inspection.summary import Array, thinned
 from netbrew.inspection.wiring import LayerKey, keys_of
-from netbrew.nodes import Node
-from netbrew.solver import Solver, Stage, Step
+from netbrew.net.nodes import Node
+from netbrew.solver.solver import Solver, Stage, Step
 
 _MOST_VALUES = 20_000  # a size is estimated from so many of a blob's values
 _EARLY = (0, 1, 2, 4, 8, 16, 32, 64)  # divergence is often over within the first second

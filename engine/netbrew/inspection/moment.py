@@ -13,7 +13,7 @@ from netbrew.inspection.summary import Array, Index
 from netbrew.inspection.wiring import LayerKey
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
-from netbrew.solver import Step
+from netbrew.solver.solver import Step
 
 ByLayer = Mapping[LayerKey, Sequence[Array]]
 

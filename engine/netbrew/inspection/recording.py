@@ -11,8 +11,8 @@ from netbrew.inspection.capture import Capture, LayerRecorder, Request, mask_of,
 from netbrew.inspection.moment import Blueprint, ByLayer, Moment
 from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey, Wiring, wiring_of
-from netbrew.net import Net
-from netbrew.solver import Solver, Stage, Step
+from netbrew.net.net import Net
+from netbrew.solver.solver import Solver, Stage, Step
 
 _BLOWING_UP = 4  # times the first loss
 _FIRST_ITERATIONS = 4

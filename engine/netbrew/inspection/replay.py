@@ -15,8 +15,8 @@ from netbrew.inspection.recording import PassRecorder
 from netbrew.inspection.stand_ins import fed_definition
 from netbrew.inspection.summary import Array, index_at
 from netbrew.inspection.wiring import Wiring, find, wiring_of
-from netbrew.net import Net
-from netbrew.solver import Stage, Step
+from netbrew.net.net import Net
+from netbrew.solver.solver import Stage, Step
 
 _NETS_KEPT = 2
 Checkpoint = Callable[[], None]  # called between layers; raises to abandon the work

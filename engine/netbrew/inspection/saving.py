@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from netbrew import files
 from netbrew.inspection.summary import Array
+from netbrew.util import files
 
 
 def save_npy(path: Path, values: Array) -> None:

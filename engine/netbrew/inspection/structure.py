@@ -9,9 +9,9 @@ import numpy as np
 
 from netbrew.blob import Blob, format_shape
 from netbrew.inspection.summary import Array, format_number
-from netbrew.net import Net
-from netbrew.nodes import Node
-from netbrew.solver import Solver
+from netbrew.net.net import Net
+from netbrew.net.nodes import Node
+from netbrew.solver.solver import Solver
 
 Path = tuple[int, ...]  # a child's number at each level
 

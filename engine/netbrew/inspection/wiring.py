@@ -11,8 +11,8 @@ from netbrew.blob import Shape
 from netbrew.inspection.pooling import Box
 from netbrew.inspection.summary import Index
 from netbrew.layers.base import Window
-from netbrew.net import Net
-from netbrew.nodes import Node
+from netbrew.net.net import Net
+from netbrew.net.nodes import Node
 
 
 class LayerKey(NamedTuple):

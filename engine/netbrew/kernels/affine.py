@@ -7,10 +7,8 @@ pass. A stage that is left out runs with numbers that change nothing, so both gi
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from netbrew.kernels.channel_runs import Sizes, collect, numbers, runs
-from netbrew.kernels.elementwise import Floats
-from netbrew.kernels.runtime import LANES, FloatPtr, Shared, helper, kernel, parts_for
-from netbrew.kernels.simd import (
+from netbrew.jit import LANES, FloatPtr, Shared, helper, kernel, parts_for
+from netbrew.jit.simd import (
     Vector,
     floats,
     fma,
@@ -22,6 +20,8 @@ from netbrew.kernels.simd import (
     total,
     whole_vectors,
 )
+from netbrew.kernels.channel_runs import Sizes, collect, numbers, runs
+from netbrew.kernels.elementwise import Floats
 
 Pair = tuple[Vector, Vector]
 Arrays = tuple[FloatPtr, FloatPtr, FloatPtr]

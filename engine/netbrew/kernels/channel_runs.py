@@ -7,8 +7,8 @@ channels of a sample instead, so that vectors stay full.
 import math
 from typing import NamedTuple
 
-from netbrew.kernels.runtime import LANES, FloatPtr, Shared, helper, kernel, parts_for, share
-from netbrew.kernels.simd import Vector, floats, given, load_some, share_vectors, store_some
+from netbrew.jit import LANES, FloatPtr, Shared, helper, kernel, parts_for, share
+from netbrew.jit.simd import Vector, floats, given, load_some, share_vectors, store_some
 
 
 class Sizes(NamedTuple):

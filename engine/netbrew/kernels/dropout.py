@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from netbrew.kernels.elementwise import Floats
-from netbrew.kernels.runtime import LANES, FloatPtr, IntPtr, helper, kernel, parts_for
-from netbrew.kernels.simd import (
+from netbrew.jit import LANES, FloatPtr, IntPtr, helper, kernel, parts_for
+from netbrew.jit.simd import (
     Vector,
     floats,
     integers,
@@ -15,6 +14,7 @@ from netbrew.kernels.simd import (
     share_vectors,
     store_some,
 )
+from netbrew.kernels.elementwise import Floats
 
 _DRAWS = 2**24
 

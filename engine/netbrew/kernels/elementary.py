@@ -2,8 +2,8 @@
 
 import math
 
-from netbrew.kernels.runtime import helper
-from netbrew.kernels.simd import Vector, absolute, bits_of, floats, fma, from_bits, integers, select
+from netbrew.jit import helper
+from netbrew.jit.simd import Vector, absolute, bits_of, floats, fma, from_bits, integers, select
 
 # ln 2 in two parts, of which the first times any exponent is exact.
 _LN2_HIGH = 355 / 512

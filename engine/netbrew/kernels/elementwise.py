@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from netbrew.kernels.runtime import LANES, FloatPtr, Int32Ptr, kernel, parts_for
-from netbrew.kernels.simd import (
+from netbrew.jit import LANES, FloatPtr, Int32Ptr, kernel, parts_for
+from netbrew.jit.simd import (
     fma,
     given,
     integers,

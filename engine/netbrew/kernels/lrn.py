@@ -1,8 +1,8 @@
 """Local response normalisation, given a way to take the mean around each value."""
 
+from netbrew.jit import LANES, FloatPtr, helper, kernel, share
+from netbrew.jit.simd import Vector, floats, fma, load_some, share_vectors, sqrt, store_some
 from netbrew.kernels.elementary import exp, log
-from netbrew.kernels.runtime import LANES, FloatPtr, helper, kernel, share
-from netbrew.kernels.simd import Vector, floats, fma, load_some, share_vectors, sqrt, store_some
 
 
 @helper

@@ -8,18 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from netbrew.kernels.elementwise import Floats
-from netbrew.kernels.runtime import (
-    LANES,
-    FloatPtr,
-    Int32Ptr,
-    Scratch,
-    helper,
-    kernel,
-    parts_for,
-    share,
-)
-from netbrew.kernels.simd import (
+from netbrew.jit import LANES, FloatPtr, Int32Ptr, Scratch, helper, kernel, parts_for, share
+from netbrew.jit.simd import (
     Vector,
     even_lanes,
     floats,
@@ -33,6 +23,7 @@ from netbrew.kernels.simd import (
     total,
     whole_vectors,
 )
+from netbrew.kernels.elementwise import Floats
 
 _LOWEST = float(np.finfo(np.float32).min)
 _OVERHANG = 24  # the widest kernel whose plain loads stay within a blob's slack

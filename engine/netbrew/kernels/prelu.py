@@ -1,9 +1,9 @@
 """A rectifier with a slope for each channel."""
 
+from netbrew.jit import LANES, FloatPtr, kernel, parts_for
+from netbrew.jit.simd import floats, given, load_some, select, store_some, total
 from netbrew.kernels.channel_runs import Sizes, collect, numbers, runs
 from netbrew.kernels.elementwise import Floats
-from netbrew.kernels.runtime import LANES, FloatPtr, kernel, parts_for
-from netbrew.kernels.simd import floats, given, load_some, select, store_some, total
 
 
 @kernel

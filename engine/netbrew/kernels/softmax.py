@@ -7,9 +7,8 @@ import math
 
 import numpy as np
 
-from netbrew.kernels.elementary import exp
-from netbrew.kernels.runtime import LANES, FloatPtr, IntPtr, helper, kernel, share
-from netbrew.kernels.simd import (
+from netbrew.jit import LANES, FloatPtr, IntPtr, helper, kernel, share
+from netbrew.jit.simd import (
     first_lanes,
     floats,
     fma,
@@ -20,6 +19,7 @@ from netbrew.kernels.simd import (
     store_some,
     total,
 )
+from netbrew.kernels.elementary import exp
 
 NO_LABEL = 2**62  # to ignore, where none is to be
 COUNTED, FAULTY = range(2)  # the notes: labels that counted, and the place of a bad one or -1

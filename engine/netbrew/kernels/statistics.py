@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netbrew.kernels.channel_runs import Sizes, over_samples
-from netbrew.kernels.elementwise import Floats
-from netbrew.kernels.runtime import LANES, FloatPtr, kernel, parts_for, share
-from netbrew.kernels.simd import (
+from netbrew.jit import LANES, FloatPtr, kernel, parts_for, share
+from netbrew.jit.simd import (
     first_lanes,
     floats,
     fma,
@@ -19,6 +17,8 @@ from netbrew.kernels.simd import (
     store_some,
     total,
 )
+from netbrew.kernels.channel_runs import Sizes, over_samples
+from netbrew.kernels.elementwise import Floats
 
 
 @kernel

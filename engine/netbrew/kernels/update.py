@@ -1,7 +1,7 @@
 """A solver's step for one blob, in one pass: decay, the rule, and the change of the weights."""
 
-from netbrew.kernels.runtime import LANES, DoublePtr, FloatPtr, IntPtr, helper, kernel
-from netbrew.kernels.simd import (
+from netbrew.jit import LANES, DoublePtr, FloatPtr, IntPtr, helper, kernel
+from netbrew.jit.simd import (
     Vector,
     floats,
     fma,

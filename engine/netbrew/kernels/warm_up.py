@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable
 
 from netbrew import kernels
-from netbrew.kernels import runtime
-from netbrew.kernels.runtime import Kernel, cache, pool
+from netbrew.jit import Kernel, cache, pool
 
 # What a plain convolutional net such as LeNet needs, in the order of a test pass and an iteration.
 FIRST = (
@@ -28,9 +27,8 @@ _QUIET_SECONDS = 2.0
 def all_kernels() -> list[Kernel]:
     found: dict[Kernel, None] = {}
     for module in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}."):
-        if not module.name.startswith(runtime.__name__):  # whose compiler would import Numba
-            members = vars(importlib.import_module(module.name)).values()
-            found |= dict.fromkeys(each for each in members if isinstance(each, Kernel))
+        members = vars(importlib.import_module(module.name)).values()
+        found |= dict.fromkeys(each for each in members if isinstance(each, Kernel))
     return list(found)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError, Problem
+from netbrew.jit import Scratch
 from netbrew.kernels import softmax
-from netbrew.kernels.runtime import Scratch
 from netbrew.layers import labels
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes
 from netbrew.layers.noted_labels import LabelNotes

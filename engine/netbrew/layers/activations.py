@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from netbrew.blob import Floats, Shape
 from netbrew.errors import NetbrewError
-from netbrew.kernels import curves
+from netbrew.kernels import activations as curves
 from netbrew.layers.base import Blobs, Category, Layer, Shapes
 from netbrew.proto.caffe_pb2 import ExpParameter, LogParameter
 

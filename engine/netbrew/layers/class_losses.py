@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from netbrew import blob_proto, files
-from netbrew.blob import Floats, Shape
+from netbrew.blob import Floats, Shape, to_array
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers import labels
 from netbrew.layers.base import Blobs, Ports, Shapes
 from netbrew.layers.losses import Loss, batch_size
 from netbrew.layers.rules import around, axis_index, describe_bottom, require_axes
 from netbrew.proto.caffe_pb2 import BlobProto, HingeLossParameter
+from netbrew.util import files
 
 _SMALLEST_PROBABILITY = 1e-20
 _LARGEST_FILE = 2**31 - 1
@@ -125,7 +125,7 @@ class InfogainLoss(Loss):
                 "io.array_to_blobproto.",
                 field=self._SOURCE,
             ) from error
-        self._matrix = blob_proto.to_array(proto)
+        self._matrix = to_array(proto)
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         super().reshape(bottom, top)

@@ -6,8 +6,8 @@ import numpy as np
 
 from netbrew.blob import Blob, Floats, Shape
 from netbrew.errors import NetbrewError
+from netbrew.jit import parts_for
 from netbrew.kernels import elementwise, lrn, pooling
-from netbrew.kernels.runtime import parts_for
 from netbrew.layers.base import Blobs, Category, Layer, Shapes, Window
 from netbrew.layers.rules import around, require_images, set_to
 from netbrew.proto.caffe_pb2 import LRNParameter

@@ -3,8 +3,8 @@
 import numpy as np
 
 from netbrew.blob import Floats
+from netbrew.jit import afterwards
 from netbrew.kernels import softmax
-from netbrew.kernels.runtime import afterwards
 from netbrew.layers import labels
 from netbrew.proto.caffe_pb2 import AccuracyParameter, LossParameter
 

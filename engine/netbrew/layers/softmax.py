@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from netbrew.blob import Blob, Shape
 from netbrew.errors import Problem
+from netbrew.jit import parts_for
 from netbrew.kernels import elementwise, softmax
-from netbrew.kernels.runtime import parts_for
 from netbrew.layers import labels
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes, Window
 from netbrew.layers.noted_labels import LabelNotes

@@ -8,12 +8,12 @@ from __future__ import annotations
 from pathlib import Path
 
 from netbrew.errors import Problem
-from netbrew.files import StrPath
 from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter
 from netbrew.prototxt import legacy
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition, SolverDefinition
-from netbrew.prototxt.encoding import read_text
 from netbrew.prototxt.source import Kind, Source
+from netbrew.util.files import StrPath
+from netbrew.util.text import read_text
 
 
 def read_net(path: StrPath) -> NetDefinition:

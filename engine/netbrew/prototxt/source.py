@@ -15,8 +15,8 @@ from netbrew.prototxt import blocks, legacy, paths, syntax
 from netbrew.prototxt.binding import Binder, Finding
 from netbrew.prototxt.blocks import LayerBlock, Piece
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition, SolverDefinition
-from netbrew.prototxt.encoding import MAX_FILE_SIZE
 from netbrew.prototxt.syntax import Node
+from netbrew.util.text import MAX_FILE_SIZE
 
 Kind = Literal["net", "solver"]
 

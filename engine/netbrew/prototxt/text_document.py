@@ -8,16 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from netbrew import files
 from netbrew.errors import Fix, NetbrewError, errors_among
 from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, SolverParameter, V1LayerParameter
 from netbrew.prototxt import blocks, editing, patching, paths, syntax, upgrading, values
 from netbrew.prototxt.binding import Rename
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
-from netbrew.prototxt.encoding import Encoding, read_text
 from netbrew.prototxt.patching import Patch, Style
 from netbrew.prototxt.paths import Step
 from netbrew.prototxt.source import Kind, Scope, Source
+from netbrew.util import files
+from netbrew.util.text import Encoding, read_text
 
 # A layer's name, its place among the file's layer blocks, or None for the file's own fields.
 LayerKey = str | int | None

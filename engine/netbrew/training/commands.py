@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from netbrew.solver import Solver
+    from netbrew.solver.solver import Solver
 
 
 class Stride(enum.Enum):

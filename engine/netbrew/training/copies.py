@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
-from netbrew.files import locate, require
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.text_document import TextDocument
+from netbrew.util.files import locate, require
 
 SOLVER_FILE = "solver.prototxt"
 # Paths are tried from the current folder first, so this must not be the name of a user's net.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 
-from netbrew.solver import Solver, Stage, Step
+from netbrew.solver.solver import Solver, Stage, Step
 from netbrew.training.commands import SetBreakpoints, Stride
 from netbrew.training.divergence import non_finite_after
 from netbrew.training.events import Paused

@@ -9,9 +9,9 @@ import numpy as np
 
 from netbrew.blob import Floats
 from netbrew.errors import NetbrewError, Problem
-from netbrew.net import Net
-from netbrew.nodes import Node
-from netbrew.solver import Solver, Stage, Step
+from netbrew.net.net import Net
+from netbrew.net.nodes import Node
+from netbrew.solver.solver import Solver, Stage, Step
 
 LOSS_CAP = -math.log(np.finfo(np.float32).tiny)  # 87.3365: softmax clamps probabilities there
 _STUCK_AFTER = 10  # iterations in a row at the cap

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from netbrew.errors import Problem
 
 if TYPE_CHECKING:
-    from netbrew.outputs import Output
+    from netbrew.net.outputs import Output
+    from netbrew.net.weights import WeightReport
     from netbrew.prototxt.definition import NetDefinition
-    from netbrew.solver import Step
-    from netbrew.weights import WeightReport
+    from netbrew.solver.solver import Step
 
 
 class Outcome(enum.Enum):

@@ -10,15 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from netbrew import home
 from netbrew.errors import NetbrewError
-from netbrew.files import reason
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import read_net, read_solver
 from netbrew.training.copies import NET_FILE, SOLVER_FILE, Sources, write_copies
 from netbrew.training.metrics import Curves, read_curves
 from netbrew.training.plan import Plan
-from netbrew.training.record import CRASHED, RUNNING, Record
+from netbrew.training.run_json import CRASHED, RUNNING, Record
+from netbrew.util import home
+from netbrew.util.files import reason
 
 _STATE_NAME = re.compile(r"(.*_iter_(\d+))\.solverstate(\.h5)?")
 

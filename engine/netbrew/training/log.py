@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from netbrew.outputs import Output
+from netbrew.net.outputs import Output
 from netbrew.proto.caffe_pb2 import SolverParameter
 from netbrew.training import events
 from netbrew.training.events import Event, Outcome

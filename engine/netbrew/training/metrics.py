@@ -17,11 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.errors import NetbrewError
-from netbrew.files import reason
 from netbrew.training.events import Event, Iterated, Tested
+from netbrew.util.files import reason
 
 if TYPE_CHECKING:
-    from netbrew.outputs import Output
+    from netbrew.net.outputs import Output
 
 LOSS = "loss"
 RATE = "learning_rate"

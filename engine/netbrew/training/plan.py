@@ -11,12 +11,12 @@ from netbrew.analysis.solver import analyse_solver, without_filler_warnings
 from netbrew.analysis.solver_nets import find_weights
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.data.base import DataLayer
-from netbrew.net import Net
+from netbrew.net.net import Net
+from netbrew.net.weights import WeightReport
 from netbrew.proto.caffe_pb2 import SolverParameter
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
-from netbrew.solver import Solver
+from netbrew.solver.solver import Solver
 from netbrew.training.events import Event, Noted, Started, WeightsLoaded
-from netbrew.weights import WeightReport
 
 
 @dataclass(frozen=True)

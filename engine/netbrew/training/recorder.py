@@ -11,15 +11,15 @@ from datetime import datetime
 from pathlib import Path
 
 from netbrew.errors import NetbrewError, Problem
-from netbrew.files import reason
-from netbrew.kernels.runtime import thread_count
+from netbrew.jit import thread_count
 from netbrew.training import commands, events
 from netbrew.training.copies import Sources
 from netbrew.training.events import Event, Outcome, Started
 from netbrew.training.folder import RunFolder, written_at
 from netbrew.training.metrics import LOSS, MetricsWriter, Row, RowMaker, cut_back
-from netbrew.training.record import RUNNING, Best, Process, RateChange, Record, in_progress
 from netbrew.training.run import Run
+from netbrew.training.run_json import RUNNING, Best, Process, RateChange, Record, in_progress
+from netbrew.util.files import reason
 
 _SAVE_SECONDS = 5.0
 _SNAPSHOT_SECONDS = 120.0  # the most training that a crash can cost

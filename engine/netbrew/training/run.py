@@ -12,10 +12,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from netbrew.analysis.schedule import learning_rate
+from netbrew.analysis.learning_rate import learning_rate
 from netbrew.errors import NetbrewError, Problem
-from netbrew.outputs import outputs_of
-from netbrew.solver import Solver, Stage
+from netbrew.net.outputs import outputs_of
+from netbrew.solver.solver import Solver, Stage
 from netbrew.training import commands, events
 from netbrew.training.commands import Command, Stride
 from netbrew.training.debugger import Debugger

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Protocol
 
-from netbrew.solver import Solver, Step
+from netbrew.solver.solver import Solver, Step
 
 
 class Watcher(Protocol):

@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 import netbrew
-from netbrew import files
 from netbrew.analysis.solver import check_solver
 from netbrew.prototxt.reading import read_solver
+from netbrew.util import files
 from netbrew_app.project.sidecar import sidecar_path
 from tests.engine.nets import CLASSIFIER, FEED, dense
 

@@ -1,11 +1,11 @@
 import pytest
 from PySide6.QtWidgets import QInputDialog
 
-from netbrew.net import Net
+from netbrew.net.net import Net
+from netbrew.net.weight_files import read_weights
 from netbrew.proto.caffe_pb2 import TEST
-from netbrew.solver import Solver
+from netbrew.solver.solver import Solver
 from netbrew.training.folder import RunFolder
-from netbrew.weight_files import read_weights
 from netbrew_app.training.controller import State
 from netbrew_app.training.preferences import PreferencesDialog
 from netbrew_app.training.status import RunStatus

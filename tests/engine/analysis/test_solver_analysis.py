@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from netbrew.analysis.schedule import learning_rate
+from netbrew.analysis.learning_rate import learning_rate
 from netbrew.analysis.solver import analyse_solver, check_solver
 from netbrew.prototxt.reading import parse_net, parse_solver, read_solver
 from tests.engine.nets import CLASSIFIER, LOSS, dense, layer

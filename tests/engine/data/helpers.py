@@ -5,7 +5,7 @@ from PIL import Image
 
 from netbrew.analysis.net import analyse
 from netbrew.data.writing import write_samples
-from netbrew.net import Net
+from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.reading import parse_net
 

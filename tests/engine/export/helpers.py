@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from netbrew.export.deploy_net import deploy_net
 from netbrew.export.exporting import TOLERANCE, Request, export
-from netbrew.export.model import Model
+from netbrew.export.graph import Model
 from netbrew.layers.base import Category
 from netbrew.layers.registry import layer_types
+from netbrew.model.deploy_net import deploy_net
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import parse_net
 from tests.engine.layers.cases import CASES, seed_weights

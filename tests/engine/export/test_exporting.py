@@ -10,9 +10,9 @@ import pytest
 from netbrew.analysis.net import analyse
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
-from netbrew.export.deploy_net import deploy_net
 from netbrew.export.exporting import Request, difference, export
 from netbrew.export.svg import svg_text
+from netbrew.model.deploy_net import deploy_net
 from netbrew.prototxt.reading import parse_net, read_net
 from netbrew_app.project.templates import from_template
 from tests.engine.export.helpers import run_in_onnx, sample_of

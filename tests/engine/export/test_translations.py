@@ -3,7 +3,8 @@
 import onnx
 import pytest
 
-from netbrew.export import onnx_layers, torch_layers
+from netbrew.export.onnx import layers as onnx_layers
+from netbrew.export.torch import layers as torch_layers
 from netbrew.layers.base import Category
 from netbrew.layers.registry import layer_types
 from tests.engine.export.helpers import INFERENCE_CASES, run_in_onnx, run_in_torch, sample_of_case

@@ -9,7 +9,7 @@ from netbrew.inspection.replay import Replayer
 from netbrew.inspection.wiring import LayerKey
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net, parse_solver
-from netbrew.solver import Solver
+from netbrew.solver.solver import Solver
 
 CASES = Path(__file__).parents[2] / "conformance" / "cases"
 

@@ -4,7 +4,7 @@ import pytest
 from netbrew.inspection.capture import Request
 from netbrew.inspection.recording import CaptureWatcher, Pace
 from netbrew.inspection.wiring import LayerKey
-from netbrew.solver import Stage, Step
+from netbrew.solver.solver import Stage, Step
 from tests.engine.inspection.helpers import LAYERS, NET, captured, make_solver, watch
 
 

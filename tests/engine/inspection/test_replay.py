@@ -12,7 +12,7 @@ from netbrew.inspection.replay import Replayer, next_stop
 from netbrew.inspection.wiring import LayerKey, Port, find, receptive_field
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net, read_net
-from netbrew.solver import Stage
+from netbrew.solver.solver import Stage
 from tests.engine.inspection.helpers import NET, captured
 
 DEPLOY = """

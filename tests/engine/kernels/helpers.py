@@ -12,7 +12,7 @@ from google.protobuf import text_format
 from hypothesis import strategies as st
 
 from netbrew.blob import Blob
-from netbrew.kernels.runtime import set_threads, threads
+from netbrew.jit import set_threads, threads
 from netbrew.layers.base import LayerContext
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TRAIN, LayerParameter

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from netbrew.kernels import elementary, simd
-from netbrew.kernels.runtime import LANES, FloatPtr, kernel
+from netbrew.jit import LANES, FloatPtr, kernel, simd
+from netbrew.kernels import elementary
 from netbrew.proto.caffe_pb2 import TEST
 from tests.engine.kernels.helpers import Trial, close, images, normal, shapes, thread_counts
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netbrew.net import Net
+from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.reading import parse_net
 

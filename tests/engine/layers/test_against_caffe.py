@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from netbrew.net import Net
+from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.reading import parse_net
 from tests.engine.layers.cases import CASES, seed_weights

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from netbrew.analysis.net import analyse
-from netbrew.net import Net
+from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.reading import parse_net
 from tests.engine.layers.cases import ROWS, Whole, case

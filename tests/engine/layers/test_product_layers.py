@@ -5,7 +5,7 @@ import pytest
 from google.protobuf import text_format
 
 from netbrew.blob import Blob
-from netbrew.kernels.runtime import Tape, cache
+from netbrew.jit import Tape, cache
 from netbrew.layers.base import LayerContext
 from netbrew.layers.convolution import Convolution, Deconvolution
 from netbrew.layers.inner_product import InnerProduct

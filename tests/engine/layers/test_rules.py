@@ -13,7 +13,7 @@ from netbrew.analysis.net import analyse
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.layers.base import Category, LayerContext
 from netbrew.layers.registry import layer_types, summary
-from netbrew.net import Net
+from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TRAIN, LayerParameter
 from netbrew.prototxt.reading import parse_net
 from tests.engine.layers.cases import CASES, CONT, IMAGE, ROWS, SEQUENCE, Case, Whole, case

@@ -5,7 +5,7 @@ from google.protobuf import text_format
 
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import NetParameter, PoolingParameter, SolverParameter
-from netbrew.prototxt import encoding, source, syntax
+from netbrew.prototxt import source, syntax
 from netbrew.prototxt.reading import (
     kind_of,
     net_from_message,
@@ -15,6 +15,7 @@ from netbrew.prototxt.reading import (
     read_solver,
 )
 from netbrew.prototxt.text_document import TextDocument
+from netbrew.util import text as encoding
 
 NET = """\
 name: "small"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
-from netbrew.analysis.schedule import POLICIES
+from netbrew.analysis.learning_rate import POLICIES
 from netbrew.analysis.solver_settings import SOLVER_TYPES
 from netbrew.proto import caffe_pb2
 from netbrew.prototxt import schema

@@ -12,9 +12,10 @@ from netbrew.analysis.net import analyse
 from netbrew.analysis.solver import check_solver
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import FillerParameter, NetParameter
-from netbrew.prototxt import encoding, syntax
+from netbrew.prototxt import syntax
 from netbrew.prototxt.text_document import TextDocument
 from netbrew.prototxt.values import Raw, format_float
+from netbrew.util import text as encoding
 from tests.engine.prototxt.test_reading import NET, params
 from tests.engine.prototxt.test_upgrading import OLD
 

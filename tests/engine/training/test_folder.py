@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from netbrew import home
 from netbrew.errors import NetbrewError
 from netbrew.training import events
 from netbrew.training.commands import SetRate, Snapshot, Stop
@@ -16,6 +15,7 @@ from netbrew.training.comparison import differing, read_settings, short_name
 from netbrew.training.events import Iterated, Noted, Outcome
 from netbrew.training.folder import RunFolder
 from netbrew.training.metrics import cut_back, read_curves
+from netbrew.util import home
 from tests.engine.training.helpers import NET, after, only, record, train, write_project
 
 ROOT = Path(__file__).parents[3]

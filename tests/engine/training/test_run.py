@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import pytest
 
 from netbrew.prototxt.reading import read_solver
-from netbrew.solver import Stage
+from netbrew.solver.solver import Stage
 from netbrew.training import events
 from netbrew.training.commands import (
     Advance,

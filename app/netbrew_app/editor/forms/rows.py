@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 )
 
 from netbrew.errors import NetbrewError
-from netbrew.prototxt.encoding import MAX_FILE_SIZE
+from netbrew.util.text import MAX_FILE_SIZE
 from netbrew_app.editor.forms.field_line import FieldLine
 from netbrew_app.editor.forms.item import Item
 from netbrew_app.theme import theme

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
-from netbrew.analysis.schedule import learning_rate
+from netbrew.analysis.learning_rate import learning_rate
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import SolverParameter
 from netbrew_app.theme import theme

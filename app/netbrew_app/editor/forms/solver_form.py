@@ -10,7 +10,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QStackedLayout, QVBoxLayout, QWidget
 
-from netbrew.analysis.schedule import POLICIES
+from netbrew.analysis.learning_rate import POLICIES
 from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, SolverParameter
 from netbrew.prototxt import schema

@@ -21,7 +21,7 @@ from netbrew.blob import Shape, format_shape
 from netbrew.data import writing
 from netbrew.data.dataset import DataSet, Recipe, open_dataset
 from netbrew.data.fitting import fitted, picture_shape
-from netbrew.data.importing.detection import open_reader
+from netbrew.data.importing.formats import open_reader
 from netbrew.data.importing.reader import (
     ImportOptions,
     Item,

@@ -26,7 +26,7 @@ from netbrew.data.importing.reader import (
 from netbrew.data.source import spread_indexes
 from netbrew.data.text_files import class_names_beside
 from netbrew.errors import NetbrewError
-from netbrew.files import reason
+from netbrew.util.files import reason
 
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx")  # what file managers leave behind
 

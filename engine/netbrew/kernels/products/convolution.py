@@ -10,11 +10,11 @@ from __future__ import annotations
 import math
 from functools import lru_cache
 
+from netbrew.jit import thread_count
 from netbrew.kernels.products import machine, planning, schedule
 from netbrew.kernels.products.machine import Floats, check_sizes
 from netbrew.kernels.products.program import Program
 from netbrew.kernels.products.sweep import Axis, Geometry, Sweep
-from netbrew.kernels.runtime import thread_count
 
 __all__ = ["Axis", "Geometry", "backward", "forward"]
 

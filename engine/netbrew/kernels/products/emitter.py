@@ -8,8 +8,8 @@ from typing import Any
 
 from llvmlite import ir
 
-from netbrew.kernels.runtime import LANES, emit
-from netbrew.kernels.runtime.emit import FLOAT, INT, INT32, Builder, Value
+from netbrew.jit import LANES, emit
+from netbrew.jit.emit import FLOAT, INT, INT32, Builder, Value
 
 
 def _index(value: Value) -> Value:

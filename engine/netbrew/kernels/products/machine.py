@@ -9,12 +9,12 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
+from netbrew.jit import FloatPtr, IntPtr, Shared, intrinsic, kernel
+from netbrew.jit.emit import FLOAT, INT, VOID, Builder, Value
 from netbrew.kernels.products import moves, program, tile, transforms
 from netbrew.kernels.products.emitter import Emitter
 from netbrew.kernels.products.program import Program
 from netbrew.kernels.products.steps import PRIMITIVES, Primitive
-from netbrew.kernels.runtime import FloatPtr, IntPtr, Shared, intrinsic, kernel
-from netbrew.kernels.runtime.emit import FLOAT, INT, VOID, Builder, Value
 
 Floats: TypeAlias = NDArray[np.float32]
 

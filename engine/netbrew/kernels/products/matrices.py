@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netbrew.jit import LANES, thread_count
 from netbrew.kernels.products import machine, steps
 from netbrew.kernels.products.machine import Floats, check_sizes
 from netbrew.kernels.products.program import Assembler, Program, share_out
@@ -23,7 +24,6 @@ from netbrew.kernels.products.steps import (
     spaced,
     staggered,
 )
-from netbrew.kernels.runtime import LANES, thread_count
 
 _PLANS_KEPT = 512
 _BLOCK = 32 * 1024  # floats of each matrix in hand at once: all three stay in the L2 cache

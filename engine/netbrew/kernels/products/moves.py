@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Literal
 
+from netbrew.jit import LANES
+from netbrew.jit.emit import Value
 from netbrew.kernels.products.emitter import Emitter
 from netbrew.kernels.products.registers import SQUARE
-from netbrew.kernels.runtime import LANES
-from netbrew.kernels.runtime.emit import Value
 
 
 def copy(code: Emitter, mode: Literal["set", "add", "clear"]) -> None:

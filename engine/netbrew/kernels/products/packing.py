@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netbrew.jit import LANES
 from netbrew.kernels.products import steps
 from netbrew.kernels.products.registers import panels_of, round_up
 from netbrew.kernels.products.steps import Offsets, Operand, Place, Step, grid, spaced
 from netbrew.kernels.products.sweep import Span, Sweep
-from netbrew.kernels.runtime import LANES
 
 _LINE = 16  # floats in a cache line
 

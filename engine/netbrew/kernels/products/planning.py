@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
+from netbrew.jit import LANES
 from netbrew.kernels.products import steps
 from netbrew.kernels.products.method import Method
 from netbrew.kernels.products.packing import Block, strides_of
@@ -15,7 +16,6 @@ from netbrew.kernels.products.registers import round_up
 from netbrew.kernels.products.schedule import Schedule
 from netbrew.kernels.products.steps import Operand, Place, Step, scratch, spaced
 from netbrew.kernels.products.sweep import Span, Sweep
-from netbrew.kernels.runtime import LANES
 
 
 class _PlacedBlock(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from netbrew.kernels.runtime import LANES, REGISTERS
+from netbrew.jit import LANES, REGISTERS
 
 MOST_VECTORS = 3 if REGISTERS == 16 else 4  # across a tile
 MOST_ROWS = 8  # down a tile: each takes an address register

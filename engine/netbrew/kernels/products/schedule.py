@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from netbrew.jit import LANES
 from netbrew.kernels.products.direct import Direct, Trimmed
 from netbrew.kernels.products.method import Method
 from netbrew.kernels.products.packing import Block, source_width
@@ -19,7 +20,6 @@ from netbrew.kernels.products.steps import LANEWISE_VECTORS
 from netbrew.kernels.products.sweep import Axis, Sweep
 from netbrew.kernels.products.transforms import TILES
 from netbrew.kernels.products.winograd import Winograd
-from netbrew.kernels.runtime import LANES
 
 _MOST_CELLS = 4096  # in a box
 _MOST_WEIGHTS = 1280 * 1024  # floats packed at once, unless even one direct panel has more

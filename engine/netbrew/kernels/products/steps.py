@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from netbrew.jit import LANES
 from netbrew.kernels.products.registers import MOST_ROWS, MOST_VECTORS, SQUARE, round_up
 from netbrew.kernels.products.transforms import TILES, Transform
-from netbrew.kernels.runtime import LANES
 
 Offsets: TypeAlias = NDArray[np.int64]  # counted in floats
 Primitive: TypeAlias = tuple[Any, ...]  # a name, then what sets its variants apart

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from netbrew.jit import LANES
+from netbrew.jit.emit import Value
 from netbrew.kernels.products.emitter import Emitter
 from netbrew.kernels.products.registers import tile_heights
 from netbrew.kernels.products.steps import PLUS_BIAS, PLUS_OUT
-from netbrew.kernels.runtime import LANES
-from netbrew.kernels.runtime.emit import Value
 
 
 def product(code: Emitter, vectors: int, lanewise: bool) -> None:

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.polynomial import polynomial
 from numpy.typing import NDArray
 
+from netbrew.jit import LANES
+from netbrew.jit.emit import Value
 from netbrew.kernels.products.emitter import Emitter
-from netbrew.kernels.runtime import LANES
-from netbrew.kernels.runtime.emit import Value
 
 Matrix = NDArray[np.float64]
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from netbrew.jit import LANES
 from netbrew.kernels.products import steps
 from netbrew.kernels.products.method import Box, Method
 from netbrew.kernels.products.packing import Block, TargetPanel, strides_of
@@ -22,7 +23,6 @@ from netbrew.kernels.products.steps import (
 )
 from netbrew.kernels.products.sweep import Span, Sweep
 from netbrew.kernels.products.transforms import TILES, UNIT_POINT
-from netbrew.kernels.runtime import LANES
 
 
 class Winograd(Method):

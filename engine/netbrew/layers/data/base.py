@@ -19,7 +19,6 @@ from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array, Column, Indexes, Source, Survey
 from netbrew.data.text_files import class_names_beside
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
-from netbrew.files import locate, require
 from netbrew.layers.base import (
     Blobs,
     Category,
@@ -30,6 +29,7 @@ from netbrew.layers.base import (
     ShapeUnknownError,
 )
 from netbrew.proto.caffe_pb2 import TRAIN, LayerParameter
+from netbrew.util.files import locate, require
 
 Batch = list[Floats]  # one array for each top
 

@@ -10,10 +10,10 @@ from netbrew.data.hdf5_source import is_hdf5, open_hdf5
 from netbrew.data.source import Source, Survey
 from netbrew.data.writing import hdf5_to_write
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
-from netbrew.files import replacing
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes
 from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TRAIN
+from netbrew.util.files import replacing
 
 
 class HDF5Data(DataLayer):

@@ -14,10 +14,10 @@ from netbrew.data.preprocessing import Preprocessing, Resize
 from netbrew.data.source import Array, Column, Indexes, Source, Survey, cached
 from netbrew.data.transformer import Transformer, check_transform, read_mean
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
-from netbrew.files import locate, require
 from netbrew.layers.base import Blobs, LayerContext, Ports, Shapes, ShapeUnknownError
 from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TRAIN, DataParameter, LayerParameter
+from netbrew.util.files import locate, require
 
 _TRANSFORM_FIELDS = tuple(
     f"transform_param.{name}"

@@ -3,7 +3,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from netbrew.analysis.schedule import POLICIES
+from netbrew.analysis.learning_rate import POLICIES
 from netbrew.analysis.solver_settings import SOLVER_TYPES
 from tests.app.editor.panel_helpers import choose, click, fill, load, shown
 from tests.engine.prototxt.test_reading import NET

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from netbrew.jit import set_threads
 from netbrew.kernels.products import machine
-from netbrew.kernels.runtime import set_threads
 from tests.engine.kernels.products.reference import assert_fence_whole, fenced
 
 

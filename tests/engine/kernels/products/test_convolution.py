@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from netbrew.jit import set_threads
 from netbrew.kernels.products import convolution, machine, planning, schedule
 from netbrew.kernels.products.direct import Direct, Trimmed
 from netbrew.kernels.products.sweep import Sweep
 from netbrew.kernels.products.winograd import Winograd
-from netbrew.kernels.runtime import set_threads
 from tests.engine.kernels.products.reference import (
     assert_matches,
     convolve,

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from netbrew.jit import set_threads
 from netbrew.kernels.products.matrices import add_channel_sums, matmul
-from netbrew.kernels.runtime import set_threads
 from tests.engine.kernels.products.reference import assert_matches, fenced
 
 

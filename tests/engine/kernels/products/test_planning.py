@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from netbrew.jit import Tape, set_threads
 from netbrew.kernels.products import convolution, matrices, planning, program, schedule
 from netbrew.kernels.products.direct import Direct, Trimmed
 from netbrew.kernels.products.steps import PRIMITIVES
 from netbrew.kernels.products.sweep import Sweep
 from netbrew.kernels.products.winograd import Winograd
-from netbrew.kernels.runtime import Tape, set_threads
 from tests.engine.kernels.products.reference import geometry_of, shapes_of
 
 METHODS = {

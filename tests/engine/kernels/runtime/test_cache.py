@@ -2,8 +2,8 @@ import types
 
 import pytest
 
-from netbrew.kernels.runtime import FloatPtr, cache, helper
-from netbrew.kernels.runtime.fingerprint import fingerprint
+from netbrew.jit import FloatPtr, cache, helper
+from netbrew.jit.fingerprint import fingerprint
 from tests.engine.kernels.helpers import run_python
 
 

@@ -4,9 +4,9 @@ import threading
 import numpy as np
 import pytest
 
+from netbrew import jit as runtime
 from netbrew.errors import NetbrewError
-from netbrew.kernels import runtime
-from netbrew.kernels.runtime import (
+from netbrew.jit import (
     FloatPtr,
     IntPtr,
     Replay,

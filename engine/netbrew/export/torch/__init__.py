@@ -1,0 +1,1 @@
+"""A model as PyTorch source code with its weights."""

@@ -1,0 +1,1 @@
+"""A model: a net with its weights, its preprocessing and its class names."""

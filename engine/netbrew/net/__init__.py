@@ -1,0 +1,1 @@
+"""Caffe's Net: layers joined by blobs, how they run, and their weights."""

@@ -1,0 +1,1 @@
+"""Caffe's Solver: the training loop, its update rules and its saved state."""

@@ -1,0 +1,1 @@
+"""What every part needs: files, folders, text, records, wording and seeds."""
