@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from netbrew_app.project.templates import from_template
+from netbrew.project.templates import from_template
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

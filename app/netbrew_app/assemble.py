@@ -9,8 +9,8 @@ from netbrew_app.export.install import install as install_export
 from netbrew_app.help.install import install as install_help
 from netbrew_app.inspector.install import install as install_inspector
 from netbrew_app.project.install import install as install_project
+from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.install import install as install_training
-from netbrew_app.window import MainWindow
 
 
 class Workbench(MainWindow):

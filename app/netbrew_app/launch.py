@@ -18,8 +18,8 @@ def launch(file: Path | None = None) -> int:
     from PySide6.QtWidgets import QApplication
 
     from netbrew_app.assemble import Workbench
-    from netbrew_app.help.faults import FaultReporter
-    from netbrew_app.help.overrides import guard_overrides
+    from netbrew_app.shell.faults import FaultReporter
+    from netbrew_app.shell.overrides import guard_overrides
 
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Netbrew")

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from netbrew.util import home
 from netbrew_app.assemble import Workbench
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 IMAGES = Path(__file__).parents[1] / "images"
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from netbrew.inspection.summary import index_at
-from netbrew_app.window import Mode
+from netbrew_app.shell.window import Mode
 
 
 def settle(window):

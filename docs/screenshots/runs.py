@@ -2,9 +2,9 @@
 
 from camera import shoot, studio, wait_until
 
-from netbrew_app.training.fine_tuning import FineTuning
-from netbrew_app.training.sweep import sweep_jobs
-from netbrew_app.training.weights_dialog import WeightsDialog
+from netbrew_app.training.sweep_dialog import sweep_jobs
+from netbrew_app.weights.fine_tuning import FineTuning
+from netbrew_app.weights.weights_dialog import WeightsDialog
 
 with studio() as window:
     space, training = window.workspace, window.training

@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from netbrew_app.window import Mode
+from netbrew_app.shell.window import Mode
 from tests.app.editor.panel_helpers import load
 
 NETS = {

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QVBoxLayout, QWidget
 
 from netbrew import NetbrewError
 from netbrew.util import home
-from netbrew_app import settings
-from netbrew_app.theme import theme
+from netbrew_app.shell.window import MainWindow, Mode
+from netbrew_app.widgets import settings
+from netbrew_app.widgets.background import TaskProgress
 from netbrew_app.widgets.labels import plain_tooltip
-from netbrew_app.widgets.tasks import TaskProgress
-from netbrew_app.window import MainWindow, Mode
+from netbrew_app.widgets.theme import theme
 
 KEYS = ("graph", "palette", "properties", "inspector", "curves", "prototxt")
 

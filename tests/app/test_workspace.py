@@ -2,7 +2,7 @@ import pytest
 
 from netbrew import Document, NetbrewError
 from netbrew.proto.caffe_pb2 import TEST
-from netbrew_app.workspace import BlobRef, Selection, Workspace
+from netbrew_app.shell.workspace import BlobRef, Selection, Workspace
 
 NET = """\
 layer { name: "in" type: "Input" top: "x" input_param { shape {dim: 2} } include { phase: TRAIN } }

@@ -18,10 +18,10 @@ def answer(value):
 
 def without_window():
     from netbrew.jit import set_threads
+    from netbrew.project.templates import from_template
     from netbrew.training.events import Iterated
     from netbrew.training.plan import Plan
     from netbrew.training.run import Run
-    from netbrew_app.project.templates import from_template
 
     project = from_template("lenet")
     project.solver.set_field(None, "max_iter", ITERATIONS)

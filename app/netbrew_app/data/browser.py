@@ -16,14 +16,14 @@ from netbrew.data.source import Array, Source
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
-from netbrew_app.data.bar_list import BarList
 from netbrew_app.data.jobs import LatestJob
 from netbrew_app.data.sample_view import SampleView
 from netbrew_app.data.tiles import stored_samples
+from netbrew_app.evaluation.bar_list import BarList
+from netbrew_app.shell.workspace import Workspace
+from netbrew_app.widgets.background import Task
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_tooltip
-from netbrew_app.widgets.tasks import Task
-from netbrew_app.workspace import Workspace
 
 _PHASES = {"Training": TRAIN, "Test": TEST}
 _MOST_CLASSES = 5000

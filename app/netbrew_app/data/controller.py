@@ -18,15 +18,16 @@ from netbrew.data.samples import ensure_sample
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import layer_types
+from netbrew.project import adapting
+from netbrew.project import use_dataset as wiring
+from netbrew.project.locating import Missing, find_again, missing_paths
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.training.events import Ended
-from netbrew_app.data import adapting, wiring
 from netbrew_app.data.jobs import progress_of
-from netbrew_app.data.locating import Missing, find_again, missing_paths
 from netbrew_app.project.controller import ProjectController
+from netbrew_app.shell.window import MainWindow
+from netbrew_app.widgets.background import Task
 from netbrew_app.widgets.dialogs import ask
-from netbrew_app.widgets.tasks import Task
-from netbrew_app.window import MainWindow
 
 if TYPE_CHECKING:
     from netbrew_app.data.import_dialog import ImportDialog

@@ -41,8 +41,8 @@ from netbrew_app.data.import_form import ImportForm
 from netbrew_app.data.jobs import LatestJob, progress_of
 from netbrew_app.data.pictures import is_picture, to_image
 from netbrew_app.data.sample_view import Samples, SampleView, Tile, column_names
+from netbrew_app.widgets.background import Task
 from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
-from netbrew_app.widgets.tasks import Task
 
 _INVITATION = (
     "Choose or drop a folder that has a folder of images for each class, or a CSV table, "

@@ -17,7 +17,7 @@ from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
 from netbrew_app.data.controller import DataController
 from netbrew_app.project.controller import ProjectController
-from netbrew_app.window import MainWindow
+from netbrew_app.shell.window import MainWindow
 
 if TYPE_CHECKING:
     from netbrew_app.inspector.install import Inspector
@@ -50,14 +50,14 @@ def install(
         return panel
 
     def make_evaluation() -> QWidget:
-        from netbrew_app.data.evaluation_panel import EvaluationPanel
+        from netbrew_app.evaluation.evaluation_panel import EvaluationPanel
 
         panel = EvaluationPanel(training)
         panel.chosen.connect(inspect)
         return panel
 
     def make_predict() -> QWidget:
-        from netbrew_app.data.predict_panel import PredictPanel
+        from netbrew_app.evaluation.predict_panel import PredictPanel
 
         panel = PredictPanel(window.workspace, training)
         panel.inspected.connect(inspector.show_input)

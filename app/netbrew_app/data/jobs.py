@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from netbrew.data.importing.reader import Progress
-from netbrew_app.widgets.tasks import Task
+from netbrew_app.widgets.background import Task
 
 Request = tuple[Callable[[Task], Any], Callable[[Any], object]]
 

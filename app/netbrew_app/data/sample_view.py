@@ -32,9 +32,9 @@ from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError
 from netbrew_app.data.jobs import LatestJob
 from netbrew_app.data.pictures import draw_fitted, number_text, reduced
-from netbrew_app.theme import theme
+from netbrew_app.widgets.background import Task
 from netbrew_app.widgets.labels import plain_tooltip
-from netbrew_app.widgets.tasks import Task
+from netbrew_app.widgets.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole

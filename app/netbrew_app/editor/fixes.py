@@ -3,7 +3,7 @@
 from netbrew.errors import Problem
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.document import Document
-from netbrew_app.workspace import Workspace
+from netbrew_app.shell.workspace import Workspace
 
 SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
 

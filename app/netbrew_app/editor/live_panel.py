@@ -3,7 +3,7 @@
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from netbrew_app.workspace import Workspace
+from netbrew_app.shell.workspace import Workspace
 
 
 class LivePanel(QWidget):

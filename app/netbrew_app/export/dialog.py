@@ -31,16 +31,16 @@ from PySide6.QtWidgets import (
 from netbrew.diagram.layered import Point
 from netbrew.errors import NetbrewError, Problem
 from netbrew.export.exporting import Request, Result
+from netbrew.model.model import Model
 from netbrew.prototxt.definition import NetDefinition
-from netbrew_app import settings
 from netbrew_app.export.jobs import FORMATS, Format, export_diagram, export_model
-from netbrew_app.theme import theme
+from netbrew_app.shell.workspace import Workspace
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.training.model import Model
+from netbrew_app.widgets import settings
+from netbrew_app.widgets.background import Task, TaskProgress
 from netbrew_app.widgets.dialogs import ask
 from netbrew_app.widgets.labels import plain_label
-from netbrew_app.widgets.tasks import Task, TaskProgress
-from netbrew_app.workspace import Workspace
+from netbrew_app.widgets.theme import theme
 
 _ICONS = {"deploy": "folder-outline", "onnx": "cube-outline", "torch": "language-python"}
 _CHOOSE = "Choose a caffemodel…"

@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, Qt
 if TYPE_CHECKING:
     from netbrew_app.editor.canvas.install import CanvasController
     from netbrew_app.export.dialog import ExportDialog
+    from netbrew_app.shell.window import MainWindow
     from netbrew_app.training.controller import TrainingController
-    from netbrew_app.window import MainWindow
 
 
 class Exporter(QObject):

@@ -8,9 +8,9 @@ from netbrew.analysis.report import NetAnalysis
 from netbrew.diagram.layered import Point
 from netbrew.export.exporting import Request, Result, export, write_all
 from netbrew.export.svg import svg_text
+from netbrew.model.model import Model
 from netbrew_app.export.pictures import pdf_bytes, png_bytes
-from netbrew_app.training.model import Model
-from netbrew_app.widgets.tasks import Task
+from netbrew_app.widgets.background import Task
 
 
 @dataclass(frozen=True)

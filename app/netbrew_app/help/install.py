@@ -5,10 +5,10 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
-from netbrew_app.help.faults import versions
 from netbrew_app.help.manual import Manual
 from netbrew_app.help.shortcuts import ShortcutsDialog
-from netbrew_app.window import MainWindow
+from netbrew_app.shell.faults import versions
+from netbrew_app.shell.window import MainWindow
 
 
 def install(window: MainWindow) -> None:

@@ -18,7 +18,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QTextBrowser
 
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 _MARGIN = 24
 

@@ -19,9 +19,9 @@ from netbrew_app.inspector.mosaic import MosaicView, Outline
 from netbrew_app.inspector.picture import Picture
 from netbrew_app.inspector.sample_strip import show_input
 from netbrew_app.inspector.subjects import Pick
-from netbrew_app.theme import theme
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel, plain_label, set_role
+from netbrew_app.widgets.theme import theme
 
 _ROW = 18
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter

@@ -28,8 +28,8 @@ from netbrew_app.inspector.mosaic import MosaicView
 from netbrew_app.inspector.picture import Picture, sliced_axes
 from netbrew_app.inspector.value_view import ValueView
 from netbrew_app.inspector.worker import Worker
-from netbrew_app.theme import theme
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint
+from netbrew_app.widgets.theme import theme
 
 _SUMMARISED_AT_ONCE = 60_000  # values; more would hold up the window
 

@@ -13,7 +13,7 @@ from netbrew_app.inspector import painting
 from netbrew_app.inspector.colour_scale import NON_FINITE, to_image
 from netbrew_app.inspector.picture import Spot
 from netbrew_app.inspector.value_view import ValueView
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 _ROW = (15, 28)  # least and greatest height
 _AXIS = 16

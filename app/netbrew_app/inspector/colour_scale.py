@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PySide6.QtGui import QColor, QImage
 
 from netbrew.inspection.summary import Array
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 Pixels = NDArray[np.uint32]
 

@@ -13,8 +13,8 @@ from netbrew.solver.solver import Stage, Step
 from netbrew.training.commands import Stride
 from netbrew.training.events import Paused
 from netbrew_app.inspector.session import Session
+from netbrew_app.shell.window import MainWindow
 from netbrew_app.widgets.labels import plain_label
-from netbrew_app.window import MainWindow
 
 _STEPS = (
     (Stride.FORWARD, "Step &Forward", "F10", "arrow-down", "Run the next layer forward"),

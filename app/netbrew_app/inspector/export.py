@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from netbrew.inspection.saving import save_csv, save_npy
 from netbrew.util import files
 from netbrew_app.inspector.layer_view import LayerView
-from netbrew_app.window import MainWindow
+from netbrew_app.shell.window import MainWindow
 
 _KINDS = {"NumPy array (*.npy)": ".npy", "Table (*.csv)": ".csv", "Picture (*.png)": ".png"}
 

@@ -18,7 +18,7 @@ from netbrew_app.inspector.naming import layer_indexes, layer_keys
 from netbrew_app.inspector.session import Session
 from netbrew_app.inspector.thumbnails import thumbnail_images
 from netbrew_app.inspector.worker import Worker
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 Mark = TypeVar("Mark")
 

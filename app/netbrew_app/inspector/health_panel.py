@@ -23,10 +23,10 @@ from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey
 from netbrew_app.inspector.health_monitor import MEASURES, HealthMonitor, Measure
 from netbrew_app.inspector.naming import layer_indexes, layer_keys
-from netbrew_app.theme import theme
+from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
-from netbrew_app.workspace import Workspace
+from netbrew_app.widgets.theme import theme
 
 _MOST_CURVES = 7  # beside the selected layer's: the theme has eight colours
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter

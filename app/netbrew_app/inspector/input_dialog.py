@@ -17,8 +17,8 @@ from netbrew.blob import format_shape
 from netbrew.errors import NetbrewError
 from netbrew.inspection.summary import Array
 from netbrew.inspection.typed_values import format_values, parse_values
-from netbrew_app.theme import theme
 from netbrew_app.widgets.labels import plain_label, set_role
+from netbrew_app.widgets.theme import theme
 
 _MOST_WRITTEN_OUT = 4096
 

@@ -26,8 +26,8 @@ from netbrew_app.inspector.session import Given, Session
 from netbrew_app.inspector.structure_panel import StructurePanel
 from netbrew_app.inspector.subjects import DATA, DIFF, Subject
 from netbrew_app.inspector.worker import Worker
+from netbrew_app.shell.window import MainWindow, Mode
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.window import MainWindow, Mode
 
 
 class Inspector(QObject):

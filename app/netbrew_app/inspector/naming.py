@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from netbrew.inspection.wiring import LayerKey, keys_of
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
-from netbrew_app.workspace import Workspace
+from netbrew_app.shell.workspace import Workspace
 
 
 def layer_keys(workspace: Workspace) -> dict[int | None, LayerKey]:

@@ -11,7 +11,7 @@ from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPen, 
 
 from netbrew.inspection.summary import Array, format_number
 from netbrew_app.inspector.colour_scale import Pixels
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 NUMBERS_FROM = 24  # pixels: the smallest cell that holds a readable number
 WINDOW = QColor("#ffb000")

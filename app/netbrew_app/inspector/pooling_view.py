@@ -22,8 +22,8 @@ from netbrew_app.inspector.grids import GridStrip
 from netbrew_app.inspector.mosaic import MosaicView, Outline
 from netbrew_app.inspector.picture import Picture
 from netbrew_app.inspector.pooling_story import PooledPlane
-from netbrew_app.theme import theme
 from netbrew_app.widgets.labels import ElidedLabel, plain_label
+from netbrew_app.widgets.theme import theme
 
 _THREE_ABREAST_FROM = 560  # pixels of width
 

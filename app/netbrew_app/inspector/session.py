@@ -21,8 +21,8 @@ from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.solver.solver import Step
 from netbrew_app.inspector.worker import Worker
+from netbrew_app.shell.workspace import Workspace
 from netbrew_app.training.controller import State, TrainingController
-from netbrew_app.workspace import Workspace
 
 _PATIENCE = 300  # ms to wait for a run's next capture, or for typing to end
 

@@ -29,9 +29,9 @@ from netbrew_app.inspector.array_pane import ArrayPane, Shown
 from netbrew_app.inspector.panel import direction_for
 from netbrew_app.inspector.sample_strip import index_box
 from netbrew_app.inspector.session import Session
-from netbrew_app.theme import theme
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import ElidedLabel
+from netbrew_app.widgets.theme import theme
 
 _PATH = Qt.ItemDataRole.UserRole
 

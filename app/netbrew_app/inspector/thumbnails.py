@@ -9,7 +9,7 @@ from netbrew.inspection.capture import Capture
 from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey
 from netbrew_app.inspector.colour_scale import ColourScale, Pixels, to_image
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 _HEIGHT, _WIDTH, _GAP = 32, 64, 2
 

@@ -10,16 +10,16 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.errors import NetbrewError
+from netbrew.project.opening import open_project
+from netbrew.project.project import Project
+from netbrew.project.templates import empty_project, from_template
 from netbrew.prototxt.document import Document
-from netbrew_app import settings
-from netbrew_app.project.contents import Project
 from netbrew_app.project.lone_solver import LoneSolver
-from netbrew_app.project.opening import open_project
 from netbrew_app.project.recovery import Orphan, RecoveryFile, latest_orphan
 from netbrew_app.project.saving import Saver, last_folder
-from netbrew_app.project.templates import empty_project, from_template
+from netbrew_app.shell.window import MainWindow
+from netbrew_app.widgets import settings
 from netbrew_app.widgets.dialogs import ask
-from netbrew_app.window import MainWindow
 
 TEXT_SUFFIXES = (".prototxt", ".pbtxt", ".pt", ".proto")
 _FILTERS = (

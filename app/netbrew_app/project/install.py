@@ -4,11 +4,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from netbrew_app import settings
+from netbrew.project.templates import TEMPLATES
 from netbrew_app.project.controller import ProjectController
-from netbrew_app.project.templates import TEMPLATES
+from netbrew_app.shell.window import MainWindow
+from netbrew_app.widgets import settings
 from netbrew_app.widgets.labels import plain_menu_text
-from netbrew_app.window import MainWindow
 
 
 def install(window: MainWindow) -> ProjectController:

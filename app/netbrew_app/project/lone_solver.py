@@ -7,12 +7,12 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.errors import NetbrewError
-from netbrew_app.project.contents import named_net, relative_path, same_file
-from netbrew_app.project.inline_net import has_inline_net, move_net_out
-from netbrew_app.project.opening import open_net
-from netbrew_app.project.relocation import point_solver_at
+from netbrew.project.inline_net import has_inline_net, move_net_out
+from netbrew.project.opening import open_net
+from netbrew.project.project import named_net, relative_path, same_file
+from netbrew.project.relocation import point_solver_at
 from netbrew_app.project.saving import Saver
-from netbrew_app.window import MainWindow
+from netbrew_app.shell.window import MainWindow
 
 _INLINE = (
     "The net is written inside this solver. It trains as it is; to see and edit it as a graph, "

@@ -13,12 +13,12 @@ from typing import Any
 from PySide6.QtCore import QLockFile
 
 from netbrew.errors import NetbrewError
+from netbrew.project.project import Project
+from netbrew.project.sidecar import view_from_json, view_to_json
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.source import Kind
 from netbrew.util import files, home
 from netbrew.util.text import Encoding
-from netbrew_app.project.contents import Project
-from netbrew_app.project.sidecar import view_from_json, view_to_json
 
 VERSION = 1
 _LARGEST = 128 * 2**20

@@ -13,14 +13,14 @@ from PySide6.QtWidgets import QFileDialog
 
 from netbrew.blob import Shape
 from netbrew.errors import Fix, NetbrewError
+from netbrew.project.project import Positions, Project, named_net, relative_path, same_file
+from netbrew.project.relocation import paths_left_behind, point_solver_at
+from netbrew.project.sidecar import write_sidecar
 from netbrew.prototxt.document import Document
-from netbrew_app import settings
-from netbrew_app.project.contents import Positions, Project, named_net, relative_path, same_file
 from netbrew_app.project.disk import DiskWatcher
-from netbrew_app.project.relocation import paths_left_behind, point_solver_at
-from netbrew_app.project.sidecar import write_sidecar
+from netbrew_app.shell.window import MainWindow
+from netbrew_app.widgets import settings
 from netbrew_app.widgets.dialogs import ask
-from netbrew_app.window import MainWindow
 
 
 class State(NamedTuple):

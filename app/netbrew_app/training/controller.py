@@ -13,6 +13,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from netbrew.errors import NetbrewError, Problem
+from netbrew.model.model import Model
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.solver.solver import Solver
 from netbrew.training import commands
@@ -21,12 +22,11 @@ from netbrew.training.events import Ended, Event, Outcome, Paused, Resumed, Star
 from netbrew.training.folder import RunFolder
 from netbrew.training.pace import Pace
 from netbrew.training.watching import Watcher
+from netbrew_app.shell.window import MainWindow
 from netbrew_app.training import preferences
-from netbrew_app.training.jobs import Gate
-from netbrew_app.training.model import Model
+from netbrew_app.training.preflight import Gate
 from netbrew_app.training.worker import Job, Worker
 from netbrew_app.widgets.dialogs import ask
-from netbrew_app.window import MainWindow
 
 
 class State(enum.Enum):

@@ -11,18 +11,18 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from netbrew_app.editor.canvas.install import CanvasController
 from netbrew_app.project.controller import ProjectController
+from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.training.fine_tuning import FineTuning
 from netbrew_app.training.log_panel import LogPanel, RunLog
 from netbrew_app.training.preferences import PreferencesDialog
 from netbrew_app.training.run_actions import RunActions
+from netbrew_app.training.run_controls import Transport
 from netbrew_app.training.runs_panel import RunsPanel
 from netbrew_app.training.status import RunStatus
-from netbrew_app.training.sweep import SweepDialog
-from netbrew_app.training.transport import Transport
+from netbrew_app.training.sweep_dialog import SweepDialog
 from netbrew_app.training.warming import Warming
-from netbrew_app.training.weights_dialog import WeightsDialog
-from netbrew_app.window import MainWindow
+from netbrew_app.weights.fine_tuning import FineTuning
+from netbrew_app.weights.weights_dialog import WeightsDialog
 
 if TYPE_CHECKING:
     from netbrew_app.assemble import Workbench
@@ -52,7 +52,7 @@ def install(
 
 
 def _curves_panel(runs: RunActions) -> QWidget:
-    from netbrew_app.training.curves_panel import CurvesPanel  # pyqtgraph is slow to import
+    from netbrew_app.curves.curves_panel import CurvesPanel  # pyqtgraph is slow to import
 
     return CurvesPanel(runs)
 

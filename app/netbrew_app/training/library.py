@@ -18,10 +18,10 @@ from netbrew.training.events import Event
 from netbrew.training.folder import RunFolder, StoredSnapshot, find_runs, runs_folder_for
 from netbrew.training.metrics import Curves, RowMaker, read_curves
 from netbrew.training.run_json import CRASHED, RUNNING
-from netbrew_app.theme import theme
+from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.widgets.tasks import Task
-from netbrew_app.window import MainWindow
+from netbrew_app.widgets.background import Task
+from netbrew_app.widgets.theme import theme
 
 
 @dataclass(eq=False)

@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit
 from netbrew.training import events
 from netbrew.training.events import Event
 from netbrew.training.log import CaffeLog
-from netbrew_app.theme import theme
+from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.window import MainWindow
+from netbrew_app.widgets.theme import theme
 
 _MOST_LINES = 5000
 

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QSpinBox, QWidget
 
 from netbrew.jit.threads import MAX_THREADS, usable_cores
-from netbrew_app import settings
+from netbrew_app.widgets import settings
 from netbrew_app.widgets.labels import plain_label
 
 _THREADS, _KEPT = "training/threads", "training/kept_snapshots"

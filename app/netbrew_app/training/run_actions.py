@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 
 from netbrew.analysis.solver_nets import plan_nets
 from netbrew.errors import NetbrewError
+from netbrew.model.model import Model
 from netbrew.prototxt.document import Document
 from netbrew.training.copies import NET_FILE, SOLVER_FILE, paths_made_absolute
 from netbrew.training.folder import RunFolder, StoredSnapshot, runs_folder_for
@@ -19,11 +20,10 @@ from netbrew.training.run_json import RUNNING
 from netbrew.util import files
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.project.saving import last_folder
+from netbrew_app.shell.window import MainWindow, Mode
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.training.library import Entry, Library
-from netbrew_app.training.model import Model
 from netbrew_app.widgets.dialogs import ask
-from netbrew_app.window import MainWindow, Mode
 
 
 class RunActions(QObject):

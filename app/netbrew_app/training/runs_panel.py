@@ -21,12 +21,12 @@ from PySide6.QtWidgets import (
 from netbrew.training.comparison import Setting, differing, short_name
 from netbrew.training.pace import format_duration
 from netbrew.training.run_json import CRASHED, RUNNING
-from netbrew_app.theme import theme
 from netbrew_app.training.controller import State
 from netbrew_app.training.library import Entry, colour_of
 from netbrew_app.training.run_actions import RunActions
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_tooltip
+from netbrew_app.widgets.theme import theme
 
 _COLUMNS = ("Run", "Status", "Iteration", "Best", "Duration")
 _MOST_SETTINGS = 12

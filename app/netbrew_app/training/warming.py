@@ -7,8 +7,8 @@ import threading
 from PySide6.QtCore import QCoreApplication, QTimer, Signal
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QWidget
 
+from netbrew_app.shell.window import MainWindow
 from netbrew_app.widgets.labels import plain_label
-from netbrew_app.window import MainWindow
 
 
 class Warming(QWidget):

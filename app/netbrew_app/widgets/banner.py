@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QLabel, QPushButton, QWidget
 
-from netbrew_app.theme import blend, theme
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import plain_label, plain_menu_text, plain_tooltip
+from netbrew_app.widgets.theme import blend, theme
 
 Offers = Mapping[str, Callable[[], object]]
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QButtonGroup, QFrame, QHBoxLayout, QSizePolicy, QToolButton
 
-from netbrew_app.theme import theme
 from netbrew_app.widgets.labels import plain_menu_text, plain_tooltip
+from netbrew_app.widgets.theme import theme
 
 
 def icon_button(

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from netbrew.project.templates import from_template
 from netbrew_app.cli import main
-from netbrew_app.project.templates import from_template
 
 
 @pytest.fixture

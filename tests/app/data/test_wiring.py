@@ -6,12 +6,12 @@ from netbrew.analysis.solver import analyse_solver
 from netbrew.data.importing.importer import import_dataset
 from netbrew.data.preprocessing import PREPROCESSING_FILE, Preprocessing
 from netbrew.errors import NetbrewError, errors_among
+from netbrew.project.adapting import adapt, adaptations, replace_classifier
+from netbrew.project.locating import find_again, missing_paths
+from netbrew.project.templates import default_solver, from_template
+from netbrew.project.use_dataset import use_dataset
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.reading import parse_net
-from netbrew_app.data.adapting import adapt, adaptations, replace_classifier
-from netbrew_app.data.locating import find_again, missing_paths
-from netbrew_app.data.wiring import use_dataset
-from netbrew_app.project.templates import default_solver, from_template
 from tests.engine.data.helpers import colour_folders, layer_text
 
 

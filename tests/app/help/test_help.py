@@ -9,9 +9,9 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QMenu
 
 from netbrew import NetbrewError
-from netbrew_app.help.faults import FaultReporter, log_file
 from netbrew_app.help.manual import PAGES, Manual, manual_folder
 from netbrew_app.help.shortcuts import ShortcutsDialog
+from netbrew_app.shell.faults import FaultReporter, log_file
 
 
 @pytest.fixture

@@ -7,13 +7,13 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
 from netbrew.inspection.wiring import LayerKey
+from netbrew.model.model import Model
 from netbrew.training.commands import Stride
 from netbrew_app.inspector.export import save
 from netbrew_app.inspector.input_dialog import InputDialog
+from netbrew_app.shell.window import Mode
+from netbrew_app.shell.workspace import BlobRef
 from netbrew_app.training.controller import State
-from netbrew_app.training.model import Model
-from netbrew_app.window import Mode
-from netbrew_app.workspace import BlobRef
 from tests.app.inspector.helpers import PATIENCE, choose, click, hover, load, look_at, press, settle
 from tests.engine.inspection.helpers import LAYERS, NET, SOLVER, make_solver
 

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFileDialog
 
 import netbrew
 from netbrew.analysis.solver import check_solver
+from netbrew.project.sidecar import sidecar_path
 from netbrew.prototxt.reading import read_solver
 from netbrew.util import files
-from netbrew_app.project.sidecar import sidecar_path
 from tests.engine.nets import CLASSIFIER, FEED, dense
 
 

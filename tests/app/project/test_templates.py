@@ -5,7 +5,7 @@ import pytest
 
 import netbrew
 from netbrew.analysis.solver import check_solver
-from netbrew_app.project.templates import TEMPLATES, from_template
+from netbrew.project.templates import TEMPLATES, from_template
 from tests.peers import caffe_python
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from netbrew_app.training.controller import State
-from netbrew_app.training.fine_tuning import FineTuning
 from netbrew_app.training.run_actions import RunActions
+from netbrew_app.weights.fine_tuning import FineTuning
 from tests.engine.training.helpers import write_project
 
 PATIENCE = 120_000  # ms; the kernels may have to be compiled first

@@ -8,8 +8,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from netbrew.training.metrics import Series
-from netbrew_app.training.axes import log_ticks, round_ticks
-from netbrew_app.training.traces import Axis, Trace
+from netbrew_app.curves.axes import log_ticks, round_ticks
+from netbrew_app.curves.traces import Axis, Trace
 from tests.engine.training.helpers import NET
 
 LEFT = Qt.MouseButton.LeftButton

@@ -1,12 +1,12 @@
 import pytest
 from PySide6.QtCore import Qt
 
+from netbrew.model.embedded_net import embedded_net
 from netbrew.net.net import Net
 from netbrew.net.weight_files import read_weights
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.reading import parse_net
-from netbrew_app.training.embedded_net import embedded_net
-from netbrew_app.training.weights_dialog import WeightsDialog
+from netbrew_app.weights.weights_dialog import WeightsDialog
 from tests.engine.training.helpers import NET, record, write_project
 
 

@@ -13,8 +13,8 @@ from netbrew.errors import NetbrewError
 from netbrew.export.exporting import Request, difference, export
 from netbrew.export.svg import svg_text
 from netbrew.model.deploy_net import deploy_net
+from netbrew.project.templates import from_template
 from netbrew.prototxt.reading import parse_net, read_net
-from netbrew_app.project.templates import from_template
 from tests.engine.export.helpers import run_in_onnx, sample_of
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import netbrew
+from netbrew.project.templates import TEMPLATES, from_template
 from netbrew.prototxt.reading import parse_net, read_net
-from netbrew_app.project.templates import TEMPLATES, from_template
 from tests.engine.export.helpers import run_in_onnx, run_in_torch, sample_of
 from tests.peers import caffe_python, run_script, torch_python
 

@@ -8,10 +8,10 @@ from netbrew.data.writing import write_samples
 from netbrew.inspection.findings import Fault, HealthRecord
 from netbrew.inspection.health import HealthWatcher, Reading
 from netbrew.inspection.wiring import LayerKey
+from netbrew.project.templates import TEMPLATES, from_template
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.training.plan import Plan
 from netbrew.training.run import Run
-from netbrew_app.project.templates import TEMPLATES, from_template
 from tests.engine.inspection.helpers import make_solver, watch
 
 

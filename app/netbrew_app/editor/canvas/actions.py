@@ -10,11 +10,11 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QMenu, QToolButton, QVBoxLayout
 
 from netbrew.diagram.graph import Port, Wire, kind_of
-from netbrew_app import settings
 from netbrew_app.editor.canvas.commands import Commands
 from netbrew_app.editor.canvas.scene import Hit, Part
 from netbrew_app.editor.canvas.view import Canvas
-from netbrew_app.window import MainWindow
+from netbrew_app.shell.window import MainWindow
+from netbrew_app.widgets import settings
 
 _FOR_A_LAYER = (
     *("add", "connect", "disconnect", "", "rename", "rename_blob", "in_place", "add_top", ""),

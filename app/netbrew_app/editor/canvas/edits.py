@@ -17,7 +17,7 @@ from netbrew.prototxt.naming import unique_name
 from netbrew.prototxt.rewiring import Rewiring
 from netbrew_app.editor.canvas.placing import Placer
 from netbrew_app.editor.canvas.scene import Scene, end_of
-from netbrew_app.window import MainWindow
+from netbrew_app.shell.window import MainWindow
 
 
 class Edits:

@@ -14,7 +14,7 @@ from netbrew_app.editor.canvas.node_painting import CENTRE, RADIUS, write
 from netbrew_app.editor.canvas.painting import paint_callout, paint_port
 from netbrew_app.editor.canvas.scene import Part, path_through
 from netbrew_app.editor.palette.catalog import Entry
-from netbrew_app.theme import blend, theme
+from netbrew_app.widgets.theme import blend, theme
 
 if TYPE_CHECKING:
     from netbrew_app.editor.canvas.view import Canvas

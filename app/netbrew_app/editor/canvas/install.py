@@ -13,7 +13,7 @@ from netbrew_app.editor.canvas.marks import Marks
 from netbrew_app.editor.canvas.scene import Scene
 from netbrew_app.editor.canvas.view import Canvas
 from netbrew_app.editor.palette.panel import Palette
-from netbrew_app.window import MainWindow, Mode
+from netbrew_app.shell.window import MainWindow, Mode
 
 
 class CanvasController(QObject):

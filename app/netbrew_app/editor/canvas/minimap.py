@@ -10,7 +10,7 @@ from netbrew.diagram.graph import category_of
 from netbrew_app.editor.canvas.camera import Camera
 from netbrew_app.editor.canvas.node_painting import has_error
 from netbrew_app.editor.canvas.scene import Scene
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 _WIDTH, _TALLEST, _INSET = 84, 260, 7
 

@@ -13,7 +13,7 @@ from netbrew.errors import Problem
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew_app.editor.canvas.marks import Marks
 from netbrew_app.editor.canvas.scene import Scene
-from netbrew_app.theme import blend, theme
+from netbrew_app.widgets.theme import blend, theme
 
 RADIUS = 6.0
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter

@@ -19,7 +19,7 @@ from netbrew_app.editor.canvas.node_painting import (
     write,
 )
 from netbrew_app.editor.canvas.scene import Hit, Scene, path_through
-from netbrew_app.theme import blend, theme
+from netbrew_app.widgets.theme import blend, theme
 
 _NAMES_FROM, _DETAILS_FROM = 0.28, 0.5  # the scales at which they can be read
 _TAG_HEIGHT = 13

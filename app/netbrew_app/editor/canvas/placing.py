@@ -13,8 +13,8 @@ from netbrew.analysis.net import analyse
 from netbrew.diagram.arranging import arrange, free_place
 from netbrew.diagram.graph import Graph, Node
 from netbrew.diagram.layered import ROW_GAP, Point
+from netbrew.prototxt.identity import layer_keys
 from netbrew_app.editor.canvas.scene import Scene
-from netbrew_app.identity import layer_keys
 
 
 class Placer:

@@ -13,9 +13,9 @@ from netbrew.analysis.report import LayerReport
 from netbrew.diagram.arranging import arrange, reroute
 from netbrew.diagram.graph import Graph, Node, Port, Wire, curves_through
 from netbrew.diagram.layered import Point
+from netbrew.prototxt.identity import layer_keys
 from netbrew.prototxt.links import INPUTS, End
-from netbrew_app.identity import layer_keys
-from netbrew_app.workspace import BlobRef, Workspace
+from netbrew_app.shell.workspace import BlobRef, Workspace
 
 
 @dataclass(frozen=True)

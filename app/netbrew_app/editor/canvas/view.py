@@ -41,8 +41,8 @@ from netbrew_app.editor.canvas.painting import (
 from netbrew_app.editor.canvas.scene import Hit, Part, Scene
 from netbrew_app.editor.canvas.tooltips import describe
 from netbrew_app.editor.palette.catalog import Entry
-from netbrew_app.theme import theme
 from netbrew_app.widgets.labels import plain_tooltip
+from netbrew_app.widgets.theme import theme
 
 _EMPTY_HINT = (
     "Drag layers here from the palette, or double-click to search for one.\n\n"

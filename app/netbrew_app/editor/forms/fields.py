@@ -16,7 +16,7 @@ from netbrew.prototxt import paths, schema, values
 from netbrew.prototxt.document import Document
 from netbrew_app.editor.fixes import SEVERITY_ORDER
 from netbrew_app.editor.forms.item import Item
-from netbrew_app.workspace import Workspace
+from netbrew_app.shell.workspace import Workspace
 
 UNSET = "(not set)"
 MOST_ITEMS = 32  # of one repeated field; the text has the rest

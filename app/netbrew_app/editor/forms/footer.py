@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWi
 from netbrew.errors import Problem
 from netbrew_app.editor.fixes import SEVERITY_ORDER, apply_fix, fixable_document
 from netbrew_app.editor.forms.rows import MARGIN
-from netbrew_app.theme import theme
+from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.labels import plain_label, plain_menu_text, plain_tooltip, set_role
-from netbrew_app.workspace import Workspace
+from netbrew_app.widgets.theme import theme
 
 _LONGEST = 280
 

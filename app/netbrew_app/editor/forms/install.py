@@ -8,7 +8,7 @@ from netbrew.errors import Problem
 from netbrew_app.editor.fixes import upgrade_net
 from netbrew_app.editor.forms.properties import PropertiesPanel
 from netbrew_app.editor.forms.solver_form import SolverPanel
-from netbrew_app.window import MainWindow
+from netbrew_app.shell.window import MainWindow
 
 _OLD_FORMAT = "This net is in Caffe's old format. It works as it is."
 

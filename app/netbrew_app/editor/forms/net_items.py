@@ -10,7 +10,7 @@ from netbrew_app.editor.forms.fields import MOST_ITEMS, Fields, parse_sizes
 from netbrew_app.editor.forms.foreign import foreign_items
 from netbrew_app.editor.forms.item import Item, heading
 from netbrew_app.editor.forms.sample_shape import lacks_data, sample_shape_item
-from netbrew_app.workspace import Workspace
+from netbrew_app.shell.workspace import Workspace
 
 RARE_FIELDS = ("state", "debug_info")
 

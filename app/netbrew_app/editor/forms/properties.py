@@ -25,9 +25,9 @@ from netbrew_app.editor.forms.net_items import RARE_FIELDS, net_items
 from netbrew_app.editor.forms.rows import MARGIN
 from netbrew_app.editor.live_panel import LivePanel
 from netbrew_app.editor.reports.figures import format_count
-from netbrew_app.theme import theme
+from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.labels import ElidedLabel, plain_label
-from netbrew_app.workspace import Workspace
+from netbrew_app.widgets.theme import theme
 
 BROKEN = "The text has a syntax error. Correct it in the Prototxt panel, or undo."
 _UPGRADE_OFFER = (

@@ -26,9 +26,9 @@ from netbrew.errors import NetbrewError
 from netbrew.util.text import MAX_FILE_SIZE
 from netbrew_app.editor.forms.field_line import FieldLine
 from netbrew_app.editor.forms.item import Item
-from netbrew_app.theme import theme
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel, plain_label, plain_tooltip, set_role
+from netbrew_app.widgets.theme import theme
 
 MARGIN = 14
 _INDENT = 14

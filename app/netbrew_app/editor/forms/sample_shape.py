@@ -7,7 +7,7 @@ from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import layer_types
 from netbrew_app.editor.forms.fields import parse_sizes
 from netbrew_app.editor.forms.item import Item
-from netbrew_app.workspace import Workspace
+from netbrew_app.shell.workspace import Workspace
 
 _EXAMPLE = "3 × 224 × 224"
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from netbrew.analysis.learning_rate import learning_rate
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import SolverParameter
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 _SAMPLES = 400
 

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QStackedLayout, QVBoxLayout, QWidget
 
 from netbrew.analysis.learning_rate import POLICIES
 from netbrew.layers.data.base import DataLayer
+from netbrew.project.templates import default_solver
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, SolverParameter
 from netbrew.prototxt import schema
 from netbrew.prototxt.source import INLINE_NETS
@@ -23,9 +24,8 @@ from netbrew_app.editor.forms.item import Item, heading
 from netbrew_app.editor.forms.properties import BROKEN
 from netbrew_app.editor.forms.schedule_plot import SchedulePlot
 from netbrew_app.editor.live_panel import LivePanel
-from netbrew_app.project.templates import default_solver
+from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.labels import EmptyHint
-from netbrew_app.workspace import Workspace
 
 _TEXT_ONLY = (*INLINE_NETS, "solver_type")
 _IN_ITERATIONS = ("max_iter", "stepsize", "test_interval", "snapshot")

@@ -21,8 +21,8 @@ from PySide6.QtWidgets import (
 )
 
 from netbrew.layers.base import Category
-from netbrew_app.theme import theme
 from netbrew_app.widgets.labels import plain_tooltip
+from netbrew_app.widgets.theme import theme
 
 CHOICE = Qt.ItemDataRole.UserRole
 _MOST_SHOWN = 200

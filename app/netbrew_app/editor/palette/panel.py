@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QVBoxLayout, QWidget
 from netbrew.layers.base import Category
 from netbrew_app.editor.palette.catalog import BLOCKS_GROUP, ESSENTIALS, Entry, entries
 from netbrew_app.editor.palette.chooser import CHOICE, Choice, ChoiceList
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 
 class Palette(QWidget):

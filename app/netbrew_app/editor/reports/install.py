@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, QTimer
 
 from netbrew_app.editor.reports.layer_table import LayerTable
 from netbrew_app.editor.reports.problems import SETTLE_MS, ProblemsPanel
-from netbrew_app.window import MainWindow
+from netbrew_app.shell.window import MainWindow
 
 
 class Reports(QObject):

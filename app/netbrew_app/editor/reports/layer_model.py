@@ -13,8 +13,8 @@ from netbrew.analysis.memory import format_bytes
 from netbrew.analysis.report import LayerReport
 from netbrew.blob import format_shape
 from netbrew_app.editor.reports.figures import format_count
-from netbrew_app.theme import theme
 from netbrew_app.widgets.labels import plain_tooltip
+from netbrew_app.widgets.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
 

@@ -12,8 +12,8 @@ from netbrew_app.editor.forms.rows import TextRow
 from netbrew_app.editor.forms.sample_shape import lacks_data, sample_shape_item
 from netbrew_app.editor.live_panel import LivePanel
 from netbrew_app.editor.reports.layer_model import COLUMNS, LayerModel, line_of, total_of
+from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.labels import EmptyHint
-from netbrew_app.workspace import Workspace
 
 _NAME, _TYPE, _SHAPE = 1, 2, 3
 _LONG = 100  # layers, from which columns are fitted anew only when the totals change in length

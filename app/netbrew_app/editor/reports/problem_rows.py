@@ -9,8 +9,8 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from netbrew.errors import Problem
-from netbrew_app.theme import theme
 from netbrew_app.widgets.banner import SEVERITY_ICONS
+from netbrew_app.widgets.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
 

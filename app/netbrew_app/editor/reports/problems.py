@@ -10,8 +10,8 @@ from netbrew.errors import Problem
 from netbrew_app.editor.fixes import SEVERITY_ORDER, apply_fix, fixable_document
 from netbrew_app.editor.live_panel import LivePanel
 from netbrew_app.editor.reports.problem_rows import Entry, ProblemRows
+from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.labels import EmptyHint, plain_menu_text
-from netbrew_app.workspace import Workspace
 
 MOST_SHOWN = 500
 SETTLE_MS = 250  # checking both phases and the solver can wait until the edit is on screen

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTextEdit, QWidget
 
 from netbrew_app.editor.text.highlighting import Highlighter
 from netbrew_app.editor.text.shown_text import qt_length
-from netbrew_app.theme import blend, theme
+from netbrew_app.widgets.theme import blend, theme
 
 _KEEP = QTextCursor.MoveMode.KeepAnchor
 _Selection = QTextEdit.ExtraSelection

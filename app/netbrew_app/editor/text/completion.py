@@ -12,7 +12,7 @@ from netbrew.prototxt.source import Kind
 from netbrew_app.editor.text.code_view import CodeView
 from netbrew_app.editor.text.shown_text import qt_length
 from netbrew_app.editor.text.suggestions import Suggestion, suggest
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 
 _ROWS = 7
 _MOST = 200

@@ -20,8 +20,8 @@ from netbrew_app.editor.text.code_view import CodeView
 from netbrew_app.editor.text.completion import Completion
 from netbrew_app.editor.text.shown_text import ShownText, difference
 from netbrew_app.editor.text.suggestions import meaning_at
+from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.labels import plain_menu_text, plain_tooltip
-from netbrew_app.workspace import Workspace
 
 _PAUSE = 1.5  # seconds without a key, after which typing is a new undo step
 _HINTS = {

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QSyntaxHighlighter, QTextBlock, QTextCharForma
 
 from netbrew.prototxt.syntax import COMMENT, STRING
 from netbrew_app.editor.text.shown_text import qt_length
-from netbrew_app.theme import blend, theme
+from netbrew_app.widgets.theme import blend, theme
 
 _PARTS = re.compile(
     rf"(?P<comment>{COMMENT})|(?P<string>{STRING})|(?P<block>\b[A-Za-z_]\w*(?=\s*:?\s*[{{<]))"

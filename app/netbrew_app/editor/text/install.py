@@ -4,7 +4,7 @@ from PySide6.QtCore import QObject
 
 from netbrew.errors import Problem, errors_among
 from netbrew_app.editor.text.panel import TextPanel
-from netbrew_app.window import MainWindow
+from netbrew_app.shell.window import MainWindow
 
 
 class TextController(QObject):

@@ -11,9 +11,9 @@ from netbrew.prototxt.patching import Style
 from netbrew_app.editor.live_panel import LivePanel
 from netbrew_app.editor.text.document_editor import DocumentEditor
 from netbrew_app.editor.text.find_bar import FindBar
+from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.buttons import Segmented, icon_button
 from netbrew_app.widgets.labels import ElidedLabel, plain_tooltip, set_role
-from netbrew_app.workspace import Workspace
 
 _SETTLE_MS = 250  # a word is not underlined while it is being typed
 _CODECS = {"gb18030": "GBK", "cp1252": "Windows-1252", "latin-1": "Latin-1"}

@@ -2,7 +2,7 @@ import pytest
 
 from netbrew import Document
 from netbrew_app.editor.canvas.install import install
-from netbrew_app.window import MainWindow
+from netbrew_app.shell.window import MainWindow
 from tests.app.editor.canvas.mouse import Hand
 
 NET = """\

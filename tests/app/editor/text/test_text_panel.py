@@ -6,7 +6,7 @@ from PySide6.QtGui import QTextCursor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from netbrew_app.theme import theme
+from netbrew_app.widgets.theme import theme
 from tests.app.editor.panel_helpers import click, layer, load, press, select, shown
 from tests.engine.prototxt.test_reading import NET
 

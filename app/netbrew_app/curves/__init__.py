@@ -1,0 +1,1 @@
+"""Loss and accuracy curves of the runs that are shown."""

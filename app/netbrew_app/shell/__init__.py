@@ -1,0 +1,1 @@
+"""The frame that every part plugs into: the window, its docks and menus, the workspace."""
