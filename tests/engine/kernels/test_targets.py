@@ -17,9 +17,9 @@ FILES = [HERE / f"test_{name}.py" for name in ("channels", "elementwise", "pooli
 def test_other_processors(target):
     code = """
         import sys, pytest
-        from netbrew.kernels.runtime import LANES
+        from netbrew.jit import LANES
         assert LANES == int(sys.argv[1])
         sys.exit(pytest.main(["-qx", *sys.argv[2:]]))
     """
-    files = [*FILES, HERE.parent / "test_updates.py", HERE.parent / "test_fusion.py"]
+    files = [*FILES, HERE.parent / "solver/test_updates.py", HERE.parent / "net/test_fusion.py"]
     run_python(code, target.get("NETBREW_LANES", "4"), *map(str, files), **target)

@@ -13,7 +13,7 @@ from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, SolverParameter
 from netbrew_app.cli import main
 
-CASES = Path(__file__).parents[1] / "conformance" / "cases"
+CASES = Path(__file__).parents[2] / "conformance" / "cases"
 WHOLE = [0, 0, 1, 1, 2, 3, -1, -2, 7, 33, 10**8, 2**31 - 1, 2**32 - 1, -(2**31), 2**62]
 REAL = [0, 1, -1, 2, 1e-45, 3e38, -3e38, float("nan"), float("inf"), -float("inf")]
 WORDS = ["", ".", "a\0b", "x" * 300, "é/\n", "data", "label", "Adam", *FILLER_TYPES]

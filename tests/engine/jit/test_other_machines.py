@@ -9,11 +9,11 @@ CODE = """
     real_machine = platform.machine
     triple, cpu, register = sys.argv[1:]
     platform.machine = lambda: triple.partition("-")[0]
-    from netbrew.kernels.runtime import target
+    from netbrew.jit import target
     platform.machine = real_machine  # Numba asks too
     import llvmlite.binding as llvm
-    from netbrew.kernels.runtime import IntPtr, compiler
-    from netbrew.kernels.runtime.schedule import play, serve
+    from netbrew.jit import IntPtr, compiler
+    from netbrew.jit.schedule import play, serve
     from netbrew.kernels.warm_up import all_kernels
 
     llvm.initialize_all_targets()
