@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from netbrew.blob import Shape
 from netbrew.errors import Fix, Problem, Severity
+from netbrew.layers import registry
 from netbrew.layers.base import Layer, Learnable, Window
 from netbrew.proto.caffe_pb2 import LayerParameter, NetState, ParamSpec
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
@@ -50,6 +52,26 @@ class LayerReport:
     @property
     def name(self) -> str:
         return self.param.name
+
+    @property
+    def traits(self) -> type[Layer]:
+        """Its class, even if its settings were refused. An unknown type has no traits."""
+        return type(self.layer) if self.layer else registry.traits(self.param.type)
+
+    @property
+    def is_source(self) -> bool:
+        return registry.is_source(self.param)
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether it has weights or statistics, and training leaves them as they are."""
+        if self.layer is not None and self.layer.freeze_field:
+            return bool(operator.attrgetter(self.layer.freeze_field)(self.param))
+        return bool(self.learnables) and not any(map(self.learns, range(len(self.learnables))))
+
+    def is_a(self, *types: str) -> bool:
+        """Whether its type is one of these, or derives from one."""
+        return registry.inherited(dict.fromkeys(types, True), self.traits) is not None
 
     @property
     def param_count(self) -> int:

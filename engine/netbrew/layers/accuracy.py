@@ -22,6 +22,7 @@ class Accuracy(Layer):
     param_fields = ("accuracy_param",)
     common_fields = ("accuracy_param.top_k", "accuracy_param.ignore_label")
     replayable = True
+    takes_class_labels = True
 
     def axis(self, bottom: Shape) -> int:
         return axis_index(self.layer_param.accuracy_param.axis, bottom, "accuracy_param.axis")

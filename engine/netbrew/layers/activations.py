@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from netbrew.blob import Floats, Shape
 from netbrew.errors import NetbrewError
@@ -12,10 +13,18 @@ from netbrew.kernels import activations as curves
 from netbrew.layers.base import Blobs, Category, Layer, Shapes
 from netbrew.proto.caffe_pb2 import ExpParameter, LogParameter
 
+_Real = TypeVar("_Real", bound=np.floating[Any])
+
 
 def sigmoid(x: Floats) -> Floats:
     result: Floats = np.reciprocal(1 + np.exp(-x))
     return result
+
+
+def softmax(scores: NDArray[_Real], axis: int = 1) -> NDArray[_Real]:
+    with np.errstate(invalid="ignore"):
+        powers = np.exp(scores - scores.max(axis, keepdims=True))
+        return np.asarray(powers / powers.sum(axis, keepdims=True))
 
 
 class _Activation(Layer):
@@ -112,6 +121,7 @@ class ELU(_Compiled):
     type = "ELU"
     param_fields = ("elu_param",)
     common_fields = ("elu_param.alpha",)
+    is_intermediate = True
 
     def caption(self) -> str:
         alpha = self.layer_param.elu_param.alpha
@@ -184,6 +194,7 @@ class Power(_Formula):
     type = "Power"
     param_fields = ("power_param",)
     common_fields = ("power_param.power", "power_param.scale", "power_param.shift")
+    rescales_input = True
 
     def caption(self) -> str:
         param = self.layer_param.power_param

@@ -104,6 +104,20 @@ class Layer:
     is_loss: ClassVar[bool] = False  # top 0 has loss weight 1 unless given, and may be unnamed
     tops_share_data: ClassVar[bool] = False  # its tops are views of its bottom's data
 
+    # Traits: what checks, evaluation and exports ask of a type, so that none goes by its name.
+    is_source: ClassVar[bool] = False  # without bottoms, its tops come from outside the net
+    is_linear: ClassVar[bool] = False  # each output is a learned, weighted sum of inputs
+    outputs_field: ClassVar[str] = ""  # the field that sets the number of those outputs
+    is_intermediate: ClassVar[bool] = False  # its top is of no use as a net's output
+    rescales_input: ClassVar[bool] = False  # so raw pixels may be fed to it
+    normalizes: ClassVar[bool] = False  # its top is the same however large its bottom is
+    caffe_keeps_copy: ClassVar[bool] = False  # in Caffe its top may safely be overwritten
+    takes_class_labels: ClassVar[bool] = False  # bottom 1 has a class for each set of scores
+    takes_targets: ClassVar[bool] = False  # bottom 1 has a wanted value for each of bottom 0
+    predicted_bottoms: ClassVar[int] = 1  # how many of a loss's first bottoms may be predictions
+    applies: ClassVar[str] = ""  # the type of the activation that a loss applies to its scores
+    freeze_field: str = ""  # the flag that stops it from changing, where lr_mult does not
+
     # What `backward` reads, so that the net can save it from layers that work in place.
     backward_reads_bottom: bool = False
     backward_reads_top: bool = False

@@ -30,6 +30,8 @@ class BatchNorm(Layer):
     name_stem = "bn"
     in_place = True
     replayable = True
+    is_intermediate = rescales_input = normalizes = caffe_keeps_copy = True
+    freeze_field = "batch_norm_param.use_global_stats"
 
     def __init__(self, param: LayerParameter, context: LayerContext) -> None:
         super().__init__(param, context)

@@ -22,6 +22,8 @@ _LARGEST_FILE = 2**31 - 1
 class _OneLabelEach(Loss):
     """Every value of a sample is the score of one class."""
 
+    takes_class_labels = True
+
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         require_axes(bottoms[0], 1, self.type)
         rows = (bottoms[0][0], math.prod(bottoms[0][1:]))
@@ -84,6 +86,8 @@ class InfogainLoss(Loss):
     top_ports = Ports(("loss",), ("probabilities",))
     param_fields = ("infogain_loss_param", "loss_param")
     common_fields = ("infogain_loss_param.source", "loss_param.ignore_label")
+    takes_class_labels = True
+    applies = "Softmax"
 
     _SOURCE = "infogain_loss_param.source"
 

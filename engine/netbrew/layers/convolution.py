@@ -26,6 +26,8 @@ class _Filters(Layer):
     backward_reads_bottom = True
     replayable = True
     transposed = False  # whether the image is the top, and the grid the bottom
+    is_linear = True
+    outputs_field = "convolution_param.num_output"
 
     def sliding(self, bottom: Shape) -> Sliding:
         return Sliding.of(self.layer_param.convolution_param, bottom)

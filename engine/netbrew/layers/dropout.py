@@ -22,6 +22,7 @@ class Dropout(Layer):
     name_stem = "drop"
     in_place = True
     replayable = True
+    is_intermediate = True
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         ratio = self.layer_param.dropout_param.dropout_ratio

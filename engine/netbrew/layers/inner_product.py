@@ -24,6 +24,8 @@ class InnerProduct(Layer):
     name_stem = "fc"
     backward_reads_bottom = True
     replayable = True
+    is_linear = True
+    outputs_field = "inner_product_param.num_output"
 
     def axis(self, bottom: Shape) -> int:
         """The first of the axes that are flattened into one row of inputs."""

@@ -18,6 +18,7 @@ class Input(Layer):
     starter = "input_param { shape { dim: 1 dim: 1 dim: 28 dim: 28 } }"
     name_stem = "data"
     replayable = True
+    is_source = True
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         shapes = [tuple(shape.dim) for shape in self.layer_param.input_param.shape]

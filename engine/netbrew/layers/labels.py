@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from netbrew.blob import Floats, format_shape
 from netbrew.errors import NetbrewError
-from netbrew.layers.base import Shapes
+from netbrew.layers.base import Layer, Shapes
 from netbrew.layers.rules import around, describe_bottom, plural
 from netbrew.proto.caffe_pb2 import AccuracyParameter, LayerParameter, LossParameter
 
@@ -18,6 +18,12 @@ SMALLEST_FLOAT = float(np.finfo(np.float32).tiny)
 
 def ignored_label(param: LossParameter | AccuracyParameter) -> int | None:
     return param.ignore_label if param.HasField("ignore_label") else None
+
+
+def ignored_by(layer: Layer) -> int | None:
+    """The label that a loss or an Accuracy skips."""
+    blocks = (name for name in layer.param_fields if name in ("loss_param", "accuracy_param"))
+    return next((ignored_label(getattr(layer.layer_param, name)) for name in blocks), None)
 
 
 def bad_label(value: float, classes: int, bottom_index: int = 1) -> NetbrewError:

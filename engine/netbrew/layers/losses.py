@@ -50,6 +50,8 @@ class EuclideanLoss(_ValueByValue):
 
     type = "EuclideanLoss"
     bottom_ports = Ports(("prediction", "target"))
+    takes_targets = True
+    predicted_bottoms = 2
 
     def differentiable(self, bottom_index: int) -> bool:
         return True
@@ -73,6 +75,8 @@ class SigmoidCrossEntropyLoss(_ValueByValue):
     param_fields = ("loss_param",)
     common_fields = ("loss_param.ignore_label", "loss_param.normalization")
     backward_reads_bottom = True
+    takes_targets = True
+    applies = "Sigmoid"
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         param, shape = self.layer_param.loss_param, bottom[0].shape
@@ -98,6 +102,7 @@ class ContrastiveLoss(_ValueByValue):
     bottom_ports = Ports(("first", "second", "similar"))
     param_fields = ("contrastive_loss_param",)
     common_fields = ("contrastive_loss_param.margin",)
+    predicted_bottoms = 2
 
     _GUARD = 1e-4  # Caffe adds this to a distance before it divides by it
 

@@ -26,6 +26,7 @@ class LRN(Layer):
     name_stem = "norm"
     backward_reads_bottom = True
     replayable = True
+    is_intermediate = True
 
     @property
     def across_channels(self) -> bool:

@@ -18,6 +18,7 @@ class MVN(Layer):
     param_fields = ("mvn_param",)
     common_fields = ("mvn_param.across_channels", "mvn_param.normalize_variance")
     in_place = True
+    rescales_input = normalizes = True
 
     @property
     def first_axis(self) -> int:

@@ -24,6 +24,7 @@ class Python(Layer):
     common_fields = ("python_param.module", "python_param.layer", "python_param.param_str")
     starter = 'python_param { module: "my_layers" layer: "MyLayer" }'
     in_place = True
+    is_source = True
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         param = self.layer_param.python_param

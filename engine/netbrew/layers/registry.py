@@ -4,8 +4,12 @@ import functools
 import importlib
 import pkgutil
 from collections.abc import Mapping
+from typing import TypeVar
 
 from netbrew.layers.base import Layer
+from netbrew.proto.caffe_pb2 import LayerParameter
+
+_T = TypeVar("_T")
 
 
 @functools.cache
@@ -19,6 +23,33 @@ def layer_types() -> Mapping[str, type[Layer]]:
             if is_layer and member is not Layer and "type" in vars(member):
                 found[member.type] = member
     return dict(sorted(found.items(), key=lambda item: item[0].lower()))
+
+
+def traits(type_name: str) -> type[Layer]:
+    """The type's class. An unknown type gets `Layer`, which has no traits."""
+    return layer_types().get(type_name, Layer)
+
+
+def is_a(type_name: str, *ancestors: str) -> bool:
+    """Whether a type is one of those named, or derives from one."""
+    return not set(ancestors).isdisjoint(_lineage(traits(type_name)))
+
+
+def inherited(table: Mapping[str, _T], kind: type[Layer]) -> _T | None:
+    """The entry for the class's type, or else for its nearest base that has one."""
+    return next((table[name] for name in _lineage(kind) if name in table), None)
+
+
+@functools.cache
+def _lineage(kind: type[Layer]) -> tuple[str, ...]:
+    bases = (base for base in kind.__mro__ if issubclass(base, Layer) and base is not Layer)
+    return tuple(vars(base).get("type", base.__name__) for base in bases)
+
+
+def is_source(param: LayerParameter) -> bool:
+    """Whether a layer's tops come from outside the net, as those of an unknown data layer do."""
+    kind = layer_types().get(param.type)
+    return bool(param.top) and not param.bottom and (kind is None or kind.is_source)
 
 
 def summary(kind: type[Layer]) -> str:

@@ -19,6 +19,7 @@ class ReLU(Layer):
     common_fields = ("relu_param.negative_slope",)
     in_place = True
     replayable = True
+    is_intermediate = True
 
     def __init__(self, param: LayerParameter, context: LayerContext) -> None:
         super().__init__(param, context)
@@ -49,6 +50,8 @@ class PReLU(Layer):
     in_place = True
     replayable = True
     backward_reads_bottom = True
+    is_intermediate = True
+    caffe_keeps_copy = True
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         require_axes(bottoms[0], 2, self.type)

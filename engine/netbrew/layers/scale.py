@@ -82,6 +82,7 @@ class Scale(_Broadcast):
     common_fields = ("scale_param.bias_term", "scale_param.axis", "scale_param.filler")
     starter = "scale_param { bias_term: true }"
     backward_reads_bottom = True
+    is_intermediate = rescales_input = caffe_keeps_copy = True
 
     def learnables(self, bottoms: Shapes) -> list[Learnable]:
         param, shape = self.layer_param.scale_param, bottoms[0][slice(*self.span(bottoms))]

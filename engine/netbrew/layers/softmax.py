@@ -75,6 +75,8 @@ class SoftmaxWithLoss(_OverClasses):
     common_fields = ("loss_param.ignore_label", "loss_param.normalization")
     name_stem = "loss"
     is_loss = True
+    takes_class_labels = True
+    applies = "Softmax"
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         labels.check_label_count(self.layer_param, bottoms, self.axis(bottoms[0]))

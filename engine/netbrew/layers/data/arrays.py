@@ -28,6 +28,7 @@ class MemoryData(Layer):
     common_fields = tuple(f"memory_data_param.{name}" for name in _SIZES)
     starter = "memory_data_param { batch_size: 64 channels: 1 height: 28 width: 28 }"
     name_stem = "data"
+    is_source = True
 
     _arrays: tuple[Floats, Floats] | None = None
 
@@ -107,6 +108,7 @@ class DummyData(Layer):
         'data_filler { type: "gaussian" } }'
     )
     name_stem = "dummy"
+    is_source = True
 
     _is_filled = False
 

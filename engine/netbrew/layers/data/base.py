@@ -47,6 +47,7 @@ class DataLayer(Layer):
     bottom_ports = Ports()
     source_kind = "data"  # how messages name the source
     shuffling_advice = ""
+    is_source = True
 
     def __init__(self, param: LayerParameter, context: LayerContext) -> None:
         super().__init__(param, context)

@@ -22,6 +22,7 @@ class WindowData(Layer):
     bottom_ports = Ports()
     top_ports = Ports(("data", "label"))
     param_fields = ("window_data_param", "transform_param")
+    is_source = True
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         batch = self.layer_param.window_data_param.batch_size
