@@ -79,7 +79,7 @@ class Debugger(QObject):
         elif session.capture is not None and stride is Stride.UPDATE:
             session.replay_up_to(None)
             self._leave()
-        elif session.capture is not None:
+        elif session.capture is not None and not session.is_outdated:
             stage = Stage.FORWARD if stride is Stride.FORWARD else Stage.BACKWARD
             stop = next_stop(session.capture.wiring, session.progress, stage)
             if stop is not None and stop.index is not None:

@@ -49,6 +49,7 @@ class Session(QObject):
         self.replayer = Replayer(self.worker.checkpoint)  # for the worker's jobs only
         self.watcher = CaptureWatcher(self._post)
         self.capture: Capture | None = None
+        self.is_outdated = False  # `capture` is of another net, until its successor arrives
         self.trouble: NetbrewError | None = None
         self.request = Request()
         self.given: Given | None = None
@@ -139,6 +140,7 @@ class Session(QObject):
     def reload(self) -> None:
         self.worker.cancel("moment", "capture")
         self._still = self._progress = self.trouble = None
+        self.is_outdated = True
         self._refresh()
 
     # Events
@@ -178,6 +180,7 @@ class Session(QObject):
         if self.shows_edited:
             self.worker.cancel("moment", "capture")
             self._still = self._progress = None
+            self.is_outdated = True
             self._timer.start()
 
     def _start_afresh(self) -> None:
@@ -263,7 +266,7 @@ class Session(QObject):
         return capture
 
     def _show(self, capture: Capture | None) -> None:
-        self.capture, self.trouble = capture, None
+        self.capture, self.trouble, self.is_outdated = capture, None, False
         self.changed.emit()
 
     def _fail(self, error: NetbrewError) -> None:

@@ -13,6 +13,7 @@ from netbrew.training.commands import Stride
 from netbrew.training.events import Event
 from netbrew_app.shell.window import MainWindow, Mode
 from netbrew_app.training.controller import State, TrainingController
+from netbrew_app.training.mid_run_edits import MidRunEdits
 
 
 class Transport(QObject):
@@ -40,6 +41,7 @@ class Transport(QObject):
         training.requested.connect(self._make_room)
         training.events.connect(self._follow)
         self._enable(State.IDLE)
+        MidRunEdits(window, training)
 
     def _enable(self, state: State) -> None:
         self.train.setEnabled(state in (State.IDLE, State.PAUSED))

@@ -52,6 +52,7 @@ class SetRate:
     """Scales the rest of the schedule so that the next iteration has this learning rate."""
 
     rate: float
+    is_base: bool = False  # or so that the schedule goes on as if this were its base_lr
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ class Run:
         )
         self._halt: Paused | None = None  # the debugger's, due when the iteration ends
         self._rate_scales = dict(plan.rate_scales)
-        self._rate_wanted: float | None = None
+        self._rate_wanted: commands.SetRate | None = None
         self._snapshot_at: int | None = None
         self._clock_start: float | None = None
         # What the test nets carried before this iteration's test, which a resumed run repeats.
@@ -225,10 +225,12 @@ class Run:
     def _change_rate(self, solver: Solver) -> Iterator[Event]:
         if solver.iter in self._rate_scales:
             solver.rate_scale = self._rate_scales.pop(solver.iter)
-        rate, self._rate_wanted = self._rate_wanted, None
-        if rate is None:
+        wanted, self._rate_wanted = self._rate_wanted, None
+        if wanted is None:
             return
-        scheduled = learning_rate(solver.param, solver.iter)
+        rate, scheduled = wanted.rate, learning_rate(solver.param, solver.iter)
+        if wanted.is_base and scheduled > 0:
+            rate *= scheduled / solver.param.base_lr
         if scheduled > 0 and 0 <= rate < math.inf:
             solver.rate_scale = rate / scheduled
             self._rate_scales.clear()
@@ -274,8 +276,8 @@ class Run:
                 self._debugger.strides.append(stride)
             case commands.Snapshot():
                 self._snapshot_wanted = True
-            case commands.SetRate(rate):
-                self._rate_wanted = rate
+            case commands.SetRate():
+                self._rate_wanted = command
             case commands.SetBreakpoints():
                 self._debugger.breakpoints = command
             case commands.Call():

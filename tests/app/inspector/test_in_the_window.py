@@ -404,3 +404,12 @@ def test_the_health_view_names_a_planted_fault_and_colours_the_graph(qtbot, smal
     assert panel.curves[0].yData.tolist() == [1] * len(small.inspector.health.record.readings)
     panel.colour_box.setChecked(False)
     assert not small.canvas.marks.tints
+
+
+def test_a_step_is_not_taken_from_the_picture_of_the_net_before(qtbot, small):
+    load(small, DEPLOY)
+    look_at(qtbot, small, "pool")
+    with small.workspace.edit("Shorten"):
+        small.workspace.net.text = DEPLOY.partition('layer { name: "pool"')[0]
+    small.inspector.debugger.step(Stride.BACKWARD)
+    assert small.inspector.session.progress is None
