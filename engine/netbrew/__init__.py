@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from netbrew.blob import Blob
     from netbrew.errors import NetbrewError
     from netbrew.layers.base import Layer
+    from netbrew.model.model import Model
     from netbrew.net.net import Net
     from netbrew.prototxt.document import Document
     from netbrew.pycaffe import (
@@ -33,8 +34,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "TEST", "TRAIN", "AdaDeltaSolver", "AdaGradSolver", "AdamSolver", "Blob", "Document", "Layer",
-    "NesterovSolver", "Net", "NetbrewError", "RMSPropSolver", "SGDSolver", "Solver", "get_solver",
-    "io", "layer_type_list", "proto", "set_device", "set_mode_cpu", "set_mode_gpu",
+    "Model", "NesterovSolver", "Net", "NetbrewError", "RMSPropSolver", "SGDSolver", "Solver",
+    "get_solver", "io", "layer_type_list", "proto", "set_device", "set_mode_cpu", "set_mode_gpu",
     "set_random_seed",
 ]  # fmt: skip
 
@@ -45,6 +46,7 @@ _HOMES = {
     "Blob": "blob",
     "Document": "prototxt.document",
     "Layer": "layers.base",
+    "Model": "model.model",
     "Net": "net.net",
     "NetbrewError": "errors",
     "Solver": "solver.solver",

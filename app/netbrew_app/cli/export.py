@@ -8,6 +8,7 @@ from netbrew.analysis.net import analyse
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.export.exporting import Request, Result, export, write_all
 from netbrew.export.svg import svg_text
+from netbrew.model.model import Model
 from netbrew.proto.caffe_pb2 import TRAIN, Phase
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.text_document import TextDocument
@@ -52,8 +53,10 @@ def run(args: argparse.Namespace) -> int:
     if args.to == "svg":
         result = _draw(net, args)
     else:
-        options = args.fold, args.allow_python, args.sample_shape
-        result = export(Request(net, args.weights, args.to, args.out, *options))
+        model = Model(
+            net, args.weights, allow_python=args.allow_python, sample_shape=args.sample_shape
+        )
+        result = export(Request(model, args.to, args.out, args.fold))
     unused = {"--weights": args.weights, "--fold": args.fold} if args.to == "svg" else {}
     unused |= {"--phase": args.phase == "TRAIN" and args.to != "svg"}
     for option in filter(unused.get, unused):

@@ -17,11 +17,11 @@ from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.text_files import read_class_names
 from netbrew.data.typed_preprocessing import parse_scale, with_mean
 from netbrew.errors import NetbrewError
-from netbrew.evaluation.evaluate import require_all_weights
-from netbrew.evaluation.predictor import Prediction, Predictor
 from netbrew.layers.data.base import DataLayer
+from netbrew.model.model import Model
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import read_net
+from netbrew.tasks.base import Prediction
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,21 +48,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     net = read_net(args.model)
     shape = args.shape or _guessed_shape(net, next(_files(args.images)))
-    predictor = Predictor(net, allow_python=args.allow_python, sample_shape=shape)
-    predictor.preprocessing.require_pictures()
-    require_all_weights(predictor.net.copy_from(args.weights), args.weights)
-    preprocessing = _preprocessing(predictor, args)
-    names = read_class_names(args.labels) if args.labels else None
+    model = Model(
+        net,
+        args.weights,
+        allow_python=args.allow_python,
+        sample_shape=shape,
+        class_names=read_class_names(args.labels) if args.labels else None,
+    )
+    model = model.replace(preprocessing=_preprocessing(model, args))
+    model.prepare()
     failures = 0
     for path in _files(args.images):
         try:
-            values = preprocessing.values(preprocessing.pixels(path))
+            prediction = model.predict(path)
         except NetbrewError as error:
             print(f"error: {error}", file=sys.stderr)
             failures += 1
             continue
         show = _as_json if args.json else _as_text
-        print(show(path, predictor.predict(values, names), args.top))
+        print(show(path, prediction, args.top))
     return 1 if failures else 0
 
 
@@ -83,9 +87,10 @@ def _guessed_shape(net: NetDefinition, image: Path) -> Shape | None:
     return shape
 
 
-def _preprocessing(predictor: Predictor, args: argparse.Namespace) -> Preprocessing:
-    own = predictor.preprocessing
-    if not predictor.knows_preprocessing and args.mean is None and args.scale is None:
+def _preprocessing(model: Model, args: argparse.Namespace) -> Preprocessing:
+    own = model.preprocessing or Preprocessing(model.input_shape)
+    own.require_pictures()
+    if model.preprocessing is None and args.mean is None and args.scale is None:
         print(
             "warning: The net does not say how its inputs were prepared, so it gets BGR pixels "
             "from 0 to 255. If it was trained on others, give --scale and --mean.",

@@ -9,7 +9,9 @@ import numpy as np
 
 from netbrew.data.dataset import Recipe
 from netbrew.data.source import Array, Indexes, Source
-from netbrew.evaluation.results import Classification, Reconstruction, Regression
+from netbrew.tasks.classification import Classification
+from netbrew.tasks.picture_to_picture import Reconstruction
+from netbrew.tasks.regression import Regression
 from netbrew_app.data.pictures import is_picture, number_text, to_image
 from netbrew_app.data.sample_view import Samples, Tile, column_names
 

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
     QTableView,
 )
 
-from netbrew.evaluation.results import Classification
+from netbrew.tasks.classification import Classification
 from netbrew_app.data.sample_view import Index, Role
 from netbrew_app.widgets.labels import plain_label, plain_tooltip
 from netbrew_app.widgets.theme import blend, theme

@@ -9,11 +9,11 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
 from netbrew.errors import NetbrewError
-from netbrew.evaluation.evaluate import evaluate, require_all_weights
-from netbrew.evaluation.results import Classification, Evaluation, Reconstruction, Regression
-from netbrew.model.model import Model
-from netbrew.net.net import Net
-from netbrew.proto.caffe_pb2 import TEST
+from netbrew.evaluation.evaluate import evaluate
+from netbrew.tasks.base import Evaluation
+from netbrew.tasks.classification import Classification
+from netbrew.tasks.picture_to_picture import Reconstruction
+from netbrew.tasks.regression import Regression
 from netbrew_app.data import tiles
 from netbrew_app.data.jobs import LatestJob
 from netbrew_app.data.pictures import number_text
@@ -21,7 +21,6 @@ from netbrew_app.data.sample_view import SampleView
 from netbrew_app.evaluation.confusion import ConfusionView
 from netbrew_app.evaluation.fit_plot import FitPlot
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.widgets.background import Task
 from netbrew_app.widgets.buttons import Segmented, icon_button
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_tooltip
 
@@ -65,7 +64,7 @@ class EvaluationPanel(QStackedWidget):
     def evaluate(self) -> None:
         if (model := self._training.model) is not None:
             self._say("Evaluating…", "Cancel")
-            self._job.request(lambda task: _evaluate(model, task), self._show)
+            self._job.request(lambda task: evaluate(model, task.report), self._show)
 
     def _body(self) -> QWidget:
         self._overview = QWidget()
@@ -227,12 +226,3 @@ def _heading(label: QWidget, *others: QWidget) -> QHBoxLayout:
         widget.setMaximumHeight(26)
         row.addWidget(widget)
     return row
-
-
-def _evaluate(model: Model, task: Task) -> Evaluation:
-    net = Net.build(model.net, TEST, seed=0, allow_python=model.allow_python, forward_only=True)
-    try:
-        require_all_weights(model.load_into(net), model.file)
-        return evaluate(net, task.report)
-    finally:
-        net.close()

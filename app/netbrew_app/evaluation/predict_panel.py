@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +25,8 @@ from netbrew.data.fitting import fitted, picture_shape
 from netbrew.data.images import IMAGE_SUFFIXES
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
-from netbrew.evaluation.evaluate import require_all_weights
-from netbrew.evaluation.predictor import Prediction, Predictor
 from netbrew.model.model import Model
+from netbrew.tasks.base import Prediction
 from netbrew_app.data.jobs import LatestJob
 from netbrew_app.data.pictures import is_picture, to_image
 from netbrew_app.evaluation.bar_list import BarList
@@ -57,7 +56,7 @@ class PredictPanel(QStackedWidget):
         self.prediction: Prediction | None = None
         self._workspace = workspace
         self._training = training
-        self._predictor: Predictor | None = None
+        self._model: Model | None = None
         self._file: Path | None = None
         self._job = LatestJob(self)
         self._job.failed.connect(self._show_failure)
@@ -86,7 +85,7 @@ class PredictPanel(QStackedWidget):
         self.clear()
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self._predictor is None:
+        if self._model is None:
             self._prepare()
 
     def open(self, file: Path) -> None:
@@ -145,7 +144,7 @@ class PredictPanel(QStackedWidget):
 
     def _on_new_model(self) -> None:
         self._job.cancel()
-        self._predictor = None
+        self._model = None
         self._show_nothing()
         if self.isVisible():
             self._prepare()
@@ -163,12 +162,12 @@ class PredictPanel(QStackedWidget):
         else:
             self.hint.set_text("Preparing the net…")
             shape = self._workspace.sample_shape
-            self._job.request(lambda _: _make_predictor(model, shape), self._take_predictor)
+            self._job.request(lambda _: _prepared(model, shape), self._take_model)
 
-    def _take_predictor(self, made: tuple[Predictor, bool]) -> None:
-        self._predictor, self.pad.is_dark = made
-        self.form.setVisible(not self._predictor.knows_preprocessing)
-        self.form.suit(self._predictor.preprocessing.shape[0])
+    def _take_model(self, made: tuple[Model, bool]) -> None:
+        self._model, self.pad.is_dark = made
+        self.form.setVisible(self._model.preprocessing is None)
+        self.form.suit(self._model.input_shape[0])
         self.setCurrentIndex(1)
         self._predict()
 
@@ -180,30 +179,24 @@ class PredictPanel(QStackedWidget):
         self._predict()
 
     def _predict(self) -> None:
-        predictor, model = self._predictor, self._training.model
-        if predictor is None or model is None:
+        model = self._model
+        if model is None:
             return
         self._job.cancel()
-        preprocessing, names = predictor.preprocessing, None
+        preprocessing, names = model.preprocessing or Preprocessing(model.input_shape), None
         try:
-            if not predictor.knows_preprocessing:
+            if model.preprocessing is None:
                 preprocessing, names = self.form.applied_to(preprocessing), self.form.class_names()
         except NetbrewError as error:
             self._show_failure(error)
             return
-        origin = "As in training" if predictor.knows_preprocessing else _UNKNOWN
+        origin = "As in training" if model.preprocessing else _UNKNOWN
         self._set_status(f"{origin}: {preprocessing.summary()}.\nWeights: {model.title}", "muted")
         picture = self.pad.sketch() if self.pad.has_sketch else self._file
         if picture is None:
             return
-        inverts, is_learning = self.invert.isChecked(), model.live and self._training.active
-
-        def work(_task: object) -> _Outcome:
-            if is_learning:
-                model.load_into(predictor.net)
-            return _run(predictor, preprocessing, names, picture, inverts)
-
-        self._job.request(work, self._show)
+        inverts = self.invert.isChecked()
+        self._job.request(lambda _: _run(model, preprocessing, names, picture, inverts), self._show)
 
     def _show(self, outcome: _Outcome) -> None:
         prediction = self.prediction = outcome.prediction
@@ -242,31 +235,33 @@ class PredictPanel(QStackedWidget):
         set_role(self.status, role)
 
     def _inspect(self) -> None:
-        if self.prediction is not None and self._predictor is not None:
-            inputs = {self._predictor.input_name: self.prediction.received}
+        if self.prediction is not None and self._model is not None:
+            inputs = {next(iter(self._model.deploy.inputs)): self.prediction.received}
             self.inspected.emit(inputs, self.pad_title.text(), self.prediction.names)
 
 
-def _make_predictor(model: Model, sample_shape: Shape | None) -> tuple[Predictor, bool]:
+def _prepared(model: Model, sample_shape: Shape | None) -> tuple[Model, bool]:
     """With whether its pictures have a dark ground."""
-    predictor = Predictor(model.net, allow_python=model.allow_python, sample_shape=sample_shape)
-    predictor.preprocessing.require_pictures()
-    require_all_weights(model.load_into(predictor.net), model.file)
-    data = predictor.data
+    model = model.replace(sample_shape=sample_shape)
+    (model.preprocessing or Preprocessing(model.input_shape)).require_pictures()
+    model.prepare()
+    data = model.deploy.data_layer
     if data is None or not data.sample_count:
-        return predictor, predictor.preprocessing.shape[0] == 1
-    return predictor, has_dark_ground(data.raw_sample(0)[0])
+        return model, model.input_shape[0] == 1
+    return model, has_dark_ground(data.raw_sample(0)[0])
 
 
 def _run(
-    predictor: Predictor,
+    model: Model,
     preprocessing: Preprocessing,
     names: list[str] | None,
     picture: Path | bytes,
     inverts: bool,
 ) -> _Outcome:
     pixels = preprocessing.pixels(picture)
-    prediction = predictor.predict(preprocessing.values(255 - pixels if inverts else pixels), names)
+    prediction = model.predict(preprocessing.values(255 - pixels if inverts else pixels))
+    if names:
+        prediction = replace(prediction, names=names)
     if isinstance(picture, bytes):
         return _Outcome(prediction, None)
     size = np.array(picture_shape(picture)[1:])

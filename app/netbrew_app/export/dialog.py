@@ -245,17 +245,13 @@ class ExportDialog(QDialog):
         if chosen.is_diagram:
             analysis = self._workspace.analysis
             return functools.partial(export_diagram, analysis, self._pinned, chosen.key, path)
-        model, net = source if isinstance(source, Model) else None, self._net()
-        request = Request(
-            net,
-            source.file if isinstance(source, Model) else source,
-            chosen.key,
-            path,
-            fold=self.fold.isVisibleTo(self) and self.fold.isChecked(),
+        net = self._net()
+        model = (source if isinstance(source, Model) else Model(net, source)).replace(
             allow_python=chosen.key == "deploy" and self._training.python_allowed(net),
             sample_shape=self._workspace.sample_shape,
         )
-        return functools.partial(export_model, request, model)
+        fold = self.fold.isVisibleTo(self) and self.fold.isChecked()
+        return functools.partial(export_model, Request(model, chosen.key, path, fold))
 
     def _may_replace(self, path: Path) -> bool:
         if not os.path.lexists(path):

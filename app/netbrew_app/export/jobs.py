@@ -1,14 +1,12 @@
 """The formats that the dialog offers, and the work of each, which runs in a task."""
 
-import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from netbrew.analysis.report import NetAnalysis
 from netbrew.diagram.layered import Point
 from netbrew.export.exporting import Request, Result, export, write_all
 from netbrew.export.svg import svg_text
-from netbrew.model.model import Model
 from netbrew_app.export.pictures import pdf_bytes, png_bytes
 from netbrew_app.widgets.background import Task
 
@@ -54,19 +52,8 @@ FORMATS = (
 )
 
 
-def export_model(request: Request, model: Model | None, task: Task) -> Result:
-    """`model` has the weights, if the request names no file of them."""
-
-    def progress(stage: str) -> None:
-        task.report(text=stage)
-
-    if model is None or not model.live:
-        return export(request, progress)
-    with tempfile.TemporaryDirectory() as folder:
-        progress("Copying the weights")
-        weights = Path(folder, "weights.caffemodel")
-        model.save(weights)
-        return export(replace(request, weights=weights), progress)
+def export_model(request: Request, task: Task) -> Result:
+    return export(request, lambda stage: task.report(text=stage))
 
 
 def export_diagram(

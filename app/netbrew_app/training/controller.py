@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from netbrew.training import commands
 from netbrew.training.commands import Command, Stride
 from netbrew.training.events import Ended, Event, Outcome, Paused, Resumed, Started
 from netbrew.training.folder import RunFolder
+from netbrew.training.live_weights import live_weights
 from netbrew.training.pace import Pace
 from netbrew.training.watching import Watcher
 from netbrew_app.shell.window import MainWindow
@@ -199,10 +201,10 @@ class TrainingController(QObject):
         assert self.worker is not None and self.folder is not None and event.net is not None
         plan = self.worker.job.plan
         self._live_model = Model(
-            self.folder.name,
             event.net,
-            plan.solver,
-            call=self.worker.call,
+            partial(live_weights, self.worker.call, self.folder.name),
+            title=self.folder.name,
+            solver=plan.solver,
             allow_python=plan.allow_python,
         )
         self._set_state(State.RUNNING)
@@ -213,7 +215,7 @@ class TrainingController(QObject):
         shown = self._live_model is not None and self.model is self._live_model
         if self._live_model is not None:
             trained = event.outcome is not Outcome.DIVERGED and event.iteration > 0
-            self._live_model = replace(self._live_model, trained=trained)
+            self._live_model = self._live_model.replace(trained=trained)
         self._set_state(State.IDLE)
         self.ended.emit(event)
         if shown:

@@ -62,7 +62,7 @@ class RunActions(QObject):
         title = f"{entry.folder.name} at {snapshot.iteration:,}"
         allowed = self.training.python_allowed(net, False)
         self.training.set_model(
-            Model(title, net, plan.solver, snapshot.weights, None, True, allowed)
+            Model(net, snapshot.weights, title=title, solver=plan.solver, allow_python=allowed)
         )
         return True
 

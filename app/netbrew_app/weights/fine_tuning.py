@@ -144,9 +144,7 @@ class FineTuning(QObject):
         if report.matched and not report.mismatched:
             allowed = self.training.python_allowed(net, False)
             self._awaiting_fit = False
-            self.training.set_model(
-                Model(loaded.path.name, net, None, loaded.path, allow_python=allowed)
-            )
+            self.training.set_model(Model(net, loaded.path, allow_python=allowed))
 
     def _model_changed(self) -> None:
         self._awaiting_fit = False

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import enum
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from netbrew.analysis.report import LayerReport, NetAnalysis, Source
+from netbrew.blob import Shape
 from netbrew.data.source import Array
 
 _CLASSIFYING = (
@@ -17,24 +17,43 @@ _CLASSIFYING = (
 _FITTING = ("EuclideanLoss", "SigmoidCrossEntropyLoss")
 
 
-class Goal(enum.Enum):
-    CLASSES = enum.auto()
-    VALUES = enum.auto()
-    PICTURES = enum.auto()  # values that form an image, as an autoencoder's do
-
-
 @dataclass(frozen=True)
 class Head:
     """A loss or Accuracy layer: its first bottom is the answer, and its second the truth."""
 
     report: LayerReport
-    goal: Goal
     analysis: NetAnalysis
+
+    @property
+    def takes_class_labels(self) -> bool:
+        return self.report.param.type in _CLASSIFYING
+
+    @property
+    def has_one_label(self) -> bool:
+        """Whether the truth is one number for each sample."""
+        answer, truth = self.report.bottom_shapes[:2]
+        return answer is not None and truth is not None and math.prod(truth) == answer[0]
 
     @property
     def is_binary(self) -> bool:
         """Whether one score stands for two classes."""
-        return self.goal is Goal.CLASSES and self.report.param.type == "SigmoidCrossEntropyLoss"
+        return self.has_one_label and self.report.param.type == "SigmoidCrossEntropyLoss"
+
+    @property
+    def ignored_label(self) -> int | None:
+        param = self.report.param
+        settings = param.accuracy_param if param.type == "Accuracy" else param.loss_param
+        return settings.ignore_label if settings.HasField("ignore_label") else None
+
+    @property
+    def truth_picture(self) -> Shape | None:
+        """C×H×W, if the truth began as a picture, even one that was flattened since."""
+        source = origin(self.analysis, self.report.sources[1])
+        stored = self.analysis.layers[source.position].top_shapes[source.top] if source else None
+        if stored is None or len(stored) != 4 or min(stored[2:]) <= 1:
+            return None
+        is_whole = math.prod(stored) == math.prod(self.report.bottom_shapes[1] or ())
+        return stored[1:] if is_whole else None
 
     def answers(self, scores: Array) -> Array:
         """Probabilities for classes and values otherwise, from a row of scores for each sample."""
@@ -43,7 +62,7 @@ class Head:
             return np.hstack([1 - chances, chances]) if self.is_binary else chances
         producer = self.analysis.producer(self.report)
         is_normalised = producer is not None and producer.param.type == "Softmax"
-        return softmax(scores) if self.goal is Goal.CLASSES and not is_normalised else scores
+        return softmax(scores) if self.takes_class_labels and not is_normalised else scores
 
 
 def softmax(scores: Array) -> Array:
@@ -68,23 +87,8 @@ def origin(analysis: NetAnalysis, source: Source | None) -> Source | None:
     return source
 
 
-def main_head(analysis: NetAnalysis) -> Head | None:
-    """The comparison that weighs most in the loss, and of equals the last."""
-    heads = [head for each in comparisons(analysis) if (head := _head(analysis, each))]
-    return max(reversed(heads), key=lambda head: sum(head.report.loss_weights), default=None)
-
-
-def _head(analysis: NetAnalysis, report: LayerReport) -> Head | None:
-    answer, truth = report.bottom_shapes[:2]
-    if not answer or not truth:
-        return None
-    has_one_label = math.prod(truth) == answer[0]
-    if report.param.type in _CLASSIFYING:
-        return Head(report, Goal.CLASSES, analysis) if has_one_label else None
-    if has_one_label and report.param.type == "SigmoidCrossEntropyLoss":
-        return Head(report, Goal.CLASSES, analysis)
-    source = origin(analysis, report.sources[1])
-    stored = analysis.layers[source.position].top_shapes[source.top] if source else None
-    is_image = stored is not None and len(stored) == 4 and min(stored[2:]) > 1
-    is_whole = stored is not None and math.prod(stored) == math.prod(truth)
-    return Head(report, Goal.PICTURES if is_image and is_whole else Goal.VALUES, analysis)
+def heads(analysis: NetAnalysis) -> list[Head]:
+    """Those with known shapes: the heaviest in the loss first, and of equals the last."""
+    known = [each for each in comparisons(analysis) if all(each.bottom_shapes[:2])]
+    known.sort(key=lambda report: sum(report.loss_weights))
+    return [Head(report, analysis) for report in reversed(known)]

@@ -1,1 +1,1 @@
-"""How good a trained net is, sample by sample, and what it makes of new pictures."""
+"""How good a model is, sample by sample."""

@@ -11,17 +11,17 @@ from pathlib import Path
 import numpy as np
 from google.protobuf import text_format
 
-from netbrew.blob import Floats, Shape
+from netbrew.blob import Floats
 from netbrew.data.preprocessing import PREPROCESSING_FILE
 from netbrew.errors import NetbrewError, Problem
 from netbrew.export.folding import folded
-from netbrew.export.graph import Model, require_types
+from netbrew.export.graph import ExportNet, require_types
 from netbrew.export.torch import layers as torch_layers
 from netbrew.export.torch.file import torch_files
 from netbrew.layers.rules import plural
-from netbrew.model.deploy_net import DeployNet, deploy_net
+from netbrew.model.deploy_net import DeployNet
+from netbrew.model.model import Model
 from netbrew.proto.caffe_pb2 import PoolingParameter
-from netbrew.prototxt.definition import NetDefinition
 from netbrew.util import files
 
 TOLERANCE = 1e-4  # of an output's range
@@ -33,13 +33,10 @@ Content = bytes | Callable[[Path], None]  # of a file, or a function that writes
 
 @dataclass(frozen=True)
 class Request:
-    net: NetDefinition
-    weights: Path | None
+    model: Model
     to: str  # "deploy", "onnx" or "torch"
     out: Path
     fold: bool = False
-    allow_python: bool = False
-    sample_shape: Shape | None = None
 
 
 @dataclass(frozen=True)
@@ -72,11 +69,11 @@ class Result:
 def export(request: Request, progress: Callable[[str], None] = lambda stage: None) -> Result:
     """`progress` is told each stage; if it raises, nothing is written."""
     progress("Building the net")
-    deploy = deploy_net(request.net, sample_shape=request.sample_shape)
+    source, deploy = request.model, request.model.deploy
     _require_translations(deploy, request.to)
     with ExitStack() as stack:
-        original = stack.enter_context(closing(Model(deploy, allow_python=request.allow_python)))
-        result = Result(problems=[*original.load(request.weights), *_preprocessing_notes(deploy)])
+        original = stack.enter_context(closing(ExportNet(deploy, allow_python=source.allow_python)))
+        result = Result(problems=[*original.load(source), *_preprocessing_notes(deploy)])
         model = original
         if request.fold:
             progress("Folding")
@@ -96,7 +93,7 @@ def export(request: Request, progress: Callable[[str], None] = lambda stage: Non
                 )
                 result.problems.append(Problem("warning", message))
         progress("Writing")
-        result.files = write_all(contents, keep=[request.net.path, request.weights])
+        result.files = write_all(contents, keep=[source.net.path, source.file])
     return result
 
 
@@ -115,7 +112,7 @@ def _require_translations(deploy: DeployNet, to: str) -> None:
 
 
 def _converted(
-    model: Model, request: Request, result: Result
+    model: ExportNet, request: Request, result: Result
 ) -> tuple[dict[Path, Content], Callable[[Mapping[str, Floats]], list[Floats]]]:
     """The files to write, and a way to run what they hold."""
     out = request.out
@@ -162,7 +159,7 @@ def _preprocessing_notes(deploy: DeployNet) -> list[Problem]:
     return []
 
 
-def _caffe_notes(model: Model) -> Iterator[Problem]:
+def _caffe_notes(model: ExportNet) -> Iterator[Problem]:
     for report in model.analysis.layers:
         rounds_down = report.param.pooling_param.round_mode == PoolingParameter.FLOOR
         if rounds_down or report.param.type in ("Clip", "Swish"):

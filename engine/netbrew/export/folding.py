@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from netbrew.export.graph import Model, Step
+from netbrew.export.graph import ExportNet, Step
 from netbrew.layers.batch_norm import BatchNorm
 from netbrew.layers.convolution import Convolution, Deconvolution
 from netbrew.layers.scale import Bias, Scale
@@ -15,7 +15,7 @@ from netbrew.proto.caffe_pb2 import LayerParameter
 _Doubles = NDArray[np.float64]
 
 
-def folded(model: Model) -> Model:
+def folded(model: ExportNet) -> ExportNet:
     """A new model with the same outputs. Layers that cannot be folded stay."""
     chains = {step: chain for step in model.steps if (chain := _followers(model, step))}
     gone = {follower for chain in chains.values() for follower in chain}
@@ -27,7 +27,7 @@ def folded(model: Model) -> Model:
         for step in kept
     )
     deploy = replace(model.deploy, definition=replace(model.deploy.definition, layers=layers))
-    result = Model(deploy, allow_python=model.net.allow_python)
+    result = ExportNet(deploy, allow_python=model.net.allow_python)
     blobs = [node.layer.blobs for node in model.net.nodes if node.definition is not None]
     targets = [node.layer.blobs for node in result.net.nodes if node.definition is not None]
     for step, target in zip(kept, targets, strict=True):
@@ -38,7 +38,7 @@ def folded(model: Model) -> Model:
     return result
 
 
-def _followers(model: Model, head: Step) -> list[Step]:
+def _followers(model: ExportNet, head: Step) -> list[Step]:
     """The layers after `head` that only scale and shift each of its channels."""
     chain: list[Step] = []
     step = model.only_reader(head) if _can_absorb(model, head) else None
@@ -48,7 +48,7 @@ def _followers(model: Model, head: Step) -> list[Step]:
     return chain
 
 
-def _can_absorb(model: Model, step: Step) -> bool:
+def _can_absorb(model: ExportNet, step: Step) -> bool:
     layer = step.report.layer
     if isinstance(layer, Convolution | Deconvolution):
         has_channels = layer.sliding(step.shapes[0]).axis == 1 if step.shapes else False

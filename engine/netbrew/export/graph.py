@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +17,8 @@ from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.base import Layer
 from netbrew.layers.recurrent import Recurrent
 from netbrew.model.deploy_net import DeployNet
+from netbrew.model.model import Model
+from netbrew.model.runner import Runner
 from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TEST, FillerParameter, LayerParameter
 
@@ -62,7 +63,7 @@ class Step:
         return NetbrewError(self.report.place(Problem("error", message)))
 
 
-class Model:
+class ExportNet:
     """Owns a running net: close it."""
 
     def __init__(self, deploy: DeployNet, *, allow_python: bool = False) -> None:
@@ -75,12 +76,12 @@ class Model:
     def close(self) -> None:
         self.net.close()
 
-    def load(self, weights: Path | None) -> list[Problem]:
+    def load(self, model: Model) -> list[Problem]:
         """Gives warnings, and refuses weights that leave a learning layer untrained."""
-        if weights is None:
+        if not model.has_weights:
             message = "No weights were given, so the export holds its fillers' untrained values."
             return [Problem("warning", message)] * bool(self.net.params)
-        missing = self.net.copy_from(weights).missing
+        missing, weights = model.load_into(self.net).missing, model.file
         untrained = [
             report.name
             for report in self.analysis.layers
@@ -136,17 +137,7 @@ class Model:
                 yield step.report.place(Problem("note", message + "over, set expose_hidden."))
 
     def run(self, inputs: Mapping[str, Floats]) -> list[Floats]:
-        for name, values in inputs.items():
-            self._input_blob(name, values)
-        self.net.executor.forward()
-        return [self.net.blobs[name].data.copy() for name in self.deploy.outputs]
-
-    def _input_blob(self, name: str, values: Floats) -> None:
-        # Not `net.blobs`, where a layer that works in place may have put a later blob.
-        node = next(node for node in self.net.nodes if name in node.top_names)
-        blob = node.top[node.top_names.index(name)]
-        blob.reshape(*values.shape)
-        blob.data = values
+        return list(Runner(self.net, self.deploy).forward(inputs).values())
 
     def test_inputs(self) -> dict[str, Floats]:
         """Seeded noise, with the range of pixels where the net takes pictures."""

@@ -1,58 +1,161 @@
-"""The current model: a net and its weights, for inspecting, evaluating, predicting and export."""
+"""Model: a net, its weights, its preprocessing and its class names, together."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
-from dataclasses import dataclass
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from netbrew.blob import from_array
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netbrew.analysis.net import analyse
+from netbrew.blob import Floats, Shape, format_shape, from_array
+from netbrew.data.dataset import Recipe
+from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
+from netbrew.model.deploy_net import DeployNet, deploy_net
+from netbrew.model.runner import Runner
 from netbrew.net.net import Net
-from netbrew.net.weight_files import StoredBlob, StoredLayer, read_weights, write_message
+from netbrew.net.weight_files import StoredLayer, read_weights, write_message
 from netbrew.net.weights import WeightReport, load_weights
-from netbrew.proto.caffe_pb2 import NetParameter
+from netbrew.proto.caffe_pb2 import TEST, NetParameter
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
-from netbrew.solver.solver import Solver
+from netbrew.prototxt.reading import read_net
+from netbrew.tasks.base import Output, Prediction, Task
+from netbrew.tasks.registry import task_of_net, task_of_output
 from netbrew.util.files import StrPath
 
-Caller = Callable[[Callable[[Solver], Any]], Future[Any]]
+# A caffemodel, the values themselves, or a function that copies them from a run in progress.
+Weights = StrPath | Sequence[StoredLayer] | Callable[[], list[StoredLayer]]
 
 
-@dataclass(frozen=True, eq=False)
 class Model:
-    """The weights are in `file`, or else in a run's solver. The methods block: call them from a
-    background task."""
+    """`Model(net, weights=)` takes a training net or a deploy net, and a caffemodel.
 
-    title: str
-    net: NetDefinition
-    solver: SolverDefinition | None = None
-    file: Path | None = None
-    call: Caller | None = None
-    trained: bool = True  # False for what a diverged run left, which is only for inspecting
-    allow_python: bool = False
+    It never changes: `replace` gives another. Nothing is built until it is needed, so making one
+    is quick, and its methods may be slow.
+    """
+
+    def __init__(
+        self,
+        net: StrPath | NetDefinition,
+        weights: Weights | None = None,
+        *,
+        title: str = "",
+        solver: SolverDefinition | None = None,
+        trained: bool = True,
+        allow_python: bool = False,
+        sample_shape: Shape | None = None,
+        preprocessing: Preprocessing | None = None,
+        class_names: list[str] | None = None,
+    ) -> None:
+        """`sample_shape` stands in for training data that is gone. `preprocessing` and
+        `class_names` take the place of those that the net's files give."""
+        self.net = net if isinstance(net, NetDefinition) else read_net(net)
+        self.file = Path(weights).absolute() if isinstance(weights, str | os.PathLike) else None
+        self.title = title or (self.file.name if self.file else self.net.header.name)
+        self.solver = solver
+        self.trained = trained  # False for what a diverged run left, which is only for inspecting
+        self.allow_python = allow_python
+        self.sample_shape = sample_shape
+        self._weights: Weights | None = self.file or weights
+        self._given_preprocessing, self._given_names = preprocessing, class_names
+        self._runner: Runner | None = None
+        self._lock = threading.RLock()
+
+    def replace(self, **changes: Any) -> Model:
+        """A model like this one, but for those arguments."""
+        arguments: dict[str, Any] = {
+            "net": self.net,
+            "weights": self._weights,
+            "title": self.title,
+            "solver": self.solver,
+            "trained": self.trained,
+            "allow_python": self.allow_python,
+            "sample_shape": self.sample_shape,
+            "preprocessing": self._given_preprocessing,
+            "class_names": self._given_names,
+        }
+        return Model(**(arguments | changes))
+
+    # What it is
 
     @property
     def live(self) -> bool:
-        return self.call is not None
+        """Whether its weights are those of a run, as they are at each call."""
+        return callable(self._weights)
+
+    @cached_property
+    def deploy(self) -> DeployNet:
+        return deploy_net(self.net, sample_shape=self.sample_shape)
+
+    @cached_property
+    def task(self) -> Task:
+        found = task_of_net(analyse(self.net, TEST, sample_shape=self.sample_shape))
+        return found[0] if found else task_of_output(self._answer())
+
+    @cached_property
+    def class_names(self) -> list[str] | None:
+        return self._given_names or self.deploy.class_names()
+
+    @cached_property
+    def preprocessing(self) -> Preprocessing | None:
+        """None where nothing records how the net's inputs were prepared."""
+        known = self._given_preprocessing or self.deploy.preprocessing()
+        if known is not None and known.input_shape != self.input_shape:
+            raise NetbrewError(
+                "The preprocessing.json beside this net is for an input of another shape. Move "
+                "it away, or export the model again.",
+                file=self.net.path,
+            )
+        return known
+
+    @property
+    def input_shape(self) -> Shape:
+        """Of one sample, in the first input."""
+        return next(iter(self.deploy.inputs.values()), ())[1:]
+
+    # Weights
 
     def weights(self) -> list[StoredLayer]:
-        """A copy, all from one iteration."""
-        if self.call is None:
-            return read_weights(self.file) if self.file else []
-        try:
-            stored: list[StoredLayer] = self.call(_copy_weights).result()
-        except CancelledError:
-            message = f'The run "{self.title}" has been closed. Choose one of its snapshots.'
-            raise NetbrewError(message) from None
-        return stored
+        """All from one iteration."""
+        weights = self._weights
+        if isinstance(weights, str | os.PathLike):
+            return read_weights(weights)
+        return weights() if callable(weights) else list(weights or ())
+
+    @property
+    def has_weights(self) -> bool:
+        """Without any, its layers hold what their fillers give."""
+        return self._weights is not None
 
     def load_into(self, net: Net) -> WeightReport:
         return load_weights(net.layers, self.weights(), self.file)
 
+    def open_net(self, definition: NetDefinition | None = None) -> Net:
+        """Its TEST net, or `definition`, built and holding the weights. Close it after use."""
+        net = Net.build(
+            definition or self.net, TEST, seed=0, allow_python=self.allow_python, forward_only=True
+        )
+        try:
+            missing = self.load_into(net).missing
+            if missing and self.has_weights:  # the answers would only look real
+                raise NetbrewError(
+                    f"There are no weights for {', '.join(missing[:5])}, so the net's answers would be "
+                    "random. Train the net, or use weights that were trained with it.",
+                    file=self.file,
+                )
+        except BaseException:
+            net.close()
+            raise
+        return net
+
     def save(self, path: StrPath) -> None:
+        """Writes the weights as a caffemodel."""
         stored = {layer.name: layer for layer in self.weights()}
         message = NetParameter(name=self.net.header.name)
         for definition in self.net.layers:
@@ -63,10 +166,85 @@ class Model:
                 layer.blobs.extend(from_array(source.blobs[i].values) for i in sorted(source.blobs))
         write_message(path, message)
 
+    # Running
 
-def _copy_weights(solver: Solver) -> list[StoredLayer]:
-    return [
-        StoredLayer(layer.name, {i: StoredBlob(b.data.copy()) for i, b in enumerate(layer.blobs)})
-        for layer in solver.net.layers
-        if layer.blobs
-    ]
+    def forward(self, **inputs: ArrayLike) -> dict[str, Floats]:
+        """The outputs by name, for inputs of any batch size. The arrays are the caller's."""
+        with self._lock:
+            return self._ready().forward(inputs)
+
+    def predict(self, sample: StrPath | bytes | ArrayLike) -> Prediction:
+        """`sample` is a picture file or its content, or an array as the net is to receive it."""
+        if len(self.deploy.inputs) != 1:
+            raise NetbrewError(
+                f"The net has {len(self.deploy.inputs)} inputs, and a prediction gives it one. "
+                "Feed it from a script instead, with Model.forward.",
+                file=self.net.path,
+            )
+        ((name, (batch, *_)),) = self.deploy.inputs.items()
+        received = self._received(sample)
+        # In every place of the batch, where a deploy net fixes a larger one.
+        results = self.forward(**{name: np.broadcast_to(received, (batch, *received.shape))})
+        outputs = {
+            name: np.atleast_1d(values[0] if values.shape[:1] == (batch,) else values)
+            for name, values in results.items()
+        }
+        return self.task.describe(self._answer(outputs), received, outputs)
+
+    def prepare(self) -> None:
+        """Builds the net and loads the weights now, rather than at the first call."""
+        with self._lock:
+            self._ready()
+
+    def close(self) -> None:
+        """Frees the built net. The next call builds it again."""
+        with self._lock:
+            if self._runner is not None:
+                self._runner.close()
+            self._runner = None
+
+    def _ready(self) -> Runner:
+        if self._runner is None:
+            self._runner = Runner(self.open_net(self.deploy.definition), self.deploy)
+        elif self.live:
+            self.load_into(self._runner.net)
+        return self._runner
+
+    def _received(self, sample: StrPath | bytes | ArrayLike) -> Floats:
+        if not isinstance(sample, str | os.PathLike | bytes):
+            values = np.asarray(sample, np.float32)
+            if values.size != np.prod(self.input_shape):
+                raise NetbrewError(
+                    f"The sample is {format_shape(values.shape)}, and the net takes "
+                    f"{format_shape(self.input_shape)}. Give one sample of that shape."
+                )
+            return values.reshape(self.input_shape)
+        if self.preprocessing is None:
+            raise NetbrewError(
+                "The net does not say how its inputs were prepared. Give the sample as an array, "
+                "with the mean, scale and channel order that the net was trained on.",
+                file=self.net.path,
+            )
+        picture = sample if isinstance(sample, bytes) else Path(sample)
+        return self.preprocessing.values(self.preprocessing.pixels(picture))
+
+    def _answer(self, outputs: dict[str, Floats] | None = None) -> Output:
+        """The last output that a Softmax makes, or else the last."""
+        deploy = self.deploy
+        makers = {
+            top: each.param.type for each in deploy.definition.layers for top in each.param.top
+        }
+        name = ([each for each in deploy.outputs if makers[each] == "Softmax"] or deploy.outputs)[
+            -1
+        ]
+        if outputs is not None:
+            shape = outputs[name].shape
+        else:
+            shape = analyse(deploy.definition).shapes.get(name, ())[1:]
+        return Output(name, shape, makers[name], self.class_names, self._import_record)
+
+    @cached_property
+    def _import_record(self) -> Recipe:
+        data = self.deploy.data_layer
+        path = data.source_path if data else None
+        return (Recipe.beside(path) if path else None) or Recipe()

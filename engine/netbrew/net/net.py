@@ -22,7 +22,7 @@ from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.base import Layer
 from netbrew.net import weight_files
 from netbrew.net.execution import Executor
-from netbrew.net.nodes import UNNAMED_TOP, Node, make_nodes, plan_backward
+from netbrew.net.nodes import UNNAMED_TOP, Node, input_blob, make_nodes, plan_backward
 from netbrew.net.parameters import collect_parameters
 from netbrew.net.weights import WeightReport, load_weights, share_weights
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
@@ -285,9 +285,7 @@ class Net:
                 f"{', '.join(names) or 'none'}. Give one for each, or none."
             )
         for name, values in arrays.items():
-            # An input's own blob, even where a later layer gave its name to another.
-            fed = (n.top[n.top_names.index(name)] for n in self.nodes if name in n.top_names)
-            blob = next(fed) if part == "data" else self.blobs[name]
+            blob = input_blob(self.nodes, name) if part == "data" else self.blobs[name]
             try:
                 if np.shape(values)[:1] != blob.shape[:1]:
                     raise ValueError("another batch size")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -145,3 +145,8 @@ def plan_backward(nodes: list[Node], force: bool) -> None:
         reached.update(
             id(blob) for blob, flag in zip(node.bottom, node.propagate_down, strict=True) if flag
         )
+
+
+def input_blob(nodes: Sequence[Node], name: str) -> Blob:
+    """The first blob of that name, even where a later layer gave the name to another."""
+    return next(node.top[node.top_names.index(name)] for node in nodes if name in node.top_names)

@@ -328,7 +328,7 @@ def test_a_snapshot_shows_its_own_weights_and_the_run_can_be_returned_to(qtbot, 
     panel = look_at(qtbot, small, "scores")
     choose(panel.view, "Weights")
     small.training.set_model(
-        Model("early", small.workspace.definition, file=tmp_path / "early.caffemodel")
+        Model(small.workspace.definition, tmp_path / "early.caffemodel", title="early")
     )
     settle(qtbot, small)
     assert panel.strip.caption.text() == "early"

@@ -9,8 +9,8 @@ from netbrew.data.importing.importer import import_dataset
 from netbrew.data.importing.reader import ImportOptions
 from netbrew.data.writing import write_mean, write_samples
 from netbrew.errors import NetbrewError
-from netbrew.evaluation.evaluate import evaluate
-from netbrew.evaluation.predictor import Predictor
+from netbrew.evaluation.evaluate import evaluate_net
+from netbrew.model.model import Model
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.cli import main
 from tests.engine.data.helpers import (
@@ -49,7 +49,7 @@ def voting_net(folder, votes, labels, **options):
 def test_each_sample_counts_once_whatever_the_batch(tmp_path):
     votes = [[5, 0, 0], [0, 1, 0], [0, 9, 0], [0, 2, 0], [1, 1, 0], [3, 0, 0]]
     (tmp_path / "labels.txt").write_text("ant\nbee\n")
-    result = evaluate(voting_net(tmp_path, votes, [0, 0, 0, 1, 0, 1]))
+    result = evaluate_net(voting_net(tmp_path, votes, [0, 0, 0, 1, 0, 1]))
     assert result.class_names == ["ant", "bee", "2"]
     assert result.confusion.tolist() == [[1, 3, 0], [1, 1, 0], [0, 0, 0]]  # a tie is a mistake
     assert np.allclose(result.recall, [1 / 4, 1 / 2, np.nan], equal_nan=True)
@@ -60,12 +60,12 @@ def test_each_sample_counts_once_whatever_the_batch(tmp_path):
 
 def test_an_ignored_label_is_left_out(tmp_path):
     net = voting_net(tmp_path, [[1, 0]] * 3, [0, 255, 1], more="loss_param { ignore_label: 255 }")
-    assert evaluate(net).confusion.tolist() == [[1, 0], [1, 0]]
+    assert evaluate_net(net).confusion.tolist() == [[1, 0], [1, 0]]
 
 
 def test_one_sigmoid_score_is_two_classes(tmp_path):
     net = voting_net(tmp_path, [[2], [-1], [3]], [1, 0, 0], loss="SigmoidCrossEntropyLoss")
-    assert evaluate(net).confusion.tolist() == [[1, 1], [0, 1]]
+    assert evaluate_net(net).confusion.tolist() == [[1, 1], [0, 1]]
 
 
 def test_a_regression_is_reported_in_the_tables_units(tmp_path):
@@ -78,7 +78,7 @@ def test_a_regression_is_reported_in_the_tables_units(tmp_path):
     feed = layer_text("HDF5Data", 'hdf5_data_param { source: "set/test.txt" batch_size: 4 }')
     net = build(tmp_path, feed + head(1, "EuclideanLoss"), TEST)
     net.params["fc"][0].data = 1
-    result = evaluate(net)
+    result = evaluate_net(net)
     recipe = dataset.recipe
     x = everything(dataset.test)[0] * recipe.column_deviations + recipe.column_means
     assert result.names == ["price"] and np.allclose(result.predictions, 500 + 7 * x, atol=1e-3)
@@ -89,15 +89,42 @@ def test_an_autoencoder_gives_pairs_of_pictures(tmp_path):
     images = make_lmdb(tmp_path / "db", 5, (1, 2, 3))
     net = build(tmp_path, lmdb() + head(6, "EuclideanLoss", "data"), TEST)
     net.params["fc"][0].data = np.eye(6) / 2
-    result = evaluate(net)
+    result = evaluate_net(net)
     assert np.array_equal(result.pictures[4], [images[4], images[4] / 2])
     assert np.allclose(result.losses, ((images / 2) ** 2).mean((1, 2, 3)))
+
+
+def test_each_task_is_found_in_its_net_and_gives_its_metrics(tmp_path):
+    images = make_lmdb(tmp_path / "db", 5, (1, 2, 3))
+    net = build(tmp_path, lmdb() + head(6, "EuclideanLoss", "data"), TEST)
+    net.params["fc"][0].data = np.eye(6) / 2
+    errors, peak = ((images / 2) ** 2).mean((1, 2, 3)), float(np.ptp(images))
+    psnr = np.mean(10 * np.log10(peak**2 / errors))
+    assert evaluate_net(net).metrics() == {"psnr": pytest.approx(psnr)}
+    for text, task in [
+        (head(6, "EuclideanLoss", "data"), "picture-to-picture"),
+        (head(1, "EuclideanLoss"), "regression"),
+        (head(1, "SigmoidCrossEntropyLoss"), "classification"),
+        (head(9, "HingeLoss"), "classification"),
+    ]:
+        assert Model(build(tmp_path, lmdb() + text, TEST).definition).task.name == task
+
+
+def test_a_model_runs_any_batch_and_its_results_are_the_callers(tmp_path):
+    voting_net(tmp_path, [[1, 0]], [0]).save(tmp_path / "w.caffemodel")
+    (tmp_path / "net.prototxt").write_text(lmdb() + head(2))
+    model = Model(tmp_path / "net.prototxt", weights=tmp_path / "w.caffemodel")
+    three = model.forward(data=np.log([[1, 3], [1, 1], [4, 1]]).reshape(3, 2, 1, 1))
+    assert model.predict([0, 0]).top(1) == [("0", 0.5)]
+    assert np.allclose(three["prob"], [[0.25, 0.75], [0.5, 0.5], [0.8, 0.2]])
+    with pytest.raises(NetbrewError, match="the net takes data"):
+        model.forward(image=np.zeros((1, 2, 1, 1)))
 
 
 def test_a_net_with_nothing_to_compare_is_refused(tmp_path):
     make_lmdb(tmp_path / "db")
     with pytest.raises(NetbrewError, match="nothing to evaluate"):
-        evaluate(build(tmp_path, lmdb(), TEST))
+        evaluate_net(build(tmp_path, lmdb(), TEST))
 
 
 def image_list(fields):
@@ -125,11 +152,10 @@ def test_a_picture_reaches_the_net_as_it_does_in_a_test_pass(tmp_path, feed):
     net = build(tmp_path, feed + head(3), TEST)
     net.params["fc"][0].data /= 100
     tops = net.forward(blobs=["data", "label", "fc"])
-    predictor = Predictor(net.definition)
-    predictor.net.share_with(net)
+    net.save(tmp_path / "w.caffemodel")
+    model = Model(net.definition, tmp_path / "w.caffemodel")
     for values, label, scores in zip(tops["data"], tops["label"], tops["fc"], strict=True):
-        steps = predictor.preprocessing
-        prediction = predictor.predict(steps.values(steps.pixels(files[int(label)])))
+        prediction = model.predict(files[int(label)])
         assert np.array_equal(prediction.received, values)
         assert np.allclose(prediction.output, np.exp(scores) / np.exp(scores).sum(), atol=1e-6)
 

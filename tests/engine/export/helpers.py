@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from netbrew.export.exporting import TOLERANCE, Request, export
-from netbrew.export.graph import Model
+from netbrew.export.graph import ExportNet
 from netbrew.layers.base import Category
 from netbrew.layers.registry import layer_types
 from netbrew.model.deploy_net import deploy_net
+from netbrew.model.model import Model
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import parse_net
 from tests.engine.layers.cases import CASES, seed_weights
@@ -43,7 +44,7 @@ class Sample:
     outputs: dict
 
     def export(self, to, out, **options):
-        return export(Request(self.net, self.weights, to, out, **options))
+        return export(Request(Model(self.net, self.weights), to, out, **options))
 
     def assert_matched_by(self, found):
         for (name, expected), got in zip(self.outputs.items(), found, strict=True):
@@ -52,9 +53,9 @@ class Sample:
             np.testing.assert_allclose(got, expected, rtol=0, atol=TOLERANCE * span, err_msg=name)
 
 
-def sample_of(net, folder, make_inputs=Model.test_inputs, prepare=seed_weights):
+def sample_of(net, folder, make_inputs=ExportNet.test_inputs, prepare=seed_weights):
     folder.mkdir(exist_ok=True)
-    with closing(Model(deploy_net(net))) as model:
+    with closing(ExportNet(deploy_net(net))) as model:
         prepare(model.net)
         model.net.save(folder / "source.caffemodel")
         inputs = make_inputs(model)

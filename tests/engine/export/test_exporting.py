@@ -13,6 +13,7 @@ from netbrew.errors import NetbrewError
 from netbrew.export.exporting import Request, difference, export
 from netbrew.export.svg import svg_text
 from netbrew.model.deploy_net import deploy_net
+from netbrew.model.model import Model
 from netbrew.project.templates import from_template
 from netbrew.prototxt.reading import parse_net, read_net
 from tests.engine.export.helpers import run_in_onnx, sample_of
@@ -142,7 +143,7 @@ def test_labels_and_preprocessing_travel_with_every_export(tmp_path):
         "deploy.prototxt", "weights.caffemodel", "preprocessing.json", "labels.txt",
     ]  # fmt: skip
     assert Preprocessing.read(written[2]).scale == 1 / 256
-    export(Request(read_net(written[0]), written[1], "onnx", tmp_path / "net.onnx"))
+    export(Request(Model(*written[:2]), "onnx", tmp_path / "net.onnx"))
     model = onnx.load(tmp_path / "net.onnx")
     metadata = {entry.key: json.loads(entry.value) for entry in model.metadata_props}
     assert metadata["labels"] == written[3].read_text().splitlines()
@@ -163,7 +164,7 @@ def test_layers_without_a_translation_are_refused_by_name(to, tmp_path):
     python = 'python_param { module: "m" layer: "L" }'
     net = parse_net(DATA + layer("mine", "Python", "x", None, python))
     with pytest.raises(NetbrewError, match=r'line 2: layer "mine".*Python cannot be expressed'):
-        export(Request(net, None, to, tmp_path / "out"))
+        export(Request(Model(net), to, tmp_path / "out"))
     assert not any(tmp_path.iterdir())
 
 
@@ -179,7 +180,7 @@ def test_an_export_never_overwrites_its_source(tmp_path):
     path, text = tmp_path / "deploy.prototxt", "# mine\n" + DATA + fc("y", "x")
     path.write_text(text)
     with pytest.raises(NetbrewError, match="overwrite"):
-        export(Request(read_net(path), None, "deploy", tmp_path))
+        export(Request(Model(path), "deploy", tmp_path))
     assert path.read_text() == text and list(tmp_path.iterdir()) == [path]
 
 

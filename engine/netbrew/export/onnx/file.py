@@ -11,7 +11,7 @@ from onnx import helper
 from netbrew import __version__
 from netbrew.blob import Floats
 from netbrew.errors import NetbrewError
-from netbrew.export.graph import FREE, Model, Value
+from netbrew.export.graph import FREE, ExportNet, Value
 from netbrew.export.naming import Names
 from netbrew.export.onnx.graph import Graph
 from netbrew.export.onnx.layers import TRANSLATIONS
@@ -20,7 +20,7 @@ _OPSET, _IR_VERSION = 17, 8  # of 2022, so that older runtimes read the file too
 _LARGEST = 2**31 - 2**24  # protobuf's limit, less room for the graph
 
 
-def onnx_bytes(model: Model) -> bytes:
+def onnx_bytes(model: ExportNet) -> bytes:
     if 4 * model.analysis.param_count > _LARGEST:
         raise NetbrewError("The weights pass the 2 GB that an ONNX file holds. Export to torch.")
     names = Names()
@@ -52,7 +52,7 @@ def onnx_bytes(model: Model) -> bytes:
     return content
 
 
-def _described(value: Value, name: str, model: Model) -> onnx.ValueInfoProto:
+def _described(value: Value, name: str, model: ExportNet) -> onnx.ValueInfoProto:
     """A free size is called `batch` where it is the batch's own, and is left open elsewhere."""
     batch = next(
         (model.deploy.inputs[v.blob][v.shape.index(FREE)] for v in model.inputs if FREE in v.shape),

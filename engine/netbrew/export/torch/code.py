@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from netbrew.export.graph import Model, Step
+from netbrew.export.graph import ExportNet, Step
 from netbrew.export.naming import Names
 from netbrew.export.torch.helpers import HELPERS
 from netbrew.prototxt.values import format_float
@@ -49,7 +49,7 @@ def linear(x: str, scale: float, shift: float = 0) -> str:
 
 
 class Code:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ExportNet) -> None:
         self.model = model
         self.members: list[str] = []  # the lines of __init__
         self.weights: dict[str, NDArray[Any]] = {}  # by their keys in the state_dict

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netbrew.errors import Problem
-from netbrew.export.graph import FREE, Model, Value
+from netbrew.export.graph import FREE, ExportNet, Value
 from netbrew.export.torch.code import Code
 from netbrew.export.torch.helpers import HELPERS
 from netbrew.export.torch.layers import TRANSLATIONS
@@ -55,7 +55,7 @@ class TorchFiles:
     problems: list[Problem]
 
 
-def torch_files(model: Model, weights_name: str) -> TorchFiles:
+def torch_files(model: ExportNet, weights_name: str) -> TorchFiles:
     code = Code(model)
     blobs = dict.fromkeys(top.blob for step in model.steps for top in step.tops)
     names = {blob: code.variables.identifier(blob, "blob") for blob in blobs}
