@@ -10,11 +10,8 @@ import numpy as np
 from netbrew.analysis.report import LayerReport, NetAnalysis, Source
 from netbrew.blob import Shape
 from netbrew.data.source import Array
-
-_CLASSIFYING = (
-    "SoftmaxWithLoss", "MultinomialLogisticLoss", "InfogainLoss", "HingeLoss", "Accuracy",
-)  # fmt: skip
-_FITTING = ("EuclideanLoss", "SigmoidCrossEntropyLoss")
+from netbrew.layers.activations import softmax
+from netbrew.layers.labels import ignored_by
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Head:
 
     @property
     def takes_class_labels(self) -> bool:
-        return self.report.param.type in _CLASSIFYING
+        return self.report.traits.takes_class_labels
 
     @property
     def has_one_label(self) -> bool:
@@ -37,13 +34,11 @@ class Head:
     @property
     def is_binary(self) -> bool:
         """Whether one score stands for two classes."""
-        return self.has_one_label and self.report.param.type == "SigmoidCrossEntropyLoss"
+        return self.has_one_label and self.report.traits.applies == "Sigmoid"
 
     @property
     def ignored_label(self) -> int | None:
-        param = self.report.param
-        settings = param.accuracy_param if param.type == "Accuracy" else param.loss_param
-        return settings.ignore_label if settings.HasField("ignore_label") else None
+        return ignored_by(self.report.layer) if self.report.layer else None
 
     @property
     def truth_picture(self) -> Shape | None:
@@ -57,31 +52,28 @@ class Head:
 
     def answers(self, scores: Array) -> Array:
         """Probabilities for classes and values otherwise, from a row of scores for each sample."""
-        if self.report.param.type == "SigmoidCrossEntropyLoss":
+        if self.report.traits.applies == "Sigmoid":
             chances = 0.5 + 0.5 * np.tanh(scores / 2)
             return np.hstack([1 - chances, chances]) if self.is_binary else chances
         producer = self.analysis.producer(self.report)
-        is_normalised = producer is not None and producer.param.type == "Softmax"
+        is_normalised = producer is not None and producer.is_a("Softmax")
         return softmax(scores) if self.takes_class_labels and not is_normalised else scores
-
-
-def softmax(scores: Array) -> Array:
-    with np.errstate(invalid="ignore"):
-        powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
 
 def comparisons(analysis: NetAnalysis) -> list[LayerReport]:
     """The layers that compare an answer with the truth, whether or not shapes are known."""
-    kinds = (*_CLASSIFYING, *_FITTING)
-    return [each for each in analysis.layers if each.param.type in kinds and each.sources[1:]]
+    return [
+        each
+        for each in analysis.layers
+        if (each.traits.takes_class_labels or each.traits.takes_targets) and each.sources[1:]
+    ]
 
 
 def origin(analysis: NetAnalysis, source: Source | None) -> Source | None:
     """Follows a blob back to a layer that has parameters or no bottoms."""
     while source is not None:
         report = analysis.layers[source.position]
-        if not report.sources or report.param.type in ("InnerProduct", "Convolution"):
+        if not report.sources or report.traits.is_linear:
             break
         source = report.sources[0]
     return source

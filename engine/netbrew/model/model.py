@@ -17,6 +17,7 @@ from netbrew.blob import Floats, Shape, format_shape, from_array
 from netbrew.data.dataset import Recipe
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
+from netbrew.layers.registry import is_a
 from netbrew.model.deploy_net import DeployNet, deploy_net
 from netbrew.model.runner import Runner
 from netbrew.net.net import Net
@@ -28,6 +29,7 @@ from netbrew.prototxt.reading import read_net
 from netbrew.tasks.base import Output, Prediction, Task
 from netbrew.tasks.registry import task_of_net, task_of_output
 from netbrew.util.files import StrPath
+from netbrew.util.wording import listed
 
 # A caffemodel, the values themselves, or a function that copies them from a run in progress.
 Weights = StrPath | Sequence[StoredLayer] | Callable[[], list[StoredLayer]]
@@ -145,8 +147,8 @@ class Model:
             missing = self.load_into(net).missing
             if missing and self.has_weights:  # the answers would only look real
                 raise NetbrewError(
-                    f"There are no weights for {', '.join(missing[:5])}, so the net's answers would be "
-                    "random. Train the net, or use weights that were trained with it.",
+                    f"There are no weights for {listed(missing, quoted=True)}, so the answers "
+                    "would be random. Train the net, or use weights that were trained with it.",
                     file=self.file,
                 )
         except BaseException:
@@ -234,9 +236,8 @@ class Model:
         makers = {
             top: each.param.type for each in deploy.definition.layers for top in each.param.top
         }
-        name = ([each for each in deploy.outputs if makers[each] == "Softmax"] or deploy.outputs)[
-            -1
-        ]
+        likely = [name for name in deploy.outputs if is_a(makers[name], "Softmax")]
+        name = (likely or deploy.outputs)[-1]
         if outputs is not None:
             shape = outputs[name].shape
         else:

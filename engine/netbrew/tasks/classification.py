@@ -15,9 +15,11 @@ from netbrew.data.dataset import DataSet
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
+from netbrew.layers.registry import is_a
 from netbrew.tasks.base import Batch, Evaluation, Output, Prediction, Task, names_for, rows_of
 
 MOST_CLASSES = 4000  # the confusion matrix has the square of this
+_TINY = np.finfo(np.float32).tiny
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ class ClassificationTask(Task):
         return head.has_one_label and (head.takes_class_labels or head.is_binary)
 
     def matches_output(self, output: Output) -> bool:
-        return output.is_vector and (output.last_step == "Softmax" or _is_binary(output))
+        return output.is_vector and (is_a(output.last_step, "Softmax") or _is_binary(output))
 
     def matches_data(self, dataset: DataSet) -> bool:
         return dataset.class_names is not None
@@ -84,9 +86,7 @@ class ClassificationTask(Task):
             true = np.where(counted, true, 0).astype(np.int64)
             labels[indexes] = np.where(counted, true, -1)
             own = chances[rows, true].copy()
-            losses[indexes] = np.where(
-                counted, -np.log(np.maximum(own, np.finfo(np.float32).tiny)), 0
-            )
+            losses[indexes] = np.where(counted, -np.log(np.maximum(own, _TINY)), 0)
             confidences[indexes] = chances.max(axis=1)
             # A tie counts against the label, as in Accuracy.
             chances[rows, true] = np.nextafter(own, -1)
@@ -105,7 +105,7 @@ class ClassificationTask(Task):
 def _is_binary(output: Output) -> bool:
     """Whether one score stands for two classes."""
     is_single = math.prod(output.shape) == 1
-    return output.last_step == "Sigmoid" and is_single and not output.record.targets
+    return is_a(output.last_step, "Sigmoid") and is_single and not output.record.targets
 
 
 def _share(parts: Array, wholes: Array) -> Array:

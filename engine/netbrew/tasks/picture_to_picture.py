@@ -15,6 +15,7 @@ from netbrew.data.dataset import DataSet
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
+from netbrew.layers.registry import is_a
 from netbrew.tasks.base import Batch, Evaluation, Output, Prediction, Task, rows_of
 
 _PICTURE_VALUES = 1 << 24  # that are kept for showing
@@ -42,7 +43,7 @@ class PictureToPictureTask(Task):
 
     def matches_output(self, output: Output) -> bool:
         is_map = len(output.shape) == 3 and not output.is_vector
-        return is_map and output.shape[0] in (1, 3) and output.last_step != "Softmax"
+        return is_map and output.shape[0] in (1, 3) and not is_a(output.last_step, "Softmax")
 
     def matches_data(self, dataset: DataSet) -> bool:
         return any(len(shape) == 3 and min(shape[1:]) > 1 for shape in dataset.train.shapes[1:2])

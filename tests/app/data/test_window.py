@@ -7,9 +7,9 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from netbrew import TEST, Net
-from netbrew.analysis.heads import softmax
 from netbrew.data.importing.importer import import_dataset
 from netbrew.data.samples import ensure_sample
+from netbrew.layers.activations import softmax
 from netbrew.util import home
 from netbrew_app.data import import_dialog
 from tests.engine.data.helpers import COLOURS, colour_folders, layer_text, make_lmdb
