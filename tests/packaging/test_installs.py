@@ -72,9 +72,8 @@ def train_in_the_window(program, folder):
             search = ["xdotool", "search", "--onlyvisible", "--name", "LeNet.*Netbrew"]
             window = wait_for(lambda: subprocess.run(search, **xdotool).stdout.split(), app)[0]
 
-            def press_train():
+            def press_train():  # until it is heard; the key does nothing while a run goes on
                 subprocess.run(["xdotool", "windowfocus", "--sync", window, "key", "F5"], **xdotool)
-                time.sleep(2)
                 return list(home.glob("runs/*"))
 
             wait_for(press_train, app)

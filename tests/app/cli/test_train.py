@@ -14,18 +14,9 @@ import pytest
 from netbrew.data.writing import write_samples
 from netbrew.training.folder import RunFolder
 from netbrew_app.cli import main
-from tests.engine.training.helpers import NET, write_project
+from tests.engine.training.helpers import MODULE, NET, PYTHON_LAYER, write_project
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
-PYTHON_LAYER = """layer { name: "mine" type: "Python" bottom: "label" top: "mine"
-  python_param { module: "noisy_layer" layer: "Mine" } }"""
-MODULE = """import netbrew, pathlib
-pathlib.Path("imported").touch()
-class Mine(netbrew.Layer):
-    def setup(self, bottom, top): pass
-    def reshape(self, bottom, top): top[0].reshape(1)
-    def forward(self, bottom, top): top[0].data[0] = 7
-"""
 
 
 @pytest.fixture

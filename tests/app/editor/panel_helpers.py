@@ -43,3 +43,19 @@ def click(widget):
 def press(widget, key, control=False):
     modifiers = Qt.KeyboardModifier
     QTest.keyClick(widget, key, modifiers.ControlModifier if control else modifiers.NoModifier)
+
+
+FORK = """\
+layer {
+  name: "prior"
+  type: "PriorBox"
+  bottom: "pool"
+  top: "prior"
+  prior_box_param {
+    variance: 0.1
+    variance: 0.2
+    code_type: CORNER
+    nms_param { file: "a.txt" }
+  }
+}
+"""

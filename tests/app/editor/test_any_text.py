@@ -8,11 +8,8 @@ from PySide6.QtWidgets import QApplication
 
 from netbrew.errors import NetbrewError
 from netbrew.prototxt.document import Document
-from tests.app.editor.forms.test_properties import FORK
-from tests.app.editor.panel_helpers import load
-from tests.engine.prototxt.test_reading import NET
-from tests.engine.prototxt.test_text_document import SOLVER, mutated
-from tests.engine.prototxt.test_upgrading import OLD
+from tests.app.editor.panel_helpers import FORK, load
+from tests.engine.prototxt.helpers import NET, OLD, SOLVER, mutated
 
 ENTRIES = ["", "0", "3", "-1", "1e99", "nan", "1, 2", "a b", "<b>", '"', "true", "x: {", "é"]
 

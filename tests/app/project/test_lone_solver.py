@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.prototxt.reading import read_solver
-from tests.engine.prototxt.test_reading import NET
+from tests.engine.prototxt.helpers import NET
 
 
 @pytest.fixture

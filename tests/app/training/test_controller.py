@@ -10,8 +10,7 @@ from netbrew_app.training.controller import State
 from netbrew_app.training.preferences import PreferencesDialog
 from netbrew_app.training.status import RunStatus
 from netbrew_app.training.warming import Warming
-from tests.app.cli.test_train import MODULE, PYTHON_LAYER
-from tests.engine.training.helpers import NET, train, weights_of
+from tests.engine.training.helpers import MODULE, NET, PYTHON_LAYER, train, weights_of
 
 
 def test_f5_trains_and_the_result_is_the_current_model(bench, tmp_path):

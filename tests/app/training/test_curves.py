@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 from netbrew.training.metrics import Series
 from netbrew_app.curves.axes import log_ticks, round_ticks
 from netbrew_app.curves.traces import Axis, Trace
+from tests.app.training.helpers import choose
 from tests.engine.training.helpers import NET
 
 LEFT = Qt.MouseButton.LeftButton
@@ -19,11 +20,6 @@ def drawn_loss(panel):
     return next(
         each for each in panel.charts.charts[0].lines if not each.trace.is_test
     ).raw.getData()
-
-
-def choose(menu, words):
-    menu.aboutToShow.emit()
-    next(action for action in menu.actions() if words in action.text().replace("&", "")).trigger()
 
 
 def test_the_plot_shows_the_runs_numbers_along_each_axis(bench, qtbot):
@@ -43,14 +39,15 @@ def test_the_plot_shows_the_runs_numbers_along_each_axis(bench, qtbot):
 
 def test_the_crosshair_reads_values_and_a_mark_offers_its_snapshot(bench, qtbot):
     entry, panel = bench.open(snapshot=20).train(), bench.panel("curves")
-    qtbot.wait(50)
-    viewport, mark = panel.charts.view.viewport(), panel.charts.mark_position(entry, 20)
-    qtbot.mouseMove(viewport, mark - QPoint(0, 50))
-    bench.until(
-        lambda: (
-            f"{entry.curves['train', 'loss'].values[20]:.4g} at 20" in panel.charts.readout.text()
-        )
-    )
+    viewport = panel.charts.view.viewport()
+
+    def is_read_out():  # the mark moves until the charts have been laid out
+        qtbot.mouseMove(viewport, panel.charts.mark_position(entry, 20) - QPoint(0, 50))
+        loss = entry.curves["train", "loss"].values[20]
+        return f"{loss:.4g} at 20" in panel.charts.readout.text()
+
+    bench.until(is_read_out)
+    mark = panel.charts.mark_position(entry, 20)
     qtbot.mouseClick(viewport, LEFT, pos=mark)
     menu = QApplication.activePopupWidget()
     choose(menu, "Inspect")

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 
 from netbrew.training.commands import Stop
 from netbrew_app.training.sweep_dialog import SweepDialog, split_values
-from tests.app.training.test_curves import choose
+from tests.app.training.helpers import choose
 from tests.engine.training.helpers import after, record, weights_of, write_project
 
 

@@ -4,8 +4,7 @@ import pytest
 
 from netbrew.prototxt.reading import read_net
 from netbrew.prototxt.text_document import TextDocument
-from tests.engine.prototxt.test_reading import params
-from tests.engine.prototxt.test_upgrading import OLD
+from tests.engine.prototxt.helpers import OLD, params
 from tests.peers import caffe_python
 
 pytestmark = pytest.mark.slow

@@ -16,40 +16,7 @@ from netbrew.prototxt.reading import (
 )
 from netbrew.prototxt.text_document import TextDocument
 from netbrew.util import text as encoding
-
-NET = """\
-name: "small"
-layer {
-  name: "data"
-  type: "Input"
-  top: "data"
-  input_param { shape { dim: [1, 3, 8, 8] } }
-}
-layer {
-  name: "conv"
-  type: "Convolution"
-  bottom: "data"
-  top: "conv"
-  convolution_param {
-    num_output: 4
-    kernel_size: 3
-  }
-}
-layer {
-  name: "pool"
-  type: "Pooling"
-  bottom: "conv"
-  top: "pool"
-  pooling_param {
-    pool: MAX
-    kernel_size: 2
-  }
-}
-"""
-
-
-def params(net):
-    return [layer.param for layer in net.layers]
+from tests.engine.prototxt.helpers import NET, params
 
 
 def test_the_zoo_means_what_protobuf_says_it_means(zoo):

@@ -16,11 +16,9 @@ from netbrew.prototxt import syntax
 from netbrew.prototxt.text_document import TextDocument
 from netbrew.prototxt.values import Raw, format_float
 from netbrew.util import text as encoding
-from tests.engine.prototxt.test_reading import NET, params
-from tests.engine.prototxt.test_upgrading import OLD
+from tests.engine.prototxt.helpers import NET, OLD, SOLVER, mutated, params
 
 FORK = 'layer { name: "f" type: "Norm" norm_param { mode: FAST eps: 1e-3 } top: ["a", "b"] }\n'
-SOLVER = 'net: "n"\nbase_lr: 0.01\nlr_policy: "step"\nstepsize: 5\nmax_iter: 9\ntype: "Adam"\n'
 
 
 def changed_lines(before, after):
@@ -197,7 +195,6 @@ def test_any_bytes_come_back_unchanged(content, start):
     assert found.encode(text) == start + content
 
 
-SCRAPS = [*"{}<>[]:;,\"'#\\\n\r -0“\0\ud800", "layer {", "layers", "1e99", "dim: 0", "nan", "top: "]
 EDITS = [
     ("name", "日 x"),
     ("top", ["p", "q"]),
@@ -209,14 +206,6 @@ EDITS = [
     ("convolution_param", None),
     ("include", [{"phase": "TEST", "stage": ["a", "b"]}]),
 ]
-
-
-def mutated(text, rng):
-    for _ in range(rng.randint(1, 3)):
-        at, other = rng.randrange(len(text)), rng.randrange(len(text))
-        scrap = rng.choice([rng.choice(SCRAPS), text[other : other + 30], ""])
-        text = text[:at] + scrap + text[at + rng.choice([0, 1, 12]) :]
-    return text
 
 
 def edit_at_random(document, rng):

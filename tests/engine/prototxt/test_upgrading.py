@@ -7,60 +7,7 @@ from netbrew.proto.caffe_pb2 import NetParameter
 from netbrew.prototxt import legacy
 from netbrew.prototxt.reading import net_from_message, parse_net
 from netbrew.prototxt.text_document import TextDocument
-
-OLD = """\
-input: "extra"
-input_dim: 1
-input_dim: 2
-input_dim: 3
-input_dim: 4
-layers {
-  name: "data"
-  type: DATA
-  data_param {
-    source: "db"
-    scale: 0.5
-  }
-}
-layers {  # the classifier
-  name: "ip"
-  type: INNER_PRODUCT
-  blobs_lr: 1
-  blobs_lr: 2  # bias
-  weight_decay: 1
-  weight_decay: 0
-}
-"""
-NEW = """\
-layer {
-  name: "input"
-  type: "Input"
-  top: "extra"
-  input_param {
-    shape { dim: 1 dim: 2 dim: 3 dim: 4 }
-  }
-}
-layer {
-  name: "data"
-  type: "Data"
-  data_param {
-    source: "db"
-  }
-  transform_param {
-    scale: 0.5
-  }
-}
-layer {  # the classifier
-  name: "ip"
-  type: "InnerProduct"
-  param { lr_mult: 1 decay_mult: 1 }
-  param { lr_mult: 2 decay_mult: 0 }  # bias
-}
-"""
-
-
-def params(net):
-    return [layer.param for layer in net.layers]
+from tests.engine.prototxt.helpers import NEW, OLD, params
 
 
 def test_an_old_net_reads_as_todays_from_text_and_from_a_message():

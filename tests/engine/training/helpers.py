@@ -99,3 +99,15 @@ def weights_of(solver):
 
 def only(kind, seen):
     return [event for event in seen if isinstance(event, kind)]
+
+
+PYTHON_LAYER = """layer { name: "mine" type: "Python" bottom: "label" top: "mine"
+  python_param { module: "noisy_layer" layer: "Mine" } }"""
+
+MODULE = """import netbrew, pathlib
+pathlib.Path("imported").touch()
+class Mine(netbrew.Layer):
+    def setup(self, bottom, top): pass
+    def reshape(self, bottom, top): top[0].reshape(1)
+    def forward(self, bottom, top): top[0].data[0] = 7
+"""

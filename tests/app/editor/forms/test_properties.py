@@ -5,25 +5,20 @@ from PySide6.QtWidgets import QApplication, QToolButton
 
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST
-from tests.app.editor.panel_helpers import choose, click, fill, layer, load, press, select, shown
-from tests.engine.prototxt.test_reading import NET
-from tests.engine.prototxt.test_upgrading import NEW, OLD
+from tests.app.editor.panel_helpers import (
+    FORK,
+    choose,
+    click,
+    fill,
+    layer,
+    load,
+    press,
+    select,
+    shown,
+)
+from tests.engine.prototxt.helpers import NET, NEW, OLD
 
 FILTERS = "convolution_param.num_output"
-FORK = """\
-layer {
-  name: "prior"
-  type: "PriorBox"
-  bottom: "pool"
-  top: "prior"
-  prior_box_param {
-    variance: 0.1
-    variance: 0.2
-    code_type: CORNER
-    nms_param { file: "a.txt" }
-  }
-}
-"""
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication
 from netbrew.analysis.learning_rate import POLICIES
 from netbrew.analysis.solver_settings import SOLVER_TYPES
 from tests.app.editor.panel_helpers import choose, click, fill, load, shown
-from tests.engine.prototxt.test_reading import NET
+from tests.engine.prototxt.helpers import NET
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 
 from netbrew_app.editor.reports.figures import format_count
 from tests.app.editor.panel_helpers import fill, load, press, select, shown
-from tests.engine.prototxt.test_reading import NET
+from tests.engine.prototxt.helpers import NET
 
 LEFT = Qt.MouseButton.LeftButton
 FLAWED = NET.replace("pool: MAX", "pool: max").replace("size: 3", "size: 3 engine: MKL")

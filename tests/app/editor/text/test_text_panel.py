@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 from netbrew_app.widgets.theme import theme
 from tests.app.editor.panel_helpers import click, layer, load, press, select, shown
-from tests.engine.prototxt.test_reading import NET
+from tests.engine.prototxt.helpers import NET
 
 Key = Qt.Key
 
