@@ -1,1 +1,1 @@
-"""Numba functions on plain arrays, and the threads that run them."""
+"""The layers' arithmetic, in the language that `jit` compiles. `reference` has it in Python."""

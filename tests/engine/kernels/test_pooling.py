@@ -1,4 +1,7 @@
-import itertools
+import inspect
+import re
+from pathlib import Path
+from textwrap import indent
 
 import numpy as np
 import pytest
@@ -6,31 +9,23 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from netbrew.errors import NetbrewError
+from netbrew.kernels import reference
 from tests.engine.kernels.helpers import Trial, close, normal, thread_counts
 
 # size, kernel, stride, pad
 axes = st.tuples(st.integers(1, 37), st.integers(1, 5), st.integers(1, 4), st.integers(0, 2))
 
 
-def reference(method, x, top_diff, down, across):
+def by_the_loops(method, x, top_diff, down, across):
     top, diff = np.zeros(top_diff.shape), np.zeros(x.shape)
     mask = np.full(top_diff.shape, -1)
-    for i, j in itertools.product(*map(range, top.shape[2:])):
-        cuts, divisor = [], 1
-        for index, (size, kernel, stride, pad) in ((i, down), (j, across)):
-            start = index * stride - pad
-            cuts.append(slice(max(start, 0), min(start + kernel, size)))
-            divisor *= min(start + kernel, size + pad) - start
-        window = x[(..., *cuts)]
-        if window.size and method == "AVE":
-            top[..., i, j] = window.sum((2, 3)) / divisor
-            diff[(..., *cuts)] += top_diff[..., i, j, None, None] / divisor
-        elif window.size:
-            top[..., i, j] = window.max((2, 3))
-            h, w = divmod(window.reshape(*x.shape[:2], -1).argmax(2), window.shape[3])
-            h, w = h + cuts[0].start, w + cuts[1].start
-            mask[..., i, j] = h * x.shape[3] + w
-            diff[(*np.indices(x.shape[:2]), h, w)] += top_diff[..., i, j]
+    x, window = x.astype(float), reference.Window(reference.Axis(*down), reference.Axis(*across))
+    if method == "MAX":
+        reference.max_pool_forward(x, top, mask, window)
+        reference.max_pool_backward(top_diff, mask, diff)
+    else:
+        reference.ave_pool_forward(x, top, window)
+        reference.ave_pool_backward(top_diff, diff, window)
     return top, mask, diff
 
 
@@ -42,7 +37,7 @@ def reference(method, x, top_diff, down, across):
 @example(2, 3, (7, 7, 1, 0), (7, 7, 1, 0), 3)
 @example(1, 2, (3, 3, 1, 0), (150, 90, 2, 80), 2)
 @example(1, 2, (5, 1, 1000, 0), (5, 2, 2**31 + 5, 0), 2)
-def test_pooling_matches_numpy(method, batch, channels, down, across, count):
+def test_pooling_matches_the_reference(method, batch, channels, down, across, count):
     assume(all(pad < kernel <= size + 2 * pad for size, kernel, _, pad in (down, across)))
     fields = " ".join(
         f"kernel_{name}: {axis[1]} stride_{name}: {axis[2]} pad_{name}: {axis[3]}"
@@ -51,7 +46,7 @@ def test_pooling_matches_numpy(method, batch, channels, down, across, count):
     x = np.round(2 * normal((batch, channels, down[0], across[0])))  # with ties
     text = f'type: "Pooling" pooling_param {{ pool: {method} {fields} }}'
     trial = Trial(text, [x], count, tops=2 if method == "MAX" else 1)
-    top, mask, diff = reference(method, x, trial.top_diff, down, across)
+    top, mask, diff = by_the_loops(method, x, trial.top_diff, down, across)
     close(trial.top, top)
     close(trial.diff, diff)
     if method == "MAX":
@@ -70,3 +65,10 @@ def test_an_absurdly_large_window_is_refused():
     text = 'type: "Pooling" pooling_param { kernel_size: 4000000000 pad: 2000000000 stride: 2 }'
     with pytest.raises(NetbrewError, match="kernel"):
         Trial(text, [normal((1, 1, 4, 4))], 1)
+
+
+def test_the_tour_quotes_the_reference():
+    tour = (Path(__file__).parents[3] / "docs" / "tour.md").read_text("utf-8")
+    forward, backward = re.findall(r"^```py\n(.*?)^```", tour, re.S | re.M)
+    assert inspect.getsource(reference.max_pool_forward).endswith(indent(forward, "    "))
+    assert inspect.getsource(reference.max_pool_backward).endswith(indent(backward, "    "))

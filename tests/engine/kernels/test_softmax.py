@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from netbrew.errors import NetbrewError
+from netbrew.kernels import reference
 from tests.engine.kernels.helpers import Trial, close, normal, shapes, thread_counts
 
 
 def softmax(x):
-    powers = np.exp(x.astype(float) - x.max(1, keepdims=True))
-    return powers / powers.sum(1, keepdims=True)
+    return np.apply_along_axis(reference.softmax, 1, x.astype(float))
 
 
 def labels_for(shape):
@@ -32,8 +32,11 @@ def test_softmax_with_loss(shape, mode, count):
     trial = Trial(text, [x, labels], count)
     truth = np.indices(shape)[1] == labels
     divisor = {"VALID": truth.sum() or 1, "FULL": labels.size, "BATCH_SIZE": shape[0]}.get(mode, 1)
-    close(trial.top, -np.log(softmax(x)[truth]).sum() / divisor)
-    close(trial.diff, (softmax(x) - truth) * (labels >= 0) * trial.top_diff / divisor)
+    rows = np.moveaxis(x, 1, -1).reshape(-1, shape[1]).astype(float)
+    label, diff = labels.reshape(-1), np.zeros(rows.shape)
+    close(trial.top, reference.softmax_loss_forward(rows, label, divisor, ignore_label=-1))
+    reference.softmax_loss_backward(trial.top_diff.item(), rows, label, diff, divisor, -1)
+    close(np.moveaxis(trial.diff, 1, -1).reshape(rows.shape), diff)
 
 
 def test_the_loss_is_capped_and_nan_is_not_hidden():

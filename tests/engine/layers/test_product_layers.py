@@ -10,7 +10,7 @@ from netbrew.layers.base import LayerContext
 from netbrew.layers.convolution import Convolution, Deconvolution
 from netbrew.layers.inner_product import InnerProduct
 from netbrew.proto.caffe_pb2 import LayerParameter
-from tests.engine.kernels.products.reference import convolve, geometry_of
+from tests.engine.kernels.products.oracle import convolve, geometry_of
 
 CONVOLUTION = "convolution_param { num_output: 6 kernel_size: 3 stride: 2 pad: 1 group: 2 }"
 LAYERS = [

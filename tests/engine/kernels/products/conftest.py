@@ -3,7 +3,7 @@ import pytest
 
 from netbrew.jit import set_threads
 from netbrew.kernels.products import machine
-from tests.engine.kernels.products.reference import assert_fence_whole, fenced
+from tests.engine.kernels.products.oracle import assert_fence_whole, fenced
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ from netbrew.kernels.products import convolution, machine, planning, schedule
 from netbrew.kernels.products.direct import Direct, Trimmed
 from netbrew.kernels.products.sweep import Sweep
 from netbrew.kernels.products.winograd import Winograd
-from tests.engine.kernels.products.reference import (
+from tests.engine.kernels.products.oracle import (
     assert_matches,
     convolve,
     fenced,

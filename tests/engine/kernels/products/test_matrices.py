@@ -3,7 +3,7 @@ import pytest
 
 from netbrew.jit import set_threads
 from netbrew.kernels.products.matrices import add_channel_sums, matmul
-from tests.engine.kernels.products.reference import assert_matches, fenced
+from tests.engine.kernels.products.oracle import assert_matches, fenced
 
 
 def any_size(rng):

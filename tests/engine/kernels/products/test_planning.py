@@ -14,7 +14,7 @@ from netbrew.kernels.products.direct import Direct, Trimmed
 from netbrew.kernels.products.steps import PRIMITIVES
 from netbrew.kernels.products.sweep import Sweep
 from netbrew.kernels.products.winograd import Winograd
-from tests.engine.kernels.products.reference import geometry_of, shapes_of
+from tests.engine.kernels.products.oracle import geometry_of, shapes_of
 
 METHODS = {
     "direct": geometry_of(5, 3, 20, (13, 13), 5, stride=2),
