@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QStackedLayout, QVBoxLayou
 
 from netbrew.inspection.capture import Capture, LayerCapture, Side
 from netbrew.inspection.summary import Index
+from netbrew.layers.registry import traits
 from netbrew_app.inspector.array_pane import ArrayPane, Shown
 from netbrew_app.inspector.pooling_view import PoolingView
 from netbrew_app.inspector.sample_strip import index_box
@@ -25,9 +26,6 @@ from netbrew_app.inspector.subjects import (
     subjects_of,
 )
 from netbrew_app.widgets.buttons import Segmented
-
-# On a made-up input, their weights say more than their outputs.
-_WEIGHTS_FIRST = ("Convolution", "Deconvolution", "InnerProduct")
 
 
 class LayerView(QWidget):
@@ -102,7 +100,8 @@ class LayerView(QWidget):
         self._capture, self.layer, self._sample = capture, layer, sample
         subjects = subjects_of(layer)
         wanted = self._wanted
-        if wanted is None and capture.moment.made_up and layer.info.type in _WEIGHTS_FIRST:
+        # On a made-up input, such a layer's weights say more than its outputs.
+        if wanted is None and capture.moment.made_up and traits(layer.info.type).is_linear:
             wanted = Subject("param")
         self.subject = wanted if wanted in subjects else next(iter(subjects), self.subject)
         if subjects != self._subjects:

@@ -9,12 +9,6 @@ from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew_app.shell.workspace import Workspace
 
 
-def is_frozen(report: LayerReport) -> bool:
-    if report.param.type == "BatchNorm":  # whose statistics move without the solver
-        return report.param.batch_norm_param.use_global_stats
-    return bool(report.learnables) and not any(map(report.learns, range(len(report.learnables))))
-
-
 class Freezer:
     """Remembers the multipliers that it zeroes, so that unfreezing puts them back."""
 
@@ -27,7 +21,7 @@ class Freezer:
         wanted = set(layers) - {None}
         reports = self._workspace.analysis_of(TRAIN).layers if wanted else []
         with_weights = (r for r in reports if r.definition.index in wanted and r.learnables)
-        return [report for report in with_weights if is_frozen(report) != frozen]
+        return [report for report in with_weights if report.is_frozen != frozen]
 
     def set_frozen(self, layers: Iterable[int | None], frozen: bool) -> None:
         reports = self.candidates(layers, frozen)
@@ -41,8 +35,8 @@ class Freezer:
 
     def _change(self, report: LayerReport, frozen: bool) -> None:
         net, layer = self._workspace.net, report.definition.index
-        if report.param.type == "BatchNorm":
-            net.set_field(layer, "batch_norm_param.use_global_stats", frozen or None)
+        if report.layer is not None and report.layer.freeze_field:
+            net.set_field(layer, report.layer.freeze_field, frozen or None)
             return
         for index in range(len(report.learnables)):
             key = report.name, index

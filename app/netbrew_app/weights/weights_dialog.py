@@ -19,7 +19,6 @@ from netbrew.blob import Shape, format_shape
 from netbrew.net.weights import WeightReport
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew_app.weights.fine_tuning import FineTuning, Loaded
-from netbrew_app.weights.freezing import is_frozen
 from netbrew_app.widgets.labels import plain_label, plain_tooltip, set_role
 from netbrew_app.widgets.theme import theme
 
@@ -116,7 +115,7 @@ class WeightsDialog(QDialog):
             else:
                 verdict, role = "Start afresh", "warning"
             if layer.learnables:
-                yield layer.name, verdict, role, shapes, layer.definition.index, is_frozen(layer)
+                yield layer.name, verdict, role, shapes, layer.definition.index, layer.is_frozen
         for stored in loaded.layers:
             if stored.name in report.unused:
                 shapes = _listed(blob.values.shape for blob in stored.blobs.values())

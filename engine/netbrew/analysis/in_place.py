@@ -3,10 +3,6 @@
 from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.errors import FieldChange, Fix
 
-# Caffe's versions of these copy what their backward pass needs before it can be overwritten.
-_KEEP_A_COPY = {"BatchNorm", "Scale", "PReLU"}
-# These leave a ReLU's output positive wherever any gradient comes back through them.
-_HARMLESS_AFTER_RELU = {"Dropout", "ReLU"}
 _MOST_FIXES = 10  # each searches the whole net; more are offered as these are applied
 
 
@@ -42,11 +38,12 @@ def _fault(report: LayerReport, analysis: NetAnalysis) -> str | None:
 
 
 def _caffe_needs_output(producer: LayerReport, overwriter: LayerReport) -> bool:
-    layer, kind = producer.layer, producer.param.type
-    if layer is None or kind in _KEEP_A_COPY:
+    layer = producer.layer
+    if layer is None or layer.caffe_keeps_copy:
         return False
-    if kind == "ReLU":  # Caffe's reads its bottom, which is its top only in place
-        return producer.is_in_place() and overwriter.param.type not in _HARMLESS_AFTER_RELU
+    if producer.is_a("ReLU"):  # Caffe's reads its bottom, which is its top only in place
+        # These leave its output positive wherever any gradient comes back through them.
+        return producer.is_in_place() and not overwriter.is_a("Dropout", "ReLU")
     return layer.backward_reads_top or (producer.is_in_place() and layer.backward_reads_bottom)
 
 

@@ -8,16 +8,9 @@ from numpy.typing import NDArray
 from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.errors import FieldChange, Fix
 from netbrew.layers.data.base import DataLayer
+from netbrew.layers.data.images import ImageLayer
+from netbrew.layers.labels import ignored_by
 from netbrew.proto.caffe_pb2 import TRAIN
-
-_CLASSIFIERS = {
-    "SoftmaxWithLoss",
-    "MultinomialLogisticLoss",
-    "HingeLoss",
-    "InfogainLoss",
-    "Accuracy",
-}
-_YES_OR_NO = "SigmoidCrossEntropyLoss"
 
 
 def check_labels(analysis: NetAnalysis) -> None:
@@ -26,9 +19,10 @@ def check_labels(analysis: NetAnalysis) -> None:
     for report in analysis.layers:
         if report.layer is None:
             continue
-        if report.param.type in ("Data", "ImageData"):
+        if isinstance(report.layer, ImageLayer):
             _check_top_order(report)
-        if report.param.type not in (*_CLASSIFIERS, _YES_OR_NO):
+        is_yes_or_no = report.layer.takes_targets and report.layer.applies == "Sigmoid"
+        if not (report.layer.takes_class_labels or is_yes_or_no):
             continue
         _check_bottom_order(report, analysis)
         scores, source = report.bottom_shapes[0], report.sources[1]
@@ -42,13 +36,11 @@ def check_labels(analysis: NetAnalysis) -> None:
         if survey is None or survey.labels is None or not survey.finite:
             continue
         labels = survey.labels
-        param = report.param
-        ignoring = param.accuracy_param if param.type == "Accuracy" else param.loss_param
-        if ignoring.HasField("ignore_label"):
-            labels = labels[labels != ignoring.ignore_label]
+        if (ignored := ignored_by(report.layer)) is not None:
+            labels = labels[labels != ignored]
         if not labels.size:
             continue
-        if report.param.type == _YES_OR_NO:
+        if is_yes_or_no:
             _check_targets(report, data, labels)
         else:
             _check_classes(report, data, labels, survey.complete and report.layer.phase == TRAIN)
@@ -71,7 +63,7 @@ def _check_bottom_order(report: LayerReport, analysis: NetAnalysis) -> None:
     first, second = analysis.producer(report, 0), analysis.producer(report, 1)
     if first is None or second is None or first.sources or first.learnables:
         return
-    if second.learnables or second.param.type in ("Softmax", "Sigmoid"):
+    if second.learnables or second.is_a("Softmax", "Sigmoid"):
         bottoms = list(report.param.bottom)
         # Any shapes that do not fit follow from this.
         misfits = [each for each in report.problems if each.severity == "error"]
@@ -95,8 +87,8 @@ def _check_targets(report: LayerReport, data: DataLayer, labels: NDArray[Any]) -
         report.complain(
             "warning",
             f"{data.source_path} has labels from {labels.min():g} to {labels.max():g}, and "
-            f"{_YES_OR_NO} takes targets from 0 to 1. Write no as 0 and yes as 1, or for more "
-            "classes use SoftmaxWithLoss.",
+            f"{report.param.type} takes targets from 0 to 1. Write no as 0 and yes as 1, or for "
+            "more classes use SoftmaxWithLoss.",
             "bottom[1]",
         )
 
@@ -154,7 +146,7 @@ def _compare(
 
 
 def _set_outputs(scorer: LayerReport | None, count: int) -> Fix | None:
-    if not 0 < count < 2**31 or scorer is None or scorer.param.type != "InnerProduct":
+    if not 0 < count < 2**31 or scorer is None or not scorer.traits.outputs_field:
         return None
-    change = FieldChange(scorer.definition.index, "inner_product_param.num_output", count)
+    change = FieldChange(scorer.definition.index, scorer.traits.outputs_field, count)
     return Fix(f'Give "{scorer.name}" {count} outputs', (change,))

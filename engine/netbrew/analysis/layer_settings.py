@@ -26,7 +26,7 @@ def _check_finite(report: LayerReport, field: str, name: str, value: float) -> N
 
 def _check_ignored_blocks(report: LayerReport) -> None:
     """Such a block is often left from the layer that this one was copied from."""
-    if report.layer is None or report.param.type == "Python":
+    if report.layer is None or report.is_a("Python"):
         return
     read = report.layer.param_fields
     for field, _ in report.param.ListFields():
@@ -38,7 +38,7 @@ def _check_ignored_blocks(report: LayerReport) -> None:
         own = f"Its settings go in {' and '.join(read)}." if read else "It has no settings."
         report.complain(
             # Deploy nets are often made by changing just the type of their loss.
-            "note" if (report.param.type, name) == ("Softmax", "loss_param") else "warning",
+            "note" if report.is_a("Softmax") and name == "loss_param" else "warning",
             f"{report.param.type} ignores {name}. {own} Remove the block, or change the type.",
             name,
             Fix(f"Remove {name}", (FieldChange(None, name, None),)),

@@ -10,14 +10,14 @@ GLOBAL_STATS = "batch_norm_param.use_global_stats"
 
 
 def check_learning(net: NetAnalysis) -> Iterator[Problem]:
-    if any(report.param.type == "Python" for report in net.layers):
+    if any(report.is_a("Python") for report in net.layers):
         return  # such a layer may have weights of its own
     if not net.under_loss:
         yield _no_loss(net)
         return
     trained = [report for report in net.layers if report.position in net.under_loss]
     for report in trained:
-        if report.param.type == "Input":
+        if report.is_a("Input"):
             message = (
                 "An Input layer holds zeros unless a script fills it. To train on a data set, "
                 "use a Data, ImageData or HDF5Data layer."
@@ -132,7 +132,9 @@ def check_test_net(trained: NetAnalysis, tested: NetAnalysis) -> Iterator[Proble
 def compare_phases(trained: NetAnalysis, tested: NetAnalysis) -> Iterator[Problem]:
     """Where the test net would not see the data, or use the weights, as the training net does."""
     learners = {report.name: report for report in reversed(trained.layers) if report.learnables}
-    feeders = {report.param.top[0]: report for report in trained.layers if _is_feeder(report)}
+    data_layers = {
+        report.param.top[0]: report for report in trained.layers if _reads_images(report)
+    }
     for report in tested.layers:
         if report.learnables and (twin := learners.pop(report.name, None)):
             mine, theirs = ([each.shape for each in one.learnables] for one in (report, twin))
@@ -145,13 +147,12 @@ def compare_phases(trained: NetAnalysis, tested: NetAnalysis) -> Iterator[Proble
                         "samples of the same size, and the layer the same settings.",
                     )
                 )
-        if _is_feeder(report) and (twin := feeders.get(report.param.top[0])):
+        if _reads_images(report) and (twin := data_layers.get(report.param.top[0])):
             yield from _compare_preprocessing(twin, report)
 
 
-def _is_feeder(report: LayerReport) -> bool:
-    reads_images = report.layer is not None and "transform_param" in report.layer.param_fields
-    return reads_images and bool(report.param.top)
+def _reads_images(report: LayerReport) -> bool:
+    return report.is_source and "transform_param" in report.traits.param_fields
 
 
 def _compare_preprocessing(trained: LayerReport, tested: LayerReport) -> Iterator[Problem]:

@@ -4,14 +4,8 @@ import itertools
 import math
 
 from netbrew.analysis.report import LayerReport, NetAnalysis, Source
-from netbrew.analysis.wiring import LOSS_OF
 from netbrew.errors import FieldChange, Fix
 
-_BUILT_INTO_LOSS = {loss: activation for activation, loss in LOSS_OF.items()}
-# Their tops are of no use as a net's outputs.
-_ONLY_STEPS = {"ReLU", "PReLU", "ELU", "Dropout", "LRN", "BatchNorm", "Scale"}
-_TAKE_FEATURES = {"Convolution", "Deconvolution", "InnerProduct", "Pooling"}
-_RESCALE = {"BatchNorm", "MVN", "Power", "Scale"}
 _LARGEST_GAIN = 10  # xavier and msra give 1 to 1.4
 
 
@@ -30,14 +24,14 @@ def find_mistakes(analysis: NetAnalysis) -> None:
                 _check_filler(report)
         if report.problems and not report.sources:
             _allow_raw_pixels(report, analysis)
-        if report.param.type == "Convolution":
+        if report.is_a("Convolution"):
             _check_channels_first(report, analysis)
 
 
 def _allow_raw_pixels(report: LayerReport, analysis: NetAnalysis) -> None:
     """A data layer that warns of unscaled pixels cannot see that the next layer scales them."""
     readers = analysis.readers.get(Source(report.position, 0))
-    if readers and all(each.param.type in _RESCALE for each in readers):
+    if readers and all(each.traits.rescales_input for each in readers):
         report.problems = [
             problem
             for problem in report.problems
@@ -93,7 +87,7 @@ def _check_filler(report: LayerReport) -> None:
 
 def _check_filler_size(report: LayerReport, analysis: NetAnalysis) -> None:
     """A gaussian filler's std is 1 unless given, and a uniform one's range 0 to 1."""
-    if report.param.type not in ("Convolution", "InnerProduct") or not report.learnables:
+    if not report.is_a("Convolution", "InnerProduct") or not report.learnables:
         return
     filler, shape = report.learnables[0].filler, report.learnables[0].shape
     if filler.type == "gaussian" and filler.sparse < 0:
@@ -105,7 +99,7 @@ def _check_filler_size(report: LayerReport, analysis: NetAnalysis) -> None:
     inputs = shape[0] if report.param.inner_product_param.transpose else math.prod(shape[1:])
     gain, field = size * math.sqrt(inputs), _weight_filler_field(report)
     readers = analysis.readers.get(Source(report.position, 0), ())
-    normalized = any(each.param.type in ("BatchNorm", "MVN") for each in readers)
+    normalized = any(each.traits.normalizes for each in readers)
     if field and _LARGEST_GAIN <= gain < math.inf and not (normalized or report.param.blobs):
         report.complain(
             "warning",
@@ -124,9 +118,10 @@ def _use_xavier(field: str) -> Fix:
 def _check_bypassed(source: Source, analysis: NetAnalysis) -> None:
     """An activation that got a top of its own, while the next layer kept the old bottom."""
     for step, reader in itertools.pairwise(analysis.readers[source]):
-        if step.layer is None or step.param.type not in _ONLY_STEPS or any(step.loss_weights):
+        if step.layer is None or not step.layer.is_intermediate or any(step.loss_weights):
             continue
-        if reader.param.type in _TAKE_FEATURES and Source(step.position, 0) not in analysis.readers:
+        takes_features = reader.traits.is_linear or reader.is_a("Pooling")
+        if takes_features and Source(step.position, 0) not in analysis.readers:
             top, index = step.param.top[0], reader.sources.index(source)
             change = FieldChange(reader.definition.index, f"bottom[{index}]", top)
             step.complain(
@@ -157,7 +152,7 @@ def _check_loss_input(report: LayerReport, analysis: NetAnalysis) -> None:
     kind, producer = report.param.type, analysis.producer(report)
     if producer is None or not producer.param.bottom:
         return
-    if kind == "MultinomialLogisticLoss" and producer.param.type in ("InnerProduct", "Convolution"):
+    if report.is_a("MultinomialLogisticLoss") and producer.traits.is_linear:
         report.complain(
             "warning",
             f'{kind} takes probabilities, and "{producer.name}" gives raw scores. Use '
@@ -165,16 +160,16 @@ def _check_loss_input(report: LayerReport, analysis: NetAnalysis) -> None:
             "bottom[0]",
             Fix("Use SoftmaxWithLoss", (FieldChange(None, "type", "SoftmaxWithLoss"),)),
         )
-    elif kind not in _BUILT_INTO_LOSS:
+    elif not report.traits.applies:
         return
-    elif producer.param.type == "Dropout" and _feeds_only(report, analysis):
+    elif producer.is_a("Dropout") and _feeds_only(report, analysis):
         report.complain(
             "warning",
             f'"{producer.name}" drops class scores at random, the right one too, so the loss '
             "cannot fall far. Move it before the last layer with weights.",
             "bottom[0]",
         )
-    elif producer.param.type == _BUILT_INTO_LOSS[kind]:
+    elif producer.is_a(report.traits.applies):
         scores = producer.param.bottom[0]
         rewire = Fix(f'Read "{scores}"', (FieldChange(None, "bottom[0]", scores),))
         report.complain(
@@ -184,7 +179,7 @@ def _check_loss_input(report: LayerReport, analysis: NetAnalysis) -> None:
             "bottom[0]",
             None if producer.is_in_place() else rewire,
         )
-    elif producer.param.type in ("ReLU", "Sigmoid", "TanH") and _feeds_only(report, analysis):
+    elif producer.is_a("ReLU", "Sigmoid", "TanH") and _feeds_only(report, analysis):
         report.complain(
             "warning",
             f'"{producer.name}" limits the scores before {kind} sees them, so some classes may '

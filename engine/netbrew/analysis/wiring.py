@@ -7,8 +7,6 @@ from netbrew.layers.registry import layer_types
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.values import closest
 
-# Each of these activations is built into a loss.
-LOSS_OF = {"Softmax": "SoftmaxWithLoss", "Sigmoid": "SigmoidCrossEntropyLoss"}
 _MOST_SUGGESTIONS = 20  # each searches the whole net, and a broken file may want thousands
 
 
@@ -76,8 +74,8 @@ def check_counts(report: LayerReport, kind: type[Layer]) -> bool:
     ):
         if not ports.allows(count):
             fits = False
-            if (noun, count) == ("bottom", 2) and param.type in LOSS_OF:
-                cure = f'To compare with a label, use type: "{LOSS_OF[param.type]}".'
+            if (noun, count) == ("bottom", 2) and (loss := _loss_applying(report)):
+                cure = f'To compare with a label, use type: "{loss}".'
             elif count > len(ports.required):
                 cure = f"Remove the extra {noun}s."
             else:
@@ -98,6 +96,13 @@ def check_counts(report: LayerReport, kind: type[Layer]) -> bool:
                 field,
             )
     return fits
+
+
+def _loss_applying(activation: LayerReport) -> str | None:
+    """The plainest type of loss that has this activation built in."""
+    losses = [kind for kind in layer_types().values() if activation.is_a(kind.applies)]
+    plain = (kind.type for kind in losses if not kind.bottom_ports.optional)
+    return min(plain, key=len, default=None)
 
 
 def _creates(report: LayerReport, name: str) -> bool:

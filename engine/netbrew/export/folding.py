@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from netbrew.export.graph import ExportNet, Step
 from netbrew.layers.batch_norm import BatchNorm
 from netbrew.layers.convolution import Convolution, Deconvolution
+from netbrew.layers.registry import is_a
 from netbrew.layers.scale import Bias, Scale
 from netbrew.proto.caffe_pb2 import LayerParameter
 
@@ -53,7 +54,7 @@ def _can_absorb(model: ExportNet, step: Step) -> bool:
     if isinstance(layer, Convolution | Deconvolution):
         has_channels = layer.sliding(step.shapes[0]).axis == 1 if step.shapes else False
     else:
-        has_channels = step.param.type == "InnerProduct" and len(step.tops[0].shape) == 2
+        has_channels = step.report.is_a("InnerProduct") and len(step.tops[0].shape) == 2
     names = {spec.name for spec in step.param.param if spec.name}
     is_shared = bool(names) and any(
         spec.name in names
@@ -85,7 +86,7 @@ def _absorbing(original: LayerParameter, last: Step) -> LayerParameter:
     param = LayerParameter()
     param.CopyFrom(original)
     param.top[0] = last.param.top[0]
-    is_product = param.type == "InnerProduct"
+    is_product = is_a(param.type, "InnerProduct")
     (param.inner_product_param if is_product else param.convolution_param).ClearField("bias_term")
     return param
 
@@ -96,10 +97,10 @@ def _folded_weights(head: Step, chain: list[Step]) -> list[_Doubles]:
     factor, bias = np.ones(channels), rest[0] if rest else np.zeros(channels)
     for scale, shift in filter(None, map(_channel_map, chain)):
         factor, bias = factor * scale, bias * scale + shift
-    if head.param.type == "Deconvolution":  # its weights are inputs × outputs of a group
+    if head.report.is_a("Deconvolution"):  # its weights are inputs × outputs of a group
         groups = head.param.convolution_param.group
         grouped = weights.reshape(groups, len(weights) // groups, channels // groups, -1)
         return [(grouped * factor.reshape(groups, 1, -1, 1)).reshape(weights.shape), bias]
-    if head.param.type == "InnerProduct" and head.param.inner_product_param.transpose:
+    if head.report.is_a("InnerProduct") and head.param.inner_product_param.transpose:
         return [weights * factor, bias]
     return [weights * factor.reshape(-1, *[1] * (weights.ndim - 1)), bias]

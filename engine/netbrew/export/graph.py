@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -16,6 +16,7 @@ from netbrew.blob import Floats, Shape
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.base import Layer
 from netbrew.layers.recurrent import Recurrent
+from netbrew.layers.registry import inherited
 from netbrew.model.deploy_net import DeployNet
 from netbrew.model.model import Model
 from netbrew.model.runner import Runner
@@ -25,6 +26,7 @@ from netbrew.proto.caffe_pb2 import TEST, FillerParameter, LayerParameter
 FREE = -1  # in a shape: a size that follows the batch
 
 _L = TypeVar("_L", bound=Layer)
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,11 @@ class Step:
     def layer(self, kind: type[_L]) -> _L:
         assert isinstance(self.report.layer, kind)
         return self.report.layer
+
+    def translation(self, table: Mapping[str, _T]) -> _T:
+        found = inherited(table, self.report.traits)
+        assert found is not None, "require_types has refused the others"
+        return found
 
     def refusal(self, message: str) -> NetbrewError:
         return NetbrewError(self.report.place(Problem("error", message)))
@@ -113,7 +120,7 @@ class ExportNet:
 
     @property
     def inputs(self) -> list[Value]:
-        return [top for step in self.steps if step.param.type == "Input" for top in step.tops]
+        return [top for step in self.steps if step.report.is_a("Input") for top in step.tops]
 
     @property
     def outputs(self) -> list[Value]:
@@ -163,13 +170,12 @@ class ExportNet:
             tops = [Source(report.position, top) for top in range(len(report.param.top))]
             if not report.learnables and (later := [limits[t] for t in tops if t in limits]):
                 limits.update(dict.fromkeys(report.sources, min(later)))
-            match report.param.type:
-                case "Embed":
-                    limits[report.sources[0]] = report.param.embed_param.input_dim
-                case "BatchReindex":
-                    limits[report.sources[1]] = (report.bottom_shapes[0] or (1,))[0]
-                case "LSTM" | "RNN":
-                    limits[report.sources[1]] = 2
+            if report.is_a("Embed"):
+                limits[report.sources[0]] = report.param.embed_param.input_dim
+            elif report.is_a("BatchReindex"):
+                limits[report.sources[1]] = (report.bottom_shapes[0] or (1,))[0]
+            elif isinstance(report.layer, Recurrent):
+                limits[report.sources[1]] = 2
         return {value.blob: limits[value.source] for value in self.inputs if value.source in limits}
 
     def _with_larger_batch(self) -> NetAnalysis:
@@ -193,7 +199,7 @@ class ExportNet:
             yield {first: 0}
 
 
-def require_types(deploy: DeployNet, known: Collection[str], target: str) -> None:
+def require_types(deploy: DeployNet, known: Mapping[str, object], target: str) -> None:
     """Refuses, all at once, each layer that a format has no translation for."""
     problems = [
         report.place(
@@ -205,7 +211,7 @@ def require_types(deploy: DeployNet, known: Collection[str], target: str) -> Non
             )
         )
         for report in analyse(deploy.definition).layers
-        if report.param.type not in known
+        if inherited(known, report.traits) is None
     ]
     if problems:
         raise NetbrewError(problems)

@@ -19,6 +19,7 @@ from netbrew.inspection.pooling import PoolGeometry
 from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey, NodeInfo, Port, Wiring, feeds_only_indices
 from netbrew.layers.pooling_geometry import pool_axes
+from netbrew.layers.registry import is_a
 from netbrew.net.nodes import Node
 from netbrew.proto.caffe_pb2 import LayerParameter
 from netbrew.solver.solver import Stage, Step
@@ -59,7 +60,7 @@ class LayerCapture:
 
     @property
     def pooling(self) -> PoolGeometry | None:
-        if self.info.type != "Pooling":
+        if not is_a(self.info.type, "Pooling"):
             return None
         return PoolGeometry(pool_axes(self.param.pooling_param, self.bottoms[0].shape))
 

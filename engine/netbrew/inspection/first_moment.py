@@ -14,6 +14,7 @@ from netbrew.inspection.moment import Moment
 from netbrew.inspection.recording import moment_of
 from netbrew.inspection.stand_ins import fed_definition
 from netbrew.inspection.wiring import Port, Wiring, feeds_only_indices, wiring_of
+from netbrew.layers.registry import is_a
 from netbrew.net.net import Net
 from netbrew.prototxt.definition import NetDefinition
 
@@ -37,7 +38,7 @@ def first_moment(
             load_weights(net)
         wiring, made_up = wiring_of(net), False
         for index, info in enumerate(wiring):
-            if info.type in ("Input", "MemoryData"):
+            if is_a(info.type, "Input", "MemoryData"):
                 _make_up(net, wiring, index)
                 made_up = True
             elif info.is_source:

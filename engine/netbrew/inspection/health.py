@@ -12,6 +12,7 @@ import numpy as np
 from netbrew.inspection.recording import Pace
 from netbrew.inspection.summary import Array, thinned
 from netbrew.inspection.wiring import LayerKey, keys_of
+from netbrew.layers.registry import is_a
 from netbrew.net.nodes import Node
 from netbrew.solver.solver import Solver, Stage, Step
 
@@ -89,7 +90,7 @@ class HealthWatcher:
             data = node.top[0].data
             health.activation = root_mean_square(data)
             leaks = layer.layer_param.relu_param.negative_slope
-            if health.type == "ReLU" and not leaks and data.ndim > 1 and data.size:
+            if is_a(health.type, "ReLU") and not leaks and data.ndim > 1 and data.size:
                 health.silent = data.max(axis=0).reshape(data.shape[1], -1).max(axis=1) == 0
                 health.dead = float(health.silent.mean())
         elif step.stage is Stage.BACKWARD and not step.done and not layer.is_loss:

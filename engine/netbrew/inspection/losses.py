@@ -9,10 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from netbrew.inspection.summary import Array
+from netbrew.layers.activations import softmax
+from netbrew.layers.labels import (
+    SMALLEST_FLOAT,
+    SMALLEST_PROBABILITY,
+    ignored_label,
+    normalization,
+    normalizer,
+    not_ignored,
+)
+from netbrew.layers.registry import inherited, is_a, traits
 from netbrew.proto.caffe_pb2 import HingeLossParameter, LayerParameter, LossParameter
-
-_SMALLEST = float(np.finfo(np.float32).tiny)
-_LOG_FLOOR = 1e-20
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +38,11 @@ class LossTerms:
 
 
 def loss_terms(param: LayerParameter, bottoms: Sequence[Array]) -> LossTerms | None:
-    rule = _RULES.get(param.type)
-    if rule is None or (param.type == "InfogainLoss" and len(bottoms) < 3):
+    rule = inherited(_RULES, traits(param.type))
+    if rule is None or (is_a(param.type, "InfogainLoss") and len(bottoms) < 3):
         return None
     with np.errstate(all="ignore"):
         return rule(param, [np.atleast_1d(bottom).astype(np.float64) for bottom in bottoms])
-
-
-def softmax(values: Array, axis: int) -> Array:
-    powers = np.exp(values - values.max(axis, keepdims=True))
-    return np.asarray(powers / powers.sum(axis, keepdims=True))
 
 
 def _classes(scores: Array, axis: int) -> Array:
@@ -50,23 +52,12 @@ def _classes(scores: Array, axis: int) -> Array:
 
 
 def _counted(loss: LossParameter, labels: Array) -> Array:
-    if loss.HasField("ignore_label"):
-        return np.asarray(np.trunc(labels) != loss.ignore_label)
-    return np.ones(labels.shape, np.bool_)
+    return not_ignored(labels, ignored_label(loss))
 
 
 def _divisor(loss: LossParameter, counted: Array, default: int = LossParameter.VALID) -> float:
-    mode = default
-    if loss.HasField("normalization"):
-        mode = loss.normalization
-    elif loss.HasField("normalize"):
-        mode = LossParameter.VALID if loss.normalize else LossParameter.BATCH_SIZE
-    counts: dict[int, int] = {
-        LossParameter.FULL: counted.size,
-        LossParameter.VALID: int(counted.sum()),
-        LossParameter.BATCH_SIZE: len(counted),
-    }
-    return max(counts.get(mode, 1), 1)
+    sizes = len(counted), math.prod(counted.shape[1:]), int(counted.sum())
+    return normalizer(normalization(loss, default), *sizes)
 
 
 def _softmax_loss(param: LayerParameter, bottoms: list[Array]) -> LossTerms:
@@ -74,7 +65,7 @@ def _softmax_loss(param: LayerParameter, bottoms: list[Array]) -> LossTerms:
     labels = bottoms[1].reshape(len(chances), -1)
     counted = _counted(param.loss_param, labels)
     right = np.take_along_axis(chances, (labels * counted).astype(np.intp)[:, None], 1)[:, 0]
-    costs = -np.log(np.maximum(right, _SMALLEST)) * counted
+    costs = -np.log(np.maximum(right, SMALLEST_FLOAT)) * counted
     formula = "−ln p, where p is the softmax of the scores at the right class"
     evidence = np.where(counted, right, 1)
     return LossTerms(formula, costs, _divisor(param.loss_param, counted), evidence, "−ln {}")
@@ -85,7 +76,7 @@ def _infogain(param: LayerParameter, bottoms: list[Array]) -> LossTerms:
     labels = bottoms[1].reshape(len(chances), -1)
     counted = _counted(param.loss_param, labels)
     gains = bottoms[2].reshape(chances.shape[1], -1)[(labels * counted).astype(np.intp)]
-    logs = np.log(np.maximum(chances, _LOG_FLOOR)).transpose(0, 2, 1)
+    logs = np.log(np.maximum(chances, SMALLEST_PROBABILITY)).transpose(0, 2, 1)
     costs = -(gains * logs).sum(2) * counted
     return LossTerms("−Σ H[label, k] · ln p[k]", costs, _divisor(param.loss_param, counted))
 
@@ -93,7 +84,7 @@ def _infogain(param: LayerParameter, bottoms: list[Array]) -> LossTerms:
 def _multinomial(param: LayerParameter, bottoms: list[Array]) -> LossTerms:
     chances = bottoms[0].reshape(len(bottoms[0]), -1)
     right = np.take_along_axis(chances, bottoms[1].reshape(-1, 1).astype(np.intp), 1)
-    costs = -np.log(np.maximum(right, _LOG_FLOOR))
+    costs = -np.log(np.maximum(right, SMALLEST_PROBABILITY))
     formula = "−ln p, where p is the probability of the right class"
     return LossTerms(formula, costs, len(chances), right, "−ln {}")
 
@@ -115,9 +106,9 @@ def _hinge(param: LayerParameter, bottoms: list[Array]) -> LossTerms:
     scores = bottoms[0].reshape(len(bottoms[0]), -1)
     right = np.arange(scores.shape[1]) == np.trunc(bottoms[1].reshape(-1, 1))
     margins = np.maximum(0, 1 - np.where(right, scores, -scores))
-    squared = param.hinge_loss_param.norm == HingeLossParameter.L2
-    formula = f"max(0, 1 − s · x){'²' * squared}, where s is 1 for the right class and otherwise −1"
-    return LossTerms(formula, margins ** (1 + squared), len(scores))
+    power, mark = (2, "²") if param.hinge_loss_param.norm == HingeLossParameter.L2 else (1, "")
+    formula = f"max(0, 1 − s · x){mark}, where s is 1 for the right class and otherwise −1"
+    return LossTerms(formula, margins**power, len(scores))
 
 
 def _contrastive(param: LayerParameter, bottoms: list[Array]) -> LossTerms:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from netbrew.blob import Shape
 from netbrew.inspection.moment import Blueprint
+from netbrew.layers.registry import is_a, is_source
 from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, NetState
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 from netbrew.prototxt.phases import is_included
@@ -36,10 +37,10 @@ def fed_definition(blueprint: Blueprint, shapes: Mapping[str, Shape]) -> NetDefi
 
 def _stand_in(param: LayerParameter, shapes: Mapping[str, Shape]) -> LayerParameter | None:
     """The layer without its phase rules, and reading and writing no file."""
-    if param.top and not param.bottom and param.type != "Parameter":
+    if is_source(param):
         tops = [top for top in param.top if top in shapes]
         return _input(param.name, tops, shapes) if tops else None
-    if param.type == "HDF5Output":
+    if is_a(param.type, "HDF5Output"):
         return LayerParameter(name=param.name, type="Silence", bottom=param.bottom)
     copy = LayerParameter()
     copy.CopyFrom(param)

@@ -11,8 +11,8 @@ from netbrew.blob import Shape
 from netbrew.inspection.pooling import Box
 from netbrew.inspection.summary import Index
 from netbrew.layers.base import Window
+from netbrew.layers.registry import is_a, is_source
 from netbrew.net.net import Net
-from netbrew.net.nodes import Node
 
 
 class LayerKey(NamedTuple):
@@ -53,11 +53,6 @@ def keys_of(names: list[str]) -> list[LayerKey]:
     return keys
 
 
-def is_source(node: Node) -> bool:
-    """Whether its tops come from outside the net."""
-    return bool(node.top) and not node.bottom and not node.layer.blobs
-
-
 def wiring_of(net: Net) -> Wiring:
     writers: dict[int, Port] = {}
     infos = []
@@ -69,7 +64,7 @@ def wiring_of(net: Net) -> Wiring:
                 key,
                 node.layer.layer_param.type,
                 node.definition is None,
-                is_source(node),
+                is_source(node.layer.layer_param),
                 node.need_backward,
                 tuple(writers[id(blob)] for blob in node.bottom),
                 tuple(map(node.layer.differentiable, range(len(node.bottom)))),
@@ -136,7 +131,7 @@ def _seen(info: NodeInfo, box: Box | None, top: Shape, below: Shape, *, first: b
         return None
     if not info.windows:
         return box if below[-2:] == top[-2:] else None
-    if len(info.windows) < 2 or (not first and info.type == "Crop"):
+    if len(info.windows) < 2 or (not first and is_a(info.type, "Crop")):
         return None if first else Box(range(0), range(0))
     rows, columns = map(_widened, (box.rows, box.columns), info.windows[-2:])
     return Box(rows, columns).clipped(below[-2], below[-1]) if box.area else box

@@ -9,13 +9,13 @@ from google.protobuf.message import DecodeError
 from netbrew.blob import Floats, Shape, to_array
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers import labels
+from netbrew.layers.activations import softmax
 from netbrew.layers.base import Blobs, Ports, Shapes
 from netbrew.layers.losses import Loss, batch_size
 from netbrew.layers.rules import around, axis_index, describe_bottom, require_axes
 from netbrew.proto.caffe_pb2 import BlobProto, HingeLossParameter
 from netbrew.util import files
 
-_SMALLEST_PROBABILITY = 1e-20
 _LARGEST_FILE = 2**31 - 1
 
 
@@ -73,7 +73,7 @@ class MultinomialLogisticLoss(_OneLabelEach):
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         values, truth = self._scores_and_truth(bottom)
-        probabilities = np.maximum(values, _SMALLEST_PROBABILITY)
+        probabilities = np.maximum(values, labels.SMALLEST_PROBABILITY)
         loss = -np.log(probabilities[truth]).sum()
         self._keep(loss, np.where(truth, -1 / probabilities, 0), bottom, top)
 
@@ -147,10 +147,10 @@ class InfogainLoss(Loss):
         mode = labels.normalization(param)
         divisor = labels.normalizer(mode, outer, inner, int(counted.sum()))
         self._gains = (matrix[truth] * counted[..., None]).swapaxes(1, 2) / divisor
-        scores = bottom[0].data.reshape(self._sizes)
-        self._prob = np.exp(scores - scores.max(axis=1, keepdims=True))
-        self._prob /= self._prob.sum(axis=1, keepdims=True)
-        top[0].data = -(self._gains * np.log(np.maximum(self._prob, _SMALLEST_PROBABILITY))).sum()
+        self._prob = softmax(bottom[0].data.reshape(self._sizes))
+        top[0].data = -(
+            self._gains * np.log(np.maximum(self._prob, labels.SMALLEST_PROBABILITY))
+        ).sum()
         if len(top) > 1:
             top[1].data = self._prob.reshape(top[1].shape)
 

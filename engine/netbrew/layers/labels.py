@@ -14,6 +14,7 @@ Flags = NDArray[np.bool_]
 
 # Probabilities are raised to this before their logarithm, which caps a loss at 87.3365.
 SMALLEST_FLOAT = float(np.finfo(np.float32).tiny)
+SMALLEST_PROBABILITY = 1e-20  # the same, in the losses other than SoftmaxWithLoss
 
 
 def ignored_label(param: LossParameter | AccuracyParameter) -> int | None:

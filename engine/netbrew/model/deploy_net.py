@@ -11,19 +11,12 @@ from netbrew.blob import Shape
 from netbrew.data.preprocessing import PREPROCESSING_FILE, Preprocessing
 from netbrew.data.text_files import class_names_beside
 from netbrew.errors import NetbrewError, errors_among
-from netbrew.layers.base import Category
+from netbrew.layers.base import Category, Ports
 from netbrew.layers.data.base import DataLayer
-from netbrew.layers.registry import layer_types
+from netbrew.layers.registry import is_a, is_source, layer_types, traits
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, LayerParameter, NetParameter
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 
-# What a loss does to its scores before it compares them.
-_LAST_STEPS = {
-    "SoftmaxWithLoss": "Softmax",
-    "InfogainLoss": "Softmax",
-    "SigmoidCrossEntropyLoss": "Sigmoid",
-}
-_SINKS = ("Silence", "HDF5Output")
 _TRAINING_FIELDS = ("include", "exclude", "loss_weight", "propagate_down", "blobs", "phase")
 
 
@@ -61,14 +54,14 @@ class DeployNet:
 
 
 def deploy_net(net: NetDefinition, *, sample_shape: Shape | None = None) -> DeployNet:
-    """The TEST net up to what its losses judge, for one sample where its layers allow that.
+    """The TEST net up to what its losses compare, for one sample where its layers allow that.
 
     A net that already is a deploy net stays as it is.
     """
     if sample_shape is not None:
         net = replace(net, layers=tuple(_readable(each, sample_shape) for each in net.layers))
     analysis = analyse(net, TEST, sample_shape=sample_shape)
-    if errors_among(analysis.problems) and not any(map(_is_source, analysis.layers)):
+    if errors_among(analysis.problems) and not any(map(_becomes_input, analysis.layers)):
         analysis = analyse(net, TRAIN, sample_shape=sample_shape)  # it has data for training only
     if errors := errors_among(analysis.net_problems):
         raise NetbrewError(errors)
@@ -84,7 +77,7 @@ def deploy_net(net: NetDefinition, *, sample_shape: Shape | None = None) -> Depl
 def _readable(layer: LayerDefinition, sample_shape: Shape) -> LayerDefinition:
     """An Input in place of a data layer that is written in Python, or comes from a fork."""
     old = layer.param
-    if old.bottom or not old.top or (old.type in layer_types() and old.type != "Python"):
+    if not is_source(old) or (old.type in layer_types() and not is_a(old.type, "Python")):
         return layer
     param = LayerParameter(
         name=old.name, type="Input", top=old.top[:1], include=old.include, exclude=old.exclude
@@ -93,68 +86,66 @@ def _readable(layer: LayerDefinition, sample_shape: Shape) -> LayerDefinition:
     return replace(layer, param=param, foreign_fields=())
 
 
-def _is_source(report: LayerReport) -> bool:
-    return not report.param.bottom and (
-        report.layer is None or report.layer.category is Category.DATA
-    )
+def _becomes_input(report: LayerReport) -> bool:
+    """A source written in Python stays, since only its code knows its shapes."""
+    return report.is_source and not report.is_a("Python")
 
 
-def _is_judge(report: LayerReport) -> bool:
+def _is_loss_layer(report: LayerReport) -> bool:
     return report.layer is not None and report.layer.category is Category.LOSS
 
 
 def _predictions(analysis: NetAnalysis) -> tuple[set[Source], list[LayerParameter]]:
     """The blobs to keep, and the new layers that turn scores among them into probabilities."""
-    judges = [report for report in analysis.layers if _is_judge(report)]
-    computed = _computed(analysis, judges)
+    loss_layers = [report for report in analysis.layers if _is_loss_layer(report)]
+    computed = _computed(analysis, loss_layers)
     wanted: set[Source] = set()
     for report in analysis.layers:
         if report.position in computed and not any(report.loss_weights):
             tops = (Source(report.position, top) for top in range(len(report.param.top)))
             wanted.update(top for top in tops if top not in analysis.readers)
-        elif report.param.type == "HDF5Output" or (any(report.loss_weights) and not judges):
+        elif report.is_a("HDF5Output") or (any(report.loss_weights) and not loss_layers):
             wanted.update(s for s in report.sources if s is not None and s.position in computed)
     names = {name for report in analysis.layers for name in (report.name, *report.param.top)}
     endings: list[LayerParameter] = []
-    for judge in _main_judges(judges):
-        compared = 2 if judge.param.type in ("EuclideanLoss", "ContrastiveLoss") else 1
-        sources = [source for source in judge.sources[:compared] if source is not None]
+    for loss_layer in _main_loss_layers(loss_layers):
+        sources = list(filter(None, loss_layer.sources[: loss_layer.traits.predicted_bottoms]))
         if not sources:
-            raise NetbrewError(errors_among(judge.problems))
+            raise NetbrewError(errors_among(loss_layer.problems))
         scores = [source for source in sources if _learns(analysis, source)] or sources[:1]
         wanted.update(scores)
-        loss = _loss_behind(judge, analysis.net)
-        if step := _LAST_STEPS.get(loss.type):
-            present = [each for each in analysis.readers[scores[0]] if each.param.type == step]
+        loss = _loss_behind(loss_layer, analysis.net)
+        if step := traits(loss.type).applies:
+            present = [each for each in analysis.readers[scores[0]] if each.is_a(step)]
             wanted.update(Source(each.position, 0) for each in present)
             if not present:
                 endings.append(_ending(loss, step, names))
     return wanted, endings
 
 
-def _computed(analysis: NetAnalysis, judges: list[LayerReport]) -> set[int]:
+def _computed(analysis: NetAnalysis, loss_layers: list[LayerReport]) -> set[int]:
     """The layers that work on inputs, not on losses or accuracies."""
-    verdicts = {judge.position for judge in judges}
+    results = {loss_layer.position for loss_layer in loss_layers}
     for report in analysis.layers:
-        if any(source is not None and source.position in verdicts for source in report.sources):
-            verdicts.add(report.position)
+        if any(source is not None and source.position in results for source in report.sources):
+            results.add(report.position)
     return {
         report.position
         for report in analysis.layers
-        if report.position not in verdicts
-        and (report.layer is None or not _is_source(report))
-        and report.param.type not in _SINKS
+        if report.position not in results
+        and (report.layer is None or not _becomes_input(report))
+        and report.traits.top_ports != Ports()
     }
 
 
-def _main_judges(judges: list[LayerReport]) -> list[LayerReport]:
+def _main_loss_layers(loss_layers: list[LayerReport]) -> list[LayerReport]:
     """Of losses that share a type and a target, as GoogLeNet's three do, the heaviest or last."""
-    losses = [judge for judge in judges if judge.param.type != "Accuracy"]
+    losses = [loss_layer for loss_layer in loss_layers if loss_layer.traits.is_loss]
     targets = {loss.sources[1:] for loss in losses}
-    candidates = losses + [each for each in judges if each.sources[1:] not in targets]
-    by_weight = sorted(candidates, key=lambda judge: sum(judge.loss_weights))
-    main = {(judge.param.type, judge.sources[1:]): judge for judge in by_weight}
-    return sorted(main.values(), key=lambda judge: judge.position)
+    candidates = losses + [each for each in loss_layers if each.sources[1:] not in targets]
+    by_weight = sorted(candidates, key=lambda loss_layer: sum(loss_layer.loss_weights))
+    main = {(loss_layer.param.type, loss_layer.sources[1:]): loss_layer for loss_layer in by_weight}
+    return sorted(main.values(), key=lambda loss_layer: loss_layer.position)
 
 
 def _learns(analysis: NetAnalysis, source: Source) -> bool:
@@ -163,12 +154,12 @@ def _learns(analysis: NetAnalysis, source: Source) -> bool:
     return any(r.learnables or (r.sources and None in r.top_shapes) for r in reports)
 
 
-def _loss_behind(judge: LayerReport, net: NetDefinition) -> LayerParameter:
+def _loss_behind(loss_layer: LayerReport, net: NetDefinition) -> LayerParameter:
     """For an Accuracy, the loss that trains the same scores, if only in the TRAIN phase."""
-    scores = judge.param.bottom[:1]
-    params = (layer.param for layer in net.layers if judge.param.type == "Accuracy")
-    losses = (each for each in params if each.type in _LAST_STEPS and each.bottom[:1] == scores)
-    return next(losses, judge.param)
+    scores = loss_layer.param.bottom[:1]
+    params = (layer.param for layer in net.layers if not loss_layer.traits.is_loss)
+    losses = (each for each in params if traits(each.type).applies and each.bottom[:1] == scores)
+    return next(losses, loss_layer.param)
 
 
 def _ending(loss: LayerParameter, step: str, names: set[str]) -> LayerParameter:
@@ -177,7 +168,8 @@ def _ending(loss: LayerParameter, step: str, names: set[str]) -> LayerParameter:
         name = f"{loss.bottom[0]}_{name}"
     names.add(name)
     ending = LayerParameter(name=name, type=step, bottom=loss.bottom[:1], top=[name])
-    axis = (loss.infogain_loss_param if loss.type == "InfogainLoss" else loss.softmax_param).axis
+    blocks = (getattr(loss, name) for name in traits(loss.type).param_fields)
+    axis = next((block.axis for block in blocks if hasattr(block, "axis")), 1)
     if step == "Softmax" and axis != 1:
         ending.softmax_param.axis = axis
     return ending
@@ -201,7 +193,7 @@ def _require_sound(analysis: NetAnalysis, kept: Container[int]) -> None:
         )
     errors = []
     for report in reports:
-        if report.layer is None or not _is_source(report):
+        if report.layer is None or not _becomes_input(report):
             errors += errors_among(report.problems)
         elif None in report.top_shapes:  # the data cannot be read, so its shape is not known
             errors += [replace(problem, severity="error") for problem in report.problems]
@@ -222,7 +214,9 @@ def _assemble(
     inputs: dict[str, Shape] = {}
     unread: dict[str, bool] = {}  # and whether it is wanted
     for report in reports:
-        param = _as_input(report, used, batch) if _is_source(report) else _stripped(report.param)
+        param = (
+            _as_input(report, used, batch) if _becomes_input(report) else _stripped(report.param)
+        )
         if param.type == "Input":
             shapes = (tuple(shape.dim) for shape in param.input_param.shape)
             inputs.update(zip(param.top, shapes, strict=True))
@@ -237,18 +231,18 @@ def _assemble(
         unread[ending.name] = True
     if spare := [name for name, is_wanted in unread.items() if not is_wanted]:
         layers.append(LayerDefinition(LayerParameter(name="unused", type="Silence", bottom=spare)))
-    feeder = next((report.layer for report in reports if _is_source(report)), None)
+    data_layer = next((report.layer for report in reports if _becomes_input(report)), None)
     header = NetParameter(name=analysis.net.header.name or None)
     return DeployNet(
         NetDefinition(header, tuple(layers), analysis.net.path),
         inputs,
         tuple(name for name, is_wanted in unread.items() if is_wanted),
-        feeder if isinstance(feeder, DataLayer) else None,
+        data_layer if isinstance(data_layer, DataLayer) else None,
     )
 
 
 def _as_input(report: LayerReport, used: set[Source], batch: int | None) -> LayerParameter:
-    if report.param.type == "DummyData" and report.position:
+    if report.is_a("DummyData") and report.position:
         return _stripped(report.param)  # constants for the layers that follow, not the net's data
     param = LayerParameter(name=report.name, type="Input")
     for top, (name, shape) in enumerate(zip(report.param.top, report.top_shapes, strict=True)):

@@ -9,6 +9,7 @@ import numpy as np
 
 from netbrew.blob import Floats
 from netbrew.errors import NetbrewError, Problem
+from netbrew.layers.registry import inherited, is_a
 from netbrew.net.net import Net
 from netbrew.net.nodes import Node
 from netbrew.solver.solver import Solver, Stage, Step
@@ -40,7 +41,7 @@ class Sentinel:
 
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
-        self._softmaxes = [n for n in solver.net.nodes if n.layer.type == "SoftmaxWithLoss"]
+        self._softmaxes = [n for n in solver.net.nodes if is_a(n.layer.type, "SoftmaxWithLoss")]
         self._first = math.nan
         self._peak = self._recent = self._rate = 0.0
         self._seen = self._spikes = 0
@@ -125,8 +126,8 @@ class Sentinel:
         node = found.node
         if not node.bottom and not node.layer.blobs:
             cause = "The data itself holds NaN or infinity. Remove or repair those samples."
-        elif node.layer.type in _DOMAINS and not self._grew(node):
-            cause = _DOMAINS[node.layer.type]
+        elif (domain := inherited(_DOMAINS, type(node.layer))) and not self._grew(node):
+            cause = domain
         elif found.stage is Stage.FORWARD and not node.layer.blobs and not self._grew(node):
             cause = "Its inputs are of ordinary size, so check the layer's own settings."
         else:
@@ -211,7 +212,7 @@ def _likely_writer(net: Net, first: Node) -> Node:
     """Layers that work in place share a top, so the first to write it need not be at fault."""
     later = net.nodes[net.nodes.index(first) + 1 :]
     in_place = (n for n in later if n.top and n.top[0] in first.top and n.top[0] in n.bottom)
-    return next((node for node in in_place if node.layer.type in _DOMAINS), first)
+    return next((node for node in in_place if is_a(node.layer.type, *_DOMAINS)), first)
 
 
 def _in_tops(node: Node) -> Finding | None:

@@ -12,11 +12,14 @@ from netbrew.model.deploy_net import deploy_net
 from netbrew.model.model import Model
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import parse_net
-from tests.engine.layers.cases import CASES, seed_weights
+from tests.engine.layers.cases import CASES, UNTRANSLATED, lacking, seed_weights
 from tests.peers import run_script
 
 INFERENCE_CASES = [
-    case for case in CASES if layer_types()[case.type].category is not Category.LOSS and case.tops
+    case
+    for case in CASES
+    if layer_types()[case.type].category is not Category.LOSS and case.tops
+    if case.type not in lacking(UNTRANSLATED)
 ]
 
 TORCH_SCRIPT = """

@@ -6,16 +6,18 @@ import pytest
 from netbrew.export.onnx import layers as onnx_layers
 from netbrew.export.torch import layers as torch_layers
 from netbrew.layers.base import Category
-from netbrew.layers.registry import layer_types
+from netbrew.layers.registry import inherited, layer_types
 from tests.engine.export.helpers import INFERENCE_CASES, run_in_onnx, run_in_torch, sample_of_case
+from tests.engine.layers.cases import UNTRANSLATED, lacking
 from tests.peers import torch_python
 
 
 @pytest.mark.parametrize("translations", [onnx_layers.TRANSLATIONS, torch_layers.TRANSLATIONS])
 def test_every_inference_layer_is_translated(translations):
     apart = (Category.DATA, Category.LOSS)
-    inference = {name for name, kind in layer_types().items() if kind.category not in apart}
-    assert inference - translations.keys() == {"Python"}
+    inference = (kind for kind in layer_types().values() if kind.category not in apart)
+    missing = {kind.type for kind in inference if inherited(translations, kind) is None}
+    assert missing == lacking(UNTRANSLATED), "Translate the type, or add it to LACKING in cases.py"
 
 
 @pytest.mark.parametrize("case", INFERENCE_CASES, ids=str)

@@ -1,3 +1,4 @@
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -5,8 +6,9 @@ import numpy as np
 
 from netbrew.inspection.capture import Request
 from netbrew.inspection.first_moment import first_moment
+from netbrew.inspection.recording import moment_of
 from netbrew.inspection.replay import Replayer
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.wiring import LayerKey, wiring_of
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net, parse_solver
 from netbrew.solver.solver import Solver
@@ -71,6 +73,13 @@ def watch(solver, *watchers):
 
 def captured(moment, layer):
     return Replayer().capture(moment, Request(LayerKey(layer)))
+
+
+def captured_case(case):
+    """The subject of one of the layers' cases, after a pass."""
+    with closing(case.build()) as net:
+        moment = moment_of(net, wiring_of(net), "")
+    return captured(moment, "subject").layer
 
 
 def load_case(name):

@@ -1,22 +1,21 @@
 import numpy as np
 import pytest
 
-from netbrew.inspection.explain import explain
+from netbrew.inspection.explain import explain, is_explained
 from netbrew.inspection.explain.terms import worked
 from netbrew.inspection.first_moment import first_moment
 from netbrew.inspection.summary import index_at
+from netbrew.layers.base import Category
+from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.reading import parse_net
-from tests.engine.inspection.helpers import CASES, LAYERS, NET, captured, load_case
+from tests.engine.inspection.helpers import CASES, LAYERS, NET, captured, captured_case, load_case
+from tests.engine.layers.cases import CASES as LAYER_CASES
+from tests.engine.layers.cases import UNEXPLAINED, lacking
 
-EXPLAINED = """absval batchnorm bias bnll clip contrastiveloss convolution deconvolution dropout
-eltwise elu euclideanloss exp hingeloss infogainloss innerproduct log lrn multinomiallogisticloss
-mvn pooling power prelu reduction relu scale sigmoid sigmoidcrossentropyloss softmax
-softmaxwithloss swish tanh threshold"""
+EXPLAINED = {name.lower() for name in layer_types() if is_explained(name)}
 NAMES = sorted(
-    path.stem
-    for path in CASES.glob("layer-*.prototxt")
-    if path.stem.split("-")[1] in EXPLAINED.split()
+    path.stem for path in CASES.glob("layer-*.prototxt") if path.stem.split("-")[1] in EXPLAINED
 )
 
 
@@ -31,8 +30,23 @@ def assert_terms_add_up(layer):
             assert total == pytest.approx(top.data[index], abs=1e-4 * reach), index
 
 
-def test_every_explained_type_has_a_case():
-    assert {name.split("-")[1] for name in NAMES} == set(EXPLAINED.split())
+def test_every_type_that_computes_is_explained():
+    computing = (name for name, kind in layer_types().items() if kind.category is not Category.DATA)
+    missing = {name for name in computing if not is_explained(name)}
+    assert missing == lacking(UNEXPLAINED), "Explain the type, or add it to LACKING in cases.py"
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        case
+        for case in LAYER_CASES
+        if is_explained(case.type) and not list(CASES.glob(f"layer-{case.type.lower()}[-.]*"))
+    ],
+    ids=str,
+)
+def test_the_terms_add_up_for_types_that_caffe_lacks(case):
+    assert_terms_add_up(captured_case(case))
 
 
 @pytest.mark.parametrize("name", NAMES)

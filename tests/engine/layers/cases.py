@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netbrew.layers.registry import is_a
 from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.reading import parse_net
@@ -79,7 +80,9 @@ def seed_weights(net):
     for layer in net.layers:
         for index, blob in enumerate(layer.blobs):
             values = random.normal(0, 0.5, blob.shape)
-            blob.data[...] = 0.5 + np.abs(values) if layer.type == "BatchNorm" and index else values
+            blob.data[...] = (
+                0.5 + np.abs(values) if is_a(layer.type, "BatchNorm") and index else values
+            )
 
 
 def case(kind, settings, *bottoms, **options):
@@ -93,6 +96,28 @@ def case(kind, settings, *bottoms, **options):
 IMAGE, ROWS, LABELS = (2, 4, 5, 6), (4, 5), Whole((4,), 5)
 SEQUENCE, CONT, STATE = (4, 2, 3), Whole((4, 2), 2), (1, 2, 5)
 NEW = FAULTY = {"like_caffe": False}
+
+# The one list of what a type may lack. Losses and data layers need no translation.
+UNEXPLAINED, UNTRANSLATED = "explanation", "translation"
+LACKING = {
+    "Python": {UNEXPLAINED, UNTRANSLATED},
+    # These only move, pick or count values.
+    **{
+        name: {UNEXPLAINED}
+        for name in (
+            *("Accuracy", "ArgMax", "BatchReindex", "Concat", "Crop", "Embed", "Filter", "Flatten"),
+            *("Im2col", "Parameter", "Reshape", "Silence", "Slice", "Split", "SPP", "Tile"),
+        )
+    },
+    # One value depends on every earlier step.
+    "LSTM": {UNEXPLAINED},
+    "RNN": {UNEXPLAINED},
+}
+
+
+def lacking(what):
+    return {name for name, things in LACKING.items() if what in things}
+
 
 CASES = [
     *(case(kind, "", IMAGE) for kind in ("AbsVal", "BNLL", "ReLU", "Sigmoid", "TanH", "Flatten")),

@@ -75,11 +75,6 @@ def _is_about_fork(report: LayerReport, problem: Problem) -> bool:
     )
 
 
-def is_frozen(report: LayerReport) -> bool:
-    learned = [index for index, each in enumerate(report.learnables) if each.learned]
-    return bool(learned) and not any(map(report.learns, learned))
-
-
 def is_runnable(report: LayerReport) -> bool:
     return kind_of(report) is not None and not report.definition.foreign_fields
 
@@ -184,7 +179,7 @@ class NodePainter:
         if tag := (tint[1] if tint else _tag(head)):
             write(painter, upper, tag, self._text if tint else self._muted, 9, RIGHT)
             upper.setRight(upper.right() - fitted(tag, 9, False, upper.width())[1] - 5)
-        if is_frozen(head):
+        if head.is_frozen:
             _icon("snowflake", "accent").paint(
                 painter, int(upper.right()) - 14, int(upper.top()) + 1, 14, 14
             )
@@ -202,7 +197,7 @@ class NodePainter:
         painter = self._painter
         self._fill_part(outline, box.adjusted(0.5, 0.5, -0.5, 0), self._fill(report, 0.24))
         if self._detailed:
-            label = report.param.type + " ❄" * is_frozen(report) + " ⊘" * (not is_runnable(report))
+            label = report.param.type + " ❄" * report.is_frozen + " ⊘" * (not is_runnable(report))
             write(painter, box.adjusted(2, 0, -2, 0), label, self._text, 10, CENTRE)
         problem = worst_problem(report)
         if problem or report.definition.index in self._selected:

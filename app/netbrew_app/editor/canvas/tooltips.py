@@ -3,7 +3,6 @@
 from netbrew.analysis.report import LayerReport
 from netbrew.blob import format_shape
 from netbrew.diagram.graph import Port, Wire
-from netbrew_app.editor.canvas.node_painting import is_frozen
 from netbrew_app.editor.canvas.scene import Hit, Part
 
 
@@ -33,6 +32,6 @@ def _describe_layer(report: LayerReport) -> str:
     if report.layer is not None and report.layer.caption():
         lines.append(report.layer.caption())
     if report.param_count:
-        lines.append(f"{report.param_count:,} parameters" + ", frozen" * is_frozen(report))
+        lines.append(f"{report.param_count:,} parameters" + ", frozen" * report.is_frozen)
     lines += [f"{p.severity.title()}: {p.message}" for p in report.problems[:4]]
     return "\n".join(lines)

@@ -30,7 +30,7 @@ def onnx_bytes(model: ExportNet) -> bytes:
     graph = Graph(names)
     for step in model.steps:
         graph.scope, since = step.param.name or step.param.type, len(graph.nodes)
-        results = TRANSLATIONS[step.param.type](graph, step, *(named[b] for b in step.bottoms))
+        results = step.translation(TRANSLATIONS)(graph, step, *(named[b] for b in step.bottoms))
         for value, top in zip(results, step.tops, strict=False):
             graph.publish(value, named[top], since)
     inputs, outputs = (
@@ -58,7 +58,7 @@ def _described(value: Value, name: str, model: ExportNet) -> onnx.ValueInfoProto
         (model.deploy.inputs[v.blob][v.shape.index(FREE)] for v in model.inputs if FREE in v.shape),
         None,
     )
-    is_filtered = value not in model.inputs and any(s.param.type == "Filter" for s in model.steps)
+    is_filtered = value not in model.inputs and any(s.report.is_a("Filter") for s in model.steps)
     actual = model.analysis.layers[value.source.position].top_shapes[value.source.top] or ()
     sizes: list[int | str | None] = [
         size if size != FREE else "batch" if known == batch and not is_filtered else None

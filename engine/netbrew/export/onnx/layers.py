@@ -102,7 +102,7 @@ def _mvn(graph: Graph, step: Step, x: str) -> list[str]:
 
 
 def _scale_or_bias(graph: Graph, step: Step, x: str, *given: str) -> list[str]:
-    is_scale = step.param.type == "Scale"
+    is_scale = step.report.is_a("Scale")
     start, stop = (step.layer(Scale) if is_scale else step.layer(Bias)).span(step.shapes)
     ones = (1,) * (len(step.shapes[0]) - stop) if stop > start else ()
     operands = [graph.reshape(y, step.bottoms[1].shape + ones) if ones else y for y in given]
@@ -209,7 +209,7 @@ def _recurrent(graph: Graph, step: Step, x: str, cont: str, *rest: str) -> list[
     for time in range(steps):
         keep, driven = (graph.cut(each, 0, time, time + 1) for each in (cont, sums))
         total = product(op("Mul", states[0], keep), others[0], driven)
-        if step.param.type == "RNN":
+        if step.report.is_a("RNN"):
             states = [op("Tanh", total)]
         else:
             *gates, candidate = graph.ops("Split", [total], 4, axis=2)
@@ -219,7 +219,7 @@ def _recurrent(graph: Graph, step: Step, x: str, cont: str, *rest: str) -> list[
             states = [op("Mul", show, op("Tanh", cell)), cell]
         hidden.append(states[0])
     y = op("Concat", *hidden, axis=0)
-    y = op("Tanh", product(y, *others[1:])) if step.param.type == "RNN" else y
+    y = op("Tanh", product(y, *others[1:])) if step.report.is_a("RNN") else y
     return [y, *states[: layer.exposed]]
 
 

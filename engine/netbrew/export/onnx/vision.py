@@ -34,7 +34,7 @@ def im2col(graph: Graph, step: Step, x: str) -> list[str]:
 def _filtered(
     graph: Graph, step: Step, inputs: tuple[str, ...], weights: list[Floats], groups: int
 ) -> list[str]:
-    shape, is_transposed = step.shapes[0], step.param.type == "Deconvolution"
+    shape, is_transposed = step.shapes[0], step.report.is_a("Deconvolution")
     sliding = Sliding.of(step.param.convolution_param, shape)
     channels, *sizes = shape[sliding.axis :]
     ends = sliding.pad if is_transposed else sliding.end_pad(tuple(sizes))

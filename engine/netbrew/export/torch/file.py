@@ -65,7 +65,7 @@ def torch_files(model: ExportNet, weights_name: str) -> TorchFiles:
         bottoms = [names[value.blob] for value in step.bottoms]
         tops = ", ".join(names[value.blob] for value in step.tops)
         is_merged = step in code.merged
-        result = bottoms[0] if is_merged else TRANSLATIONS[step.param.type](code, step, *bottoms)
+        result = bottoms[0] if is_merged else step.translation(TRANSLATIONS)(code, step, *bottoms)
         if result and result != tops:
             body.append(f"{tops} = {result}")
     source = _SOURCE.format(

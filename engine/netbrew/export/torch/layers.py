@@ -75,7 +75,7 @@ def _batch_norm(code: Code, step: Step, x: str) -> str:
     param, shape, layer = step.param.batch_norm_param, step.shapes[0], step.layer(BatchNorm)
     scale = code.model.only_reader(step)
     if scale is not None and not (
-        scale.param.type == "Scale"
+        scale.report.is_a("Scale")
         and len(scale.weights) == 2
         and scale.layer(Scale).span(scale.shapes) == (1, 2)
     ):
@@ -105,7 +105,7 @@ def _batch_norm(code: Code, step: Step, x: str) -> str:
 
 
 def _scale_or_bias(code: Code, step: Step, x: str, *given: str) -> str:
-    is_scale = step.param.type == "Scale"
+    is_scale = step.report.is_a("Scale")
     start, stop = (step.layer(Scale) if is_scale else step.layer(Bias)).span(step.shapes)
     ones = (1,) * (len(step.shapes[0]) - stop) if stop > start else ()
     for y in given:
@@ -203,7 +203,7 @@ def _recurrent(code: Code, step: Step, *inputs: str) -> str:
     weights = dict(zip([*keys, "output.weight", "output.bias"], step.weights, strict=False))
     constructor = call(
         code.helper("Recurrent"),
-        literal(step.param.type),
+        literal("RNN" if step.report.is_a("RNN") else "LSTM"),
         weights["input.weight"].shape[1],
         step.param.recurrent_param.num_output,
         static_features=weights["static.weight"].shape[1] if has_static else None,

@@ -12,7 +12,7 @@ from netbrew.proto.caffe_pb2 import PoolingParameter
 
 def convolution(code: Code, step: Step, *inputs: str) -> str:
     param, shape = step.param.convolution_param, step.shapes[0]
-    sliding, is_transposed = Sliding.of(param, shape), step.param.type == "Deconvolution"
+    sliding, is_transposed = Sliding.of(param, shape), step.report.is_a("Deconvolution")
     channels, sizes = shape[sliding.axis], shape[sliding.axis + 1 :]
     if len(sizes) > 3:
         raise step.refusal(f"PyTorch convolves over 3 axes at most, not {len(sizes)}. Use fewer.")

@@ -8,15 +8,20 @@ from netbrew.inspection.capture import LayerCapture
 from netbrew.inspection.explain import formulas, sums
 from netbrew.inspection.explain.terms import Explanation, Question
 from netbrew.inspection.summary import Index
+from netbrew.layers.registry import inherited, is_a, traits
 
 _RULES = sums.RULES | formulas.RULES
 
 
+def is_explained(type_name: str) -> bool:
+    return inherited(_RULES, traits(type_name)) is not None
+
+
 def explain(layer: LayerCapture, top: int, index: Index) -> Explanation | None:
     """None if there is no rule for that top, or some of the numbers are not known."""
-    rule = _RULES.get(layer.info.type)
+    rule = inherited(_RULES, traits(layer.info.type))
     known = all(copy.data is not None for copy in (*layer.bottoms, *layer.tops, *layer.params))
-    if rule is None or not known or (top and layer.info.type != "Convolution"):
+    if rule is None or not known or (top and not is_a(layer.info.type, "Convolution")):
         return None
     with np.errstate(all="ignore"):
         return rule(Question(layer, top, index))

@@ -30,6 +30,7 @@ class ImageLayer(DataLayer):
     """A data layer whose samples are images (C×H×W, in BGR order) with one label each."""
 
     sizing_advice = ""
+    reads_files = False  # picture files as they are, rather than what an import made of them
 
     def __init__(self, param: LayerParameter, context: LayerContext) -> None:
         super().__init__(param, context)
@@ -53,7 +54,7 @@ class ImageLayer(DataLayer):
         param, survey = self.layer_param.transform_param, self.survey()
         self._require_mean()
         mean, shape = self.transformer.mean, self.top_shapes(())[0][1:]
-        resize: Resize = "opencv" if self.type == "ImageData" else "squash"
+        resize: Resize = "opencv" if self.reads_files else "squash"
         if self.resize:
             shape = (shape[0], *self.resize)
         elif mean is not None:
@@ -64,7 +65,7 @@ class ImageLayer(DataLayer):
             shape = self.source.shapes[0]
         means = tuple(param.mean_value)
         own = Preprocessing(shape, resize, "BGR", means, mean, param.crop_size, param.scale)
-        return own if self.type == "ImageData" else self._with_recipe(own)
+        return own if self.reads_files else self._with_recipe(own)
 
     def advice(self, bottoms: Shapes) -> Iterable[Problem]:
         yield from super().advice(bottoms)
@@ -246,6 +247,7 @@ class ImageData(ImageLayer):
     )
     name_stem = "images"
     source_kind = "list file"
+    reads_files = True
     sizing_advice = "Set new_height and new_width, or crop_size."
 
     @property

@@ -3,7 +3,7 @@ from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QApplication
 
 from netbrew_app.editor.canvas import view
-from netbrew_app.editor.canvas.node_painting import is_frozen, is_runnable, thumbnail_box
+from netbrew_app.editor.canvas.node_painting import is_runnable, thumbnail_box
 from netbrew_app.editor.canvas.scene import Part
 from netbrew_app.editor.canvas.tooltips import describe
 
@@ -47,7 +47,7 @@ def test_frozen_and_foreign_layers_are_told_apart(hand):
         hand.workspace.net.set_field("fc", "param", [{"lr_mult": 0}])
         hand.workspace.net.set_field("pool", "type", "ROIPooling")
     heads = [node.head for node in hand.canvas.scene.graph.nodes]
-    assert [head.name for head in heads if is_frozen(head)] == ["conv"]
+    assert [head.name for head in heads if head.is_frozen] == ["conv"]
     assert [head.name for head in heads if not is_runnable(head)] == ["pool"]
     assert "40 parameters, frozen" in describe(Part(hand.node("conv"), heads[1]))
     hand.canvas.repaint()
