@@ -40,7 +40,6 @@ def inherited(table: Mapping[str, _T], kind: type[Layer]) -> _T | None:
     return next((table[name] for name in _lineage(kind) if name in table), None)
 
 
-@functools.cache
 def _lineage(kind: type[Layer]) -> tuple[str, ...]:
     bases = (base for base in kind.__mro__ if issubclass(base, Layer) and base is not Layer)
     return tuple(vars(base).get("type", base.__name__) for base in bases)

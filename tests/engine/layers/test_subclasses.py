@@ -6,16 +6,19 @@ from pathlib import Path
 
 import pytest
 
-from netbrew.analysis.heads import main_head
 from netbrew.analysis.net import analyse
 from netbrew.errors import NetbrewError
+from netbrew.evaluation.evaluate import evaluate
 from netbrew.export.exporting import Request, export
 from netbrew.inspection.explain import explain
 from netbrew.layers.base import Category
 from netbrew.layers.registry import layer_types
 from netbrew.model.deploy_net import deploy_net
+from netbrew.model.model import Model
+from netbrew.project.templates import from_template
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net
+from netbrew.tasks.registry import task_of_net
 from tests.engine.inspection.helpers import captured_case
 from tests.engine.layers.cases import CASES, UNTRANSLATED, lacking
 
@@ -43,10 +46,10 @@ def findings(text, path=None):
     net, found = parse_net(text, path), []
     for phase in (TRAIN, TEST):
         analysis = analyse(net, phase)
-        head = main_head(analysis)
+        task = task_of_net(analysis)
         found += [str(problem) for problem in analysis.problems]
         found += [(r.top_shapes, r.is_source, r.is_frozen) for r in analysis.layers]
-        found.append(head and head.report.name)
+        found.append(task and (task[0].name, task[1].report.name))
     try:
         found.append(deploy_net(net).message())
     except NetbrewError as error:
@@ -86,7 +89,7 @@ def test_runs_and_explains(case):
 def test_exports(to, tmp_path):
     def exported(text, folder):
         folder.mkdir()
-        export(Request(parse_net(text), None, to, folder))
+        export(Request(Model(parse_net(text)), to, folder))
         return (folder / ("model.onnx" if to == "onnx" else "model.py")).read_bytes()
 
     for case in FIRST_CASES:
@@ -107,6 +110,14 @@ def test_a_loss_of_ones_own_keeps_its_softmax():
     assert deploy_net(parse_net(text)).message().layer[-1].type == "Softmax"
     twice = text.replace('"RenamedInnerProduct"', '"RenamedSoftmax"')
     assert any("applied it already" in each.message for each in analyse(parse_net(twice)).problems)
+
+
+def test_a_renamed_net_is_evaluated_alike():
+    net = from_template("lenet").net
+    text = net.text.replace("batch_size: 100", "batch_size: 500")
+    plain = Model(parse_net(text, net.path))
+    own = Model(parse_net(renamed(text), net.path))
+    assert evaluate(own).metrics() == evaluate(plain).metrics()
 
 
 def test_a_batch_norm_is_frozen_by_its_flag_alone():
