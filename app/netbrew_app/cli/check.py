@@ -124,8 +124,8 @@ def _check_net(
 
 def _is_deployed(tested: NetAnalysis) -> bool:
     """Such a file may hold leftovers of training, which do not keep it from its use."""
-    feeders = {report.param.type for report in tested.layers if not report.sources}
-    return feeders == {"Input"} and not tested.under_loss
+    is_input = {report.is_a("Input") for report in tested.layers if report.is_source}
+    return is_input == {True} and not tested.under_loss
 
 
 def _only_in_training(problem: Problem) -> Problem:

@@ -146,7 +146,7 @@ class DataController(QObject):
             workspace.require_parsed()
             if workspace.net.is_legacy and self._may_change(dataset, []) is None:
                 return
-            old = wiring.feeder(workspace.net, TEST)
+            old = wiring.data_layer(workspace.net, TEST)
             is_guess = old is None or not (
                 isinstance(old.layer, DataLayer) or wiring.saved_preprocessing(workspace.net, old)
             )
@@ -201,7 +201,7 @@ class DataController(QObject):
                 adapting.adapt(self._workspace.net, self._workspace.solver, dataset)
 
     def _picture_shape(self) -> Shape | None:
-        report = wiring.feeder(self._workspace.net, TEST)
+        report = wiring.data_layer(self._workspace.net, TEST)
         shape = (report.top_shapes[0] or ())[1:] if report and report.top_shapes else ()
         return shape if len(shape) == 3 and shape[0] in (1, 3) else None
 

@@ -66,7 +66,7 @@ class Debugger(QObject):
         if self._training.active:
             return session.shows_run
         analysis = workspace.analysis
-        fed = all(report.param.type != "Input" for report in analysis.layers)
+        fed = all(not report.is_a("Input") for report in analysis.layers)
         trainable = fed and bool(analysis.under_loss) and bool(workspace.solver.text.strip())
         return trainable and session.shows_edited and session.given is None
 

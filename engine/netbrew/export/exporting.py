@@ -162,7 +162,7 @@ def _preprocessing_notes(deploy: DeployNet) -> list[Problem]:
 def _caffe_notes(model: ExportNet) -> Iterator[Problem]:
     for report in model.analysis.layers:
         rounds_down = report.param.pooling_param.round_mode == PoolingParameter.FLOOR
-        if rounds_down or report.param.type in ("Clip", "Swish"):
+        if rounds_down or report.is_a("Clip", "Swish"):
             newer = "round_mode" if rounds_down else report.param.type
             message = f"{newer} came after Caffe 1.0, so this net needs a later build of Caffe."
             yield report.place(Problem("note", message))

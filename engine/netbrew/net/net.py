@@ -20,6 +20,7 @@ from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.blob import Blob, BlobList, Floats, Shape, format_shape
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.base import Layer
+from netbrew.layers.registry import is_a
 from netbrew.net import weight_files
 from netbrew.net.execution import Executor
 from netbrew.net.nodes import UNNAMED_TOP, Node, input_blob, make_nodes, plan_backward
@@ -132,14 +133,14 @@ class Net:
         for node in self.nodes:
             self.blobs.update(zip(node.top_names, node.top, strict=True))
             self.blob_loss_weights.update(zip(node.top_names, node.layer.loss_weights, strict=True))
-            self.inputs += node.top_names if node.layer.type == "Input" else []
+            self.inputs += node.top_names if is_a(node.layer.type, "Input") else []
             unread.difference_update(node.bottom_names)
             unread.update(node.top_names)
         self.outputs = sorted(unread - {UNNAMED_TOP})
         # Scripts write into these, so they keep their names from a layer that only seems in place.
         for node in self.nodes:
             for name, blob in zip(node.top_names, node.top, strict=True):
-                if node.layer.type == "Input" and name not in unread:
+                if is_a(node.layer.type, "Input") and name not in unread:
                     self.blobs[name] = blob
         self.layer_dict = OrderedDict((layer.name, layer) for layer in self.layers)
         self.params: OrderedDict[str, BlobList] = OrderedDict(
@@ -222,7 +223,7 @@ class Net:
             parameter.blob.diff[...] = 0
 
     def set_input_arrays(self, data: ArrayLike, labels: ArrayLike) -> None:
-        node = next((node for node in self.nodes if node.layer.type == "MemoryData"), None)
+        node = next((node for node in self.nodes if is_a(node.layer.type, "MemoryData")), None)
         if node is None:
             raise NetbrewError("set_input_arrays needs a MemoryData layer, and the net has none.")
         with node.blamed():
@@ -339,7 +340,7 @@ def log_problems(problems: Iterable[Problem]) -> None:
 
 def _runnable(report: LayerReport, allow_python: bool) -> Layer:
     assert report.layer is not None, "analysis reports an error for each layer it cannot make"
-    if report.param.type != "Python":
+    if not report.is_a("Python"):
         return report.layer
     try:
         if not allow_python:

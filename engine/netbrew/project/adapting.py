@@ -10,12 +10,11 @@ from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.data.dataset import DataSet
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
-from netbrew.project.use_dataset import feeder, use_dataset
+from netbrew.layers.registry import is_a
+from netbrew.project.use_dataset import data_layer, use_dataset
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.values import quote
-
-_SETTINGS = {"InnerProduct": "inner_product_param", "Convolution": "convolution_param"}
 
 
 def adapt(net: Document, solver: Document, dataset: DataSet, *, afresh: bool = False) -> list[str]:
@@ -65,7 +64,7 @@ def _classifiers(net: Document) -> dict[int, LayerReport]:
     for analysis in _in_both_phases(net):
         for source in filter(None, (origin(analysis, e.sources[0]) for e in _labelled(analysis))):
             report = analysis.layers[source.position]
-            if report.param.type in _SETTINGS and report.definition.index is not None:
+            if report.traits.outputs_field and report.definition.index is not None:
                 found[report.definition.index] = report
     return found
 
@@ -80,10 +79,10 @@ def _fit_loss(net: Document, dataset: DataSet) -> list[str]:
         report.definition.index: report.param
         for analysis in analyses
         for report in _labelled(analysis)
-        if report.param.type in unsuited and report.definition.index is not None
+        if report.is_a(*unsuited) and report.definition.index is not None
     }
     for index, param in sorted(found.items(), reverse=True):
-        if param.type == "Accuracy":
+        if is_a(param.type, "Accuracy"):
             net.remove_layer(index)
             continue
         net.set_field(index, "type", wanted)
@@ -94,11 +93,11 @@ def _fit_loss(net: Document, dataset: DataSet) -> list[str]:
 
 def _add_loss(net: Document, analysis: NetAnalysis, kind: str) -> list[str]:
     """To a deploy net, in place of its final Softmax."""
-    data, last = feeder(net, TRAIN), analysis.layers[-1]
+    data, last = data_layer(net, TRAIN), analysis.layers[-1]
     if data is None or not data.param.top[1:] or not last.sources or not last.param.top:
         return []
     scores, label = last.param.top[0], data.param.top[1]
-    if last.param.type == "Softmax" and last.definition.index is not None:
+    if last.is_a("Softmax") and last.definition.index is not None:
         scores = last.param.bottom[0]
         net.remove_layer(last.definition.index)
     _add_comparison(net, "loss", kind, scores, label)
@@ -108,7 +107,7 @@ def _add_loss(net: Document, analysis: NetAnalysis, kind: str) -> list[str]:
 
 
 def _add_accuracy(net: Document, scores: str, label: str) -> None:
-    if all(layer.param.type != "Accuracy" for layer in net.definition().layers):
+    if all(not is_a(layer.param.type, "Accuracy") for layer in net.definition().layers):
         _add_comparison(net, "accuracy", "Accuracy", scores, label, "include { phase: TEST }")
 
 
@@ -129,11 +128,11 @@ def _unused_name(net: Document, name: str) -> str:
 
 def _fit_outputs(net: Document, dataset: DataSet, afresh: bool) -> list[str]:
     outputs, changes = dataset.outputs, []
-    kinds = {each.param.type for each in _labelled(analyse(net.definition(), TRAIN))}
-    if dataset.class_names and outputs == 2 and "SigmoidCrossEntropyLoss" in kinds:
+    applied = {each.traits.applies for each in _labelled(analyse(net.definition(), TRAIN))}
+    if dataset.class_names and outputs == 2 and "Sigmoid" in applied:
         outputs = 1
     for index, report in _classifiers(net).items() if outputs else ():
-        field = _SETTINGS[report.param.type]
+        field = report.traits.outputs_field.removesuffix(".num_output")
         settings = getattr(report.param, field)
         if settings.num_output != outputs:
             net.set_field(index, f"{field}.num_output", outputs)
@@ -147,14 +146,14 @@ def _fit_outputs(net: Document, dataset: DataSet, afresh: bool) -> list[str]:
                 net.clear_field(index, "param")
             changes.append(f'rename "{report.name}" to "{name}"')
     for layer in net.definition().layers:
-        if layer.param.type == "Accuracy" and layer.param.accuracy_param.top_k > outputs > 0:
+        if is_a(layer.param.type, "Accuracy") and layer.param.accuracy_param.top_k > outputs > 0:
             net.set_field(layer.index, "accuracy_param.top_k", outputs)
             changes.append(f'lower top_k in "{layer.param.name}"')
     return changes
 
 
 def _cover_test_set(net: Document, solver: Document) -> list[str]:
-    report = feeder(net, TEST)
+    report = data_layer(net, TEST)
     layer = report.layer if report else None
     if not solver.text.strip() or not solver.parses or not isinstance(layer, DataLayer):
         return []

@@ -26,13 +26,13 @@ def use_dataset(net: Document, dataset: DataSet) -> None:
     if net.is_legacy:
         net.upgrade()
     net.upgrade_inputs()
-    old = {phase: feeder(net, phase) for phase in (TRAIN, TEST)}
+    old = {phase: data_layer(net, phase) for phase in (TRAIN, TEST)}
     first = old[TRAIN] or old[TEST]
     tops = _tops(net, first, dataset)
     transforms = {phase: _transform(net, report or first, dataset) for phase, report in old.items()}
     parts = {TRAIN: dataset.train, TEST: dataset.test or dataset.train}
     indexes = {report.definition.index for report in old.values() if report is not None}
-    is_pair = len(indexes) == 2 and all(each and each.param.type == "Data" for each in old.values())
+    is_pair = len(indexes) == 2 and all(each and each.is_a("Data") for each in old.values())
     if is_pair and not dataset.hdf5_names:  # change only the lines that must change
         for phase, report in old.items():
             assert report is not None
@@ -41,7 +41,7 @@ def use_dataset(net: Document, dataset: DataSet) -> None:
     layers = []
     for phase, part in parts.items():
         param = LayerParameter(name=first.name if first else "data", top=tops)
-        param.name = "data" if first and first.param.type == "Input" else param.name
+        param.name = "data" if first and first.is_a("Input") else param.name
         param.include.add(phase=phase)
         size = _batch_size(old[phase], phase, dataset, part)
         _set_source(param, written_path(net, part.path), size, dataset, transforms[phase])
@@ -52,18 +52,15 @@ def use_dataset(net: Document, dataset: DataSet) -> None:
     net.insert_layers(min(places, default=0), "".join(layers))
 
 
-def feeder(net: Document, phase: int) -> LayerReport | None:
+def data_layer(net: Document, phase: int) -> LayerReport | None:
     """The layer that brings this phase its samples, which may be a Python layer or a fork's."""
-    starts = (each for each in analyse(net.definition(), phase).layers if not each.param.bottom)
-    return next(
-        (each for each in starts if each.param.top and each.param.type != "Parameter"), None
-    )
+    return next((each for each in analyse(net.definition(), phase).layers if each.is_source), None)
 
 
 def saved_preprocessing(net: Document, old: LayerReport) -> Preprocessing | None:
     """What an export left beside a deploy net."""
     folder = net.definition().folder
-    if old.param.type == "Input" and folder and (folder / PREPROCESSING_FILE).is_file():
+    if old.is_a("Input") and folder and (folder / PREPROCESSING_FILE).is_file():
         return Preprocessing.read(folder / PREPROCESSING_FILE)
     return None
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from netbrew.errors import NetbrewError
+from netbrew.layers.registry import is_a
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import read_net, read_solver
 from netbrew.training.copies import NET_FILE, SOLVER_FILE, Sources, write_copies
@@ -149,7 +150,7 @@ class RunFolder:
         if not (self.path / NET_FILE).is_file():
             return None
         net = read_net(self.path / NET_FILE)
-        has_python = any(layer.param.type == "Python" for layer in net.layers)
+        has_python = any(is_a(layer.param.type, "Python") for layer in net.layers)
         original = self.record.net_file
         return replace(net, path=Path(original)) if has_python and original else net
 

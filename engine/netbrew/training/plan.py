@@ -11,6 +11,7 @@ from netbrew.analysis.solver import analyse_solver, without_filler_warnings
 from netbrew.analysis.solver_nets import find_weights
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.data.base import DataLayer
+from netbrew.layers.registry import is_a
 from netbrew.net.net import Net
 from netbrew.net.weights import WeightReport
 from netbrew.proto.caffe_pb2 import SolverParameter
@@ -104,6 +105,6 @@ def batch_size(net: Net) -> int:
 
 def _accuracies(net: Net) -> tuple[str, ...]:
     """Top-1 before top-5, and the last head before the auxiliary ones."""
-    nodes = [node for node in reversed(net.nodes) if node.layer.type == "Accuracy"]
+    nodes = [node for node in reversed(net.nodes) if is_a(node.layer.type, "Accuracy")]
     nodes.sort(key=lambda node: node.layer.layer_param.accuracy_param.top_k)
     return tuple(node.top_names[0] for node in nodes)
