@@ -11,6 +11,7 @@ from netbrew_app.inspector.install import install as install_inspector
 from netbrew_app.project.install import install as install_project
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.install import install as install_training
+from netbrew_app.training.warming import Warming
 
 
 class Workbench(MainWindow):
@@ -27,6 +28,7 @@ class Workbench(MainWindow):
         self.inspector = install_inspector(self, self.canvas, self.training)
         self.data = install_data(self, self.project, self.training, self.inspector)
         self.export = install_export(self, self.canvas, self.training)
+        self.warming = Warming(self)  # only `launch` starts it
         install_help(self)
         self.project.run_opened.connect(self.training.open_run)
         self.project.weights_opened.connect(self.training.open_weights)

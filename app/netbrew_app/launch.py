@@ -14,6 +14,7 @@ def launch(file: Path | None = None) -> int:
     require_desktop()  # before Qt is imported, which fails without its libraries
     gc.disable()  # starting up makes many objects and little garbage
 
+    from PySide6.QtCore import QTimer
     from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
 
@@ -38,5 +39,6 @@ def launch(file: Path | None = None) -> int:
     window.show()
     gc.freeze()  # or each full collection walks all of Qt's bindings, and typing stutters
     gc.enable()
+    QTimer.singleShot(100, window, window.warming.task.start)
     window.project.offer_recovery()
     return application.exec()

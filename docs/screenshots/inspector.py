@@ -11,7 +11,7 @@ from netbrew_app.shell.window import Mode
 
 def settle(window):
     pause(0.1)
-    wait_until(lambda: not window.inspector.session.worker.busy)
+    wait_until(lambda: not window.inspector.session.worker.is_busy)
 
 
 def look_at(window, name):

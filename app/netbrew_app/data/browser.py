@@ -16,12 +16,11 @@ from netbrew.data.source import Array, Source
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
-from netbrew_app.data.jobs import LatestJob
 from netbrew_app.data.sample_view import SampleView
 from netbrew_app.data.tiles import stored_samples
 from netbrew_app.evaluation.bar_list import BarList
 from netbrew_app.shell.workspace import Workspace
-from netbrew_app.widgets.background import Task
+from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_tooltip
 
@@ -48,7 +47,7 @@ class DataBrowser(QWidget):
         self._layer: DataLayer | None = None
         self._source: Source | None = None
         self._census: _Census | None = None
-        self._job = LatestJob(self)
+        self._job = Latest(self)
         self.part = Segmented(_PHASES)
         self.summary = ElidedLabel(role="muted")
         self.classes = BarList("Classes", padding=3)

@@ -23,7 +23,6 @@ from netbrew.project import use_dataset as wiring
 from netbrew.project.locating import Missing, find_again, missing_paths
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.training.events import Ended
-from netbrew_app.data.jobs import progress_of
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.widgets.background import Task
@@ -80,7 +79,7 @@ class DataController(QObject):
 
     def download(self, name: str) -> None:
         def work(task: Task) -> Path:
-            return ensure_download(name, progress_of(task))
+            return ensure_download(name, task.report_stage)
 
         self._open(DOWNLOADS[name].title, work, None)
 

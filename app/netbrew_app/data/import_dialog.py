@@ -38,10 +38,9 @@ from netbrew.data.source import spread_indexes
 from netbrew.errors import NetbrewError
 from netbrew.util import home
 from netbrew_app.data.import_form import ImportForm
-from netbrew_app.data.jobs import LatestJob, progress_of
 from netbrew_app.data.pictures import is_picture, to_image
 from netbrew_app.data.sample_view import Samples, SampleView, Tile, column_names
-from netbrew_app.widgets.background import Task
+from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
 
 _INVITATION = (
@@ -72,7 +71,7 @@ class ImportDialog(QDialog):
         self._shape = shape
         self._looked_at = ""
         self._is_importing = False
-        self._job = LatestJob(self)
+        self._job = Latest(self)
         self.source, self.out = QLineEdit(), QLineEdit()
         self.source.setAccessibleName("Source")
         self.out.setAccessibleName("Save in")
@@ -199,7 +198,7 @@ class ImportDialog(QDialog):
             return
 
         def work(task: Task) -> Imported:
-            return import_dataset(source, out, options, progress_of(task))
+            return import_dataset(source, out, options, task.report_stage)
 
         self._set_importing(True)
         self._job.request(work, self._finish)
@@ -256,7 +255,7 @@ def _free_folder(parent: Path, name: str) -> Path:
 def _look_at(source: Path, options: ImportOptions, shape: Shape | None, task: Task) -> _Look:
     look = _Look()
     try:
-        look.reader = reader = open_reader(source, options, progress_of(task))
+        look.reader = reader = open_reader(source, options, task.report_stage)
         if isinstance(reader, TableReader):
             look.columns, look.label_column = reader.table.names, reader.label_columns[0]
         look.items = reader.preview(PREVIEWED)

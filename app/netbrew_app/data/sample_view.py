@@ -30,9 +30,8 @@ from PySide6.QtWidgets import (
 
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError
-from netbrew_app.data.jobs import LatestJob
 from netbrew_app.data.pictures import draw_fitted, number_text, reduced
-from netbrew_app.widgets.background import Task
+from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.labels import plain_tooltip
 from netbrew_app.widgets.theme import theme
 
@@ -76,7 +75,7 @@ class _Model(QAbstractTableModel):
         self.samples = Samples(np.zeros(0, np.int64), lambda _: Tile(None, ()))
         self._tiles: dict[int, Tile] = {}
         self._wanted: dict[int, None] = {}
-        self._job = LatestJob(self)
+        self._job = Latest(self)
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._read)
         self._job.ended.connect(self._read)

@@ -15,12 +15,12 @@ from netbrew.tasks.classification import Classification
 from netbrew.tasks.picture_to_picture import Reconstruction
 from netbrew.tasks.regression import Regression
 from netbrew_app.data import tiles
-from netbrew_app.data.jobs import LatestJob
 from netbrew_app.data.pictures import number_text
 from netbrew_app.data.sample_view import SampleView
 from netbrew_app.evaluation.confusion import ConfusionView
 from netbrew_app.evaluation.fit_plot import FitPlot
 from netbrew_app.training.controller import TrainingController
+from netbrew_app.widgets.background import Latest
 from netbrew_app.widgets.buttons import Segmented, icon_button
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_tooltip
 
@@ -35,7 +35,7 @@ class EvaluationPanel(QStackedWidget):
         self.result: Evaluation | None = None
         self._training = training
         self._is_stale = True
-        self._job = LatestJob(self)
+        self._job = Latest(self)
         self._job.progressed.connect(self._show_progress)
         self._job.failed.connect(self._show_failure)
         self.hint = EmptyHint("", "Evaluate", self._start_or_cancel)

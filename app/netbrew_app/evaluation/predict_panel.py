@@ -27,7 +27,6 @@ from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
 from netbrew.model.model import Model
 from netbrew.tasks.base import Prediction
-from netbrew_app.data.jobs import LatestJob
 from netbrew_app.data.pictures import is_picture, to_image
 from netbrew_app.evaluation.bar_list import BarList
 from netbrew_app.evaluation.evaluation_panel import DIVERGED
@@ -35,6 +34,7 @@ from netbrew_app.evaluation.preprocessing_form import PreprocessingForm
 from netbrew_app.evaluation.sketch_pad import PictureBox, SketchPad, has_dark_ground
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.training.controller import TrainingController
+from netbrew_app.widgets.background import Latest
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_label, set_role
 
 _SHOWN = 5
@@ -58,7 +58,7 @@ class PredictPanel(QStackedWidget):
         self._training = training
         self._model: Model | None = None
         self._file: Path | None = None
-        self._job = LatestJob(self)
+        self._job = Latest(self)
         self._job.failed.connect(self._show_failure)
         self.hint = EmptyHint("", "Try Again", self._prepare)
         self.pad, self.received = SketchPad(), PictureBox("")

@@ -27,7 +27,7 @@ from netbrew_app.inspector.distribution import ColourBar
 from netbrew_app.inspector.mosaic import MosaicView
 from netbrew_app.inspector.picture import Picture, sliced_axes
 from netbrew_app.inspector.value_view import ValueView
-from netbrew_app.inspector.worker import Worker
+from netbrew_app.widgets.background import Latest
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint
 from netbrew_app.widgets.theme import theme
 
@@ -115,7 +115,7 @@ class ArrayPane(QWidget):
         self.mosaic, self.bars, self.hint = MosaicView(), BarsView(), EmptyHint("")
         self.colour_bar, self.statistics = ColourBar(histogram_height=22), Statistics()
         self.slices: list[QSpinBox] = []
-        self._worker = Worker(self)
+        self._worker = Latest(self)
         self._slice_row = QHBoxLayout()
         self._slice_row.addStretch()
         self._stack = QStackedLayout()
@@ -176,9 +176,7 @@ class ArrayPane(QWidget):
         if picture.shown.size <= _SUMMARISED_AT_ONCE:
             self._draw(picture, summarise(picture.shown))
             return
-        self._worker.submit(
-            "summary", partial(summarise, picture.shown), partial(self._draw, picture)
-        )
+        self._worker.request(lambda _: summarise(picture.shown), partial(self._draw, picture))
         before = self.view.picture
         if before.shown.shape != picture.shown.shape or self._stack.currentWidget() is self.hint:
             self._draw(picture, None)

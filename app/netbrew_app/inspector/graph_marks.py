@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QObject
@@ -17,7 +16,7 @@ from netbrew_app.inspector.health_monitor import HealthMonitor
 from netbrew_app.inspector.naming import layer_indexes, layer_keys
 from netbrew_app.inspector.session import Session
 from netbrew_app.inspector.thumbnails import thumbnail_images
-from netbrew_app.inspector.worker import Worker
+from netbrew_app.widgets.background import Latest
 from netbrew_app.widgets.theme import theme
 
 Mark = TypeVar("Mark")
@@ -35,7 +34,7 @@ class GraphMarks(QObject):
             health,
         )
         self._workspace = session.workspace
-        self.worker = Worker(self)
+        self.worker = Latest(self)
         self._drawn: Capture | None = None
         self._tinted = False
         canvas.add_context_action(debugger.break_action)
@@ -60,7 +59,7 @@ class GraphMarks(QObject):
             self.worker.cancel()
             self._canvas.set_thumbnails({})
         else:
-            self.worker.submit("images", partial(thumbnail_images, capture), self._set_thumbnails)
+            self.worker.request(lambda _: thumbnail_images(capture), self._set_thumbnails)
 
     def _set_thumbnails(self, images: Mapping[LayerKey, QImage]) -> None:
         self._canvas.set_thumbnails(self._by_index(images))

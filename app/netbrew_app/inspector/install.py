@@ -25,7 +25,6 @@ from netbrew_app.inspector.panel import InspectorPanel
 from netbrew_app.inspector.session import Given, Session
 from netbrew_app.inspector.structure_panel import StructurePanel
 from netbrew_app.inspector.subjects import DATA, DIFF, Subject
-from netbrew_app.inspector.worker import Worker
 from netbrew_app.shell.window import MainWindow, Mode
 from netbrew_app.training.controller import TrainingController
 
@@ -46,7 +45,6 @@ class Inspector(QObject):
         window.add_panel("structure", "Structure", partial(StructurePanel, self.session))
         window.add_panel("health", "Health", partial(HealthPanel, self.health, self._workspace))
         window.panels_changed.connect(self._follow_panels)
-        window.closing.connect(self._stop_work)
         self._workspace.selection_changed.connect(self._follow_selection)
         self._workspace.analysed.connect(self._follow_selection)
         self._workspace.loaded.connect(self.health.clear)
@@ -193,10 +191,6 @@ class Inspector(QObject):
     def _count_findings(self) -> None:
         count = len(self.health.findings)
         self._window.panels.set_title("health", f"Health ({count})" if count else "Health")
-
-    def _stop_work(self) -> None:
-        for worker in self._window.findChildren(Worker):
-            worker.cancel()
 
 
 def install(

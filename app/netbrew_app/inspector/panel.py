@@ -236,7 +236,9 @@ class InspectorPanel(QWidget):
         session.set_held(True)
         session.worker.cancel("saliency")
         work = partial(answer, session.replayer, pick)
-        session.worker.submit("answer", work, partial(self._answered, pick), self._refused)
+        session.worker.request(
+            lambda _: work(), partial(self._answered, pick), self._refused, kind="answer"
+        )
 
     def _answered(self, pick: Pick, found: Answer) -> None:
         told = self.view.subject.kind == "pooling" and pick.layer is self.view.layer
@@ -247,7 +249,9 @@ class InspectorPanel(QWidget):
         self.strip.image.set_outlines(self.card.field.outlines)
         if found.unit is not None and self.card.wants_saliency:
             work = partial(self.session.replayer.saliency, pick.capture.moment, found.unit)
-            self.session.worker.submit("saliency", work, self.card.show_saliency, self._refused)
+            self.session.worker.request(
+                lambda _: work(), self.card.show_saliency, self._refused, kind="saliency"
+            )
 
     def _refused(self, error: NetbrewError) -> None:
         self.card.show_answer(Answer(note=str(error), tone="warning"))

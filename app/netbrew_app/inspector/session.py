@@ -20,9 +20,9 @@ from netbrew.inspection.wiring import find
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.solver.solver import Step
-from netbrew_app.inspector.worker import Worker
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.training.controller import State, TrainingController
+from netbrew_app.widgets.background import Latest
 
 _PATIENCE = 300  # ms to wait for a run's next capture, or for typing to end
 
@@ -45,7 +45,7 @@ class Session(QObject):
     def __init__(self, workspace: Workspace, training: TrainingController, parent: QObject) -> None:
         super().__init__(parent)
         self.workspace, self.training = workspace, training
-        self.worker = Worker(self)
+        self.worker = Latest(self)
         self.replayer = Replayer(self.worker.checkpoint)  # for the worker's jobs only
         self.watcher = CaptureWatcher(self._post)
         self.capture: Capture | None = None
@@ -192,7 +192,7 @@ class Session(QObject):
 
     def _free_memory(self) -> None:
         self.watcher.forget()
-        self.worker.submit("forget", self.replayer.forget, lambda _: None)
+        self.worker.request(lambda _: self.replayer.forget(), lambda _: None, kind="forget")
 
     # Fetching
 
@@ -228,7 +228,7 @@ class Session(QObject):
             self._show(None)
         elif moment is not None:
             work = partial(self._replay, moment, self.request, self.given, self._progress)
-            self.worker.submit("capture", work, self._show, self._fail)
+            self.worker.request(lambda _: work(), self._show, self._fail, kind="capture")
         elif self.shows_run or not self.definition.layers:
             self._show(None)
         elif not self.worker.has("moment"):
@@ -241,7 +241,7 @@ class Session(QObject):
             work = partial(load, definition, self.workspace.phase, "Not trained yet")
         else:
             work = partial(load, definition, TEST, model.title, load_weights=model.load_into)
-        self.worker.submit("moment", work, self._loaded, self._fail)
+        self.worker.request(lambda _: work(), self._loaded, self._fail, kind="moment")
 
     def _loaded(self, moment: Moment) -> None:
         self._still = moment

@@ -29,6 +29,7 @@ from netbrew_app.inspector.array_pane import ArrayPane, Shown
 from netbrew_app.inspector.panel import direction_for
 from netbrew_app.inspector.sample_strip import index_box
 from netbrew_app.inspector.session import Session
+from netbrew_app.widgets.background import Task, Work
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import ElidedLabel
 from netbrew_app.widgets.theme import theme
@@ -106,12 +107,12 @@ class StructurePanel(QWidget):
         session, moment = self._session, self._session.moment
         if session.shows_run and session.training.has_solver:
             future = session.training.call(read)
-            work: Callable[[], Any] = partial(session.worker.await_future, future)
+            work: Work = partial(Task.result_of, future=future)
         elif moment is not None:
-            work = lambda: read(session.replayer.played(moment))  # noqa: E731
+            work = lambda _: read(session.replayer.played(moment))  # noqa: E731
         else:
             return False
-        session.worker.submit(kind, work, done, self._fail)
+        session.worker.request(work, done, self._fail, kind=kind)
         return True
 
     def refresh(self) -> None:

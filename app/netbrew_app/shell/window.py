@@ -17,7 +17,7 @@ from netbrew_app.shell.menus import LAST, Menus
 from netbrew_app.shell.panels import Content, Mode, PanelArea
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets import settings
-from netbrew_app.widgets.background import Task, TaskProgress
+from netbrew_app.widgets.background import Task, TaskProgress, cancel_tasks
 from netbrew_app.widgets.banner import Banner, Offers
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import plain_tooltip
@@ -192,13 +192,13 @@ class MainWindow(QMainWindow):
         if not all(guard() for guard in self._close_guards):
             event.ignore()
             return
-        for task in self.findChildren(Task):
-            task.cancel()
+        tasks = cancel_tasks(self)
         self.closing.emit()
-        for task in self.findChildren(Task):
-            task.wait()
         self.panels.remember()
         settings.put("window/geometry", bytes(self.saveGeometry().data()).hex())
+        self.hide()  # a task may be inside the compiler, which cannot be left at once
+        for task in tasks:
+            task.wait()
         event.accept()
 
     # The shell's own controls

@@ -20,7 +20,6 @@ from netbrew_app.training.run_controls import Transport
 from netbrew_app.training.runs_panel import RunsPanel
 from netbrew_app.training.status import RunStatus
 from netbrew_app.training.sweep_dialog import SweepDialog
-from netbrew_app.training.warming import Warming
 from netbrew_app.weights.fine_tuning import FineTuning
 from netbrew_app.weights.weights_dialog import WeightsDialog
 
@@ -39,7 +38,6 @@ def install(
     Transport(window, training)
     runs = RunActions(window, project, training)
     window.add_status(RunStatus(training), stretch=1)
-    Warming(window)
     window.add_panel("curves", "Curves", partial(_curves_panel, runs))
     window.add_panel("runs", "Runs", partial(RunsPanel, runs))
     window.add_panel("log", "Log", partial(LogPanel, RunLog(window, training)))

@@ -20,7 +20,7 @@ from netbrew.training.metrics import Curves, RowMaker, read_curves
 from netbrew.training.run_json import CRASHED, RUNNING
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.widgets.background import Task
+from netbrew_app.widgets.background import start_task
 from netbrew_app.widgets.theme import theme
 
 
@@ -198,11 +198,7 @@ class Library(QObject):
             self.grew.emit()
 
     def _in_background(self, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
-        task = Task(lambda _: work(), self)
-        task.succeeded.connect(done)
-        task.failed.connect(self._window.notify)
-        task.ended.connect(task.deleteLater)
-        task.start()
+        start_task(self, lambda _: work(), done, self._window.notify)
 
 
 def _read_all(place: Path) -> list[Entry | NetbrewError]:

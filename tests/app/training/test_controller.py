@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from PySide6.QtWidgets import QInputDialog
 
@@ -9,7 +11,6 @@ from netbrew.training.folder import RunFolder
 from netbrew_app.training.controller import State
 from netbrew_app.training.preferences import PreferencesDialog
 from netbrew_app.training.status import RunStatus
-from netbrew_app.training.warming import Warming
 from tests.engine.training.helpers import MODULE, NET, PYTHON_LAYER, train, weights_of
 
 
@@ -116,15 +117,17 @@ def test_the_settings_reach_the_next_run(bench):
 def test_the_warm_up_shows_its_progress_and_ends_with_the_window(bench, monkeypatch):
     def warm_up(progress, cancelled):
         progress(1, 4)
-        warming._cancelling.wait(60)
+        while not cancelled():
+            time.sleep(0.005)
+        left.append(True)
 
     monkeypatch.setattr("netbrew.kernels.warm_up.warm_up", warm_up)
-    warming = bench.window.findChild(Warming)
-    warming.start()
+    warming, left = bench.window.warming, []
+    warming.task.start()
     bench.until(warming.isVisible)
     assert (warming.bar.value(), warming.bar.maximum()) == (1, 4)
     bench.window.close()
-    assert not warming._thread.is_alive()
+    assert left
 
 
 @pytest.mark.slow
