@@ -3,6 +3,7 @@ from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from netbrew_app.assemble import Workbench
+from netbrew_app.shell.overrides import guard_overrides
 
 
 class Answers:
@@ -43,6 +44,7 @@ def answers(qapp):
 @pytest.fixture
 def make_window(qtbot):
     """Makes whole windows at 1366x768, and closes them without their questions."""
+    guard_overrides()  # as `launch` does
     windows = []
 
     def make():

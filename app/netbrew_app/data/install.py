@@ -1,27 +1,21 @@
-"""The Data menu, the Data, Evaluation and Predict panels, and dropped files."""
+"""The Data menu, the Data panel, and dropped data sets."""
 
 from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QMenu, QWidget
 
 from netbrew.data.dataset import is_dataset
 from netbrew.data.downloads import DOWNLOADS
-from netbrew.data.importing.csv_layout import is_picture_name
 from netbrew.data.importing.formats import may_be_source
 from netbrew.data.samples import SAMPLES
-from netbrew.errors import NetbrewError
-from netbrew.layers.data.base import DataLayer
 from netbrew_app.data.controller import DataController
+from netbrew_app.inspector.controller import Inspector
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.shell.window import MainWindow
-
-if TYPE_CHECKING:
-    from netbrew_app.inspector.install import Inspector
-    from netbrew_app.training.controller import TrainingController
+from netbrew_app.training.controller import TrainingController
 
 
 def install(
@@ -34,38 +28,15 @@ def install(
     sources = _add_menus(window, data)
     training.ended.connect(data.follow_run)
 
-    def inspect(layer: DataLayer, index: int) -> None:
-        try:
-            inputs = dict(zip(layer.layer_param.top, layer.sample(index), strict=False))
-            inspector.show_input(inputs, layer.source.describe(index), layer.class_names)
-        except NetbrewError as error:
-            window.notify(error)
-
-    # The panels' modules are imported when they are first shown, so that the window opens quickly.
+    # The panel's modules are imported when it is first shown, so that the window opens quickly.
     def make_browser() -> QWidget:
         from netbrew_app.data.browser import DataBrowser
 
         panel = DataBrowser(window.workspace, sources, data.locate)
-        panel.chosen.connect(inspect)
-        return panel
-
-    def make_evaluation() -> QWidget:
-        from netbrew_app.evaluation.evaluation_panel import EvaluationPanel
-
-        panel = EvaluationPanel(training)
-        panel.chosen.connect(inspect)
-        return panel
-
-    def make_predict() -> QWidget:
-        from netbrew_app.evaluation.predict_panel import PredictPanel
-
-        panel = PredictPanel(window.workspace, training)
-        panel.inspected.connect(inspector.show_input)
+        panel.chosen.connect(inspector.show_sample)
         return panel
 
     window.add_panel("data", "Data", make_browser)
-    window.add_panel("evaluation", "Evaluation", make_evaluation)
-    window.add_panel("predict", "Predict", make_predict)
     window.add_drop_handler(partial(_take_drop, window, data))
     return data
 
@@ -88,22 +59,14 @@ def _add_menus(window: MainWindow, data: DataController) -> QMenu:
     sources.addMenu(downloads)
     add("Locate &Missing Data…", data.locate, section="net")
     add("Replace &Classifier for New Data…", data.replace_classifier, section="net")
-    for text, key, shortcut in (
-        ("&Browse Samples", "data", "Ctrl+B"),
-        ("&Evaluate", "evaluation", "Ctrl+Shift+E"),
-        ("&Predict", "predict", "Ctrl+Shift+P"),
-    ):
-        add(text, partial(window.show_panel, key, focus=True), shortcut=shortcut, section="panels")
+    browse = partial(window.show_panel, "data", focus=True)
+    add("&Browse Samples", browse, shortcut="Ctrl+B", section="panels")
     return sources
 
 
 def _take_drop(window: MainWindow, data: DataController, paths: list[Path]) -> bool:
     path = paths[0]
-    if is_picture_name(path.name) and not path.is_dir():
-        window.show_panel("predict")
-        panel: Any = window.panel("predict")
-        panel.open(path)
-    elif is_dataset(path):
+    if is_dataset(path):
         data.open_data(path)
     elif may_be_source(path):
         is_several = len(paths) > 1 and set(paths) == set(path.parent.iterdir())

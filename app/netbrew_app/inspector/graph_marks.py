@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage
 
 from netbrew.inspection.capture import Capture
 from netbrew.inspection.wiring import LayerKey
-from netbrew_app.editor.canvas.install import CanvasController
+from netbrew_app.editor.canvas.controller import CanvasController
 from netbrew_app.inspector.debugger import Debugger
 from netbrew_app.inspector.health_monitor import HealthMonitor
 from netbrew_app.inspector.naming import layer_indexes, layer_keys

@@ -1,7 +1,7 @@
 import pytest
 
 from netbrew import Document
-from netbrew_app.editor.canvas.install import install
+from netbrew_app.editor.canvas.controller import CanvasController
 from netbrew_app.shell.window import MainWindow
 from tests.app.editor.canvas.mouse import Hand
 
@@ -34,7 +34,7 @@ def hand(qtbot):
     """On a window that has only the canvas and the palette, with a small net."""
     window = MainWindow()
     qtbot.addWidget(window)
-    controller = install(window)
+    controller = CanvasController(window)
     window.showNormal()
     window.resize(1200, 720)
     qtbot.waitExposed(window)

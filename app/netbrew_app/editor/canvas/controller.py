@@ -66,7 +66,3 @@ class CanvasController(QObject):
     def _show_problem(self, problem: Problem) -> None:
         if problem.layer_index is not None and self._window.workspace.net.parses:
             self.commands.show_layer(problem.layer_index, select=True)
-
-
-def install(window: MainWindow) -> CanvasController:
-    return CanvasController(window)

@@ -36,7 +36,7 @@ class UpgradeOffer(QObject):
             self._window.banner.withdraw(_OLD_FORMAT)
 
 
-class Forms(QObject):
+class FormsController(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
@@ -54,7 +54,3 @@ class Forms(QObject):
             panel = self._window.panel(key)
             if problem.field and isinstance(panel, PropertiesPanel | SolverPanel):
                 panel.form.scroll_to(problem.field)
-
-
-def install(window: MainWindow) -> Forms:
-    return Forms(window)

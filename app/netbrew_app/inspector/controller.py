@@ -10,10 +10,12 @@ import numpy as np
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu, QToolButton
 
+from netbrew.errors import NetbrewError
 from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import LayerKey
+from netbrew.layers.data.base import DataLayer
 from netbrew.training.events import Ended, Outcome
-from netbrew_app.editor.canvas.install import CanvasController
+from netbrew_app.editor.canvas.controller import CanvasController
 from netbrew_app.inspector.debugger import Debugger, DebuggerBar
 from netbrew_app.inspector.export import ask_and_save
 from netbrew_app.inspector.graph_marks import GraphMarks
@@ -76,6 +78,14 @@ class Inspector(QObject):
         self.panel.dismiss()
         self.session.give(Given(batch, title, class_names or ()))
         self._window.show_panel("inspector")
+
+    def show_sample(self, layer: DataLayer, index: int) -> None:
+        """`show_input` for one of a data layer's samples."""
+        try:
+            inputs = dict(zip(layer.layer_param.top, layer.sample(index), strict=False))
+            self.show_input(inputs, layer.source.describe(index), layer.class_names)
+        except NetbrewError as error:
+            self._window.notify(error)
 
     def _add_actions(self) -> None:
         add = partial(self._window.add_action, "Inspect", section="view")
@@ -191,9 +201,3 @@ class Inspector(QObject):
     def _count_findings(self) -> None:
         count = len(self.health.findings)
         self._window.panels.set_title("health", f"Health ({count})" if count else "Health")
-
-
-def install(
-    window: MainWindow, canvas: CanvasController, training: TrainingController
-) -> Inspector:
-    return Inspector(window, canvas, training)

@@ -43,7 +43,3 @@ class TextController(QObject):
         net = self._window.workspace.net
         if not net.parses:
             self.show_line(errors_among(net.definition().problems)[0])
-
-
-def install(window: MainWindow) -> TextController:
-    return TextController(window)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Qt
 
 if TYPE_CHECKING:
-    from netbrew_app.editor.canvas.install import CanvasController
+    from netbrew_app.editor.canvas.controller import CanvasController
     from netbrew_app.export.dialog import ExportDialog
     from netbrew_app.shell.window import MainWindow
     from netbrew_app.training.controller import TrainingController
@@ -23,7 +23,6 @@ class Exporter(QObject):
         self.action = window.add_action(
             "File", "&Export…", self.open, shortcut="Ctrl+E", icon="export", section="export"
         )
-        window.closing.connect(self._stop)
 
     def open(self) -> None:
         from netbrew_app.export.dialog import ExportDialog  # and with it the exporters
@@ -36,12 +35,3 @@ class Exporter(QObject):
 
     def _forget(self) -> None:
         self.dialog = None
-
-    def _stop(self) -> None:
-        if self.dialog is not None and self.dialog.task is not None:
-            self.dialog.task.cancel()
-            self.dialog.task.wait()
-
-
-def install(window: MainWindow, canvas: CanvasController, training: TrainingController) -> Exporter:
-    return Exporter(window, canvas, training)

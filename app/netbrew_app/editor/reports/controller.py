@@ -9,7 +9,7 @@ from netbrew_app.editor.reports.problems import SETTLE_MS, ProblemsPanel
 from netbrew_app.shell.window import MainWindow
 
 
-class Reports(QObject):
+class ReportsController(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
@@ -40,7 +40,3 @@ class Reports(QObject):
             return
         self._visited = (self._visited + 1) % len(problems)
         self._window.workspace.reveal(problems[self._visited])
-
-
-def install(window: MainWindow) -> Reports:
-    return Reports(window)
