@@ -16,9 +16,9 @@ from netbrew.data.source import Array, Source
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
+from netbrew_app.data.bar_list import BarList
 from netbrew_app.data.sample_view import SampleView
 from netbrew_app.data.tiles import stored_samples
-from netbrew_app.evaluation.bar_list import BarList
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.buttons import Segmented

@@ -27,8 +27,8 @@ from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
 from netbrew.model.model import Model
 from netbrew.tasks.base import Prediction
+from netbrew_app.data.bar_list import BarList
 from netbrew_app.data.pictures import is_picture, to_image
-from netbrew_app.evaluation.bar_list import BarList
 from netbrew_app.evaluation.evaluation_panel import DIVERGED
 from netbrew_app.evaluation.preprocessing_form import PreprocessingForm
 from netbrew_app.evaluation.sketch_pad import PictureBox, SketchPad, has_dark_ground
