@@ -23,23 +23,25 @@ from netbrew_app.training.run_actions import RunActions
 from netbrew_app.widgets.background import Task
 from netbrew_app.widgets.theme import theme
 
-FORMATS = ("CSV", "PNG", "SVG")
+FORMATS = ("csv", "png", "svg")
 _BAND = 26  # pixels above the plots for the legend, and below them for the axis' name
 
 
 def choose_and_save(runs: RunActions, charts: Charts, legend: Legend, kind: str) -> None:
-    suffix, window = f".{kind.lower()}", runs.window
+    suffix, window = f".{kind}", runs.window
     suggested = str(last_folder() / f"curves{suffix}")
-    chosen, _ = QFileDialog.getSaveFileName(window, "Save Curves", suggested, f"{kind} (*{suffix})")
+    chosen, _ = QFileDialog.getSaveFileName(
+        window, "Save Curves", suggested, f"{kind.upper()} (*{suffix})"
+    )
     if not chosen:
         return
     path = Path(chosen if Path(chosen).suffix else chosen + suffix)
     shown = runs.library.shown
-    if kind == "CSV":
+    if kind == "csv":
         window.run_task("Saving the curves", lambda task: write_table(path, shown, task))
         return
     try:
-        files.write_bytes(path, (as_png if kind == "PNG" else as_svg)(charts, legend))
+        files.write_bytes(path, (as_png if kind == "png" else as_svg)(charts, legend))
     except NetbrewError as error:
         window.notify(error)
 

@@ -69,7 +69,7 @@ class CurvesPanel(QWidget):
         self.refresh()
 
     def _controls(self) -> QHBoxLayout:
-        self.axis = Segmented(axis.value for axis in Axis)
+        self.axis = Segmented({axis.value: axis for axis in Axis})
         self.axis.setToolTip("What runs along the bottom. Time is in seconds.")
         self.axis.chosen.connect(self._choose_axis)
         self.smoothing = QSlider(Qt.Orientation.Horizontal)
@@ -110,14 +110,14 @@ class CurvesPanel(QWidget):
         menu.addSeparator()
         for kind in FORMATS:
             save = partial(choose_and_save, self._runs, self.charts, self.legend, kind)
-            menu.addAction(f"Save as &{kind}…", save)
+            menu.addAction(f"Save as &{kind.upper()}…", save)
 
     def _plot(self, metric: str) -> None:
         self.charts.second = metric
         self.refresh()
 
-    def _choose_axis(self, name: str) -> None:
-        self.charts.axis, self.charts.following = Axis(name), True
+    def _choose_axis(self, axis: Axis) -> None:
+        self.charts.axis, self.charts.following = axis, True
         self.refresh()
 
     def _smooth(self, position: int) -> None:
@@ -159,9 +159,9 @@ class CurvesPanel(QWidget):
         self.hint.set_text("Waiting for the first iteration…" if active else _HINT)
         self.hint.button.setVisible(not active)
         epochs = bool(shown) and all(entry.folder.record.epoch_size for entry in shown)
-        self.axis.buttons[Axis.EPOCH.value].setEnabled(epochs)
+        self.axis.button_for(Axis.EPOCH).setEnabled(epochs)
         if self.charts.axis is Axis.EPOCH and not epochs:
-            self.axis.set_current(Axis.ITERATION.value)
+            self.axis.set_value(Axis.ITERATION)
             self.charts.axis = Axis.ITERATION
         self.charts.refresh(self._marks_stale)
         if self._marks_stale:

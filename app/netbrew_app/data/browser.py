@@ -91,7 +91,7 @@ class DataBrowser(QWidget):
     def refresh(self) -> None:
         if not self.isVisible():
             return
-        reports = self._workspace.analysis_of(_PHASES[self.part.current]).layers
+        reports = self._workspace.analysis_of(self.part.value).layers
         layer = next((each.layer for each in reports if isinstance(each.layer, DataLayer)), None)
         self._layer = layer
         try:

@@ -22,11 +22,11 @@ from netbrew.project import adapting
 from netbrew.project import use_dataset as wiring
 from netbrew.project.locating import Missing, find_again, missing_paths
 from netbrew.proto.caffe_pb2 import TEST
-from netbrew.training.events import Ended
+from netbrew.training.events import Ended, Outcome
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.widgets.background import Task
-from netbrew_app.widgets.dialogs import ask
+from netbrew_app.widgets.dialogs import ask, confirm
 
 if TYPE_CHECKING:
     from netbrew_app.data.import_dialog import ImportDialog
@@ -100,7 +100,7 @@ class DataController(QObject):
                 lines.append(f"\n{count:,} left out, as listed in {SKIPPED_FILE} beside the data:")
                 lines += [f"  •  {str(each)[:160]}" for each in result.skipped[:_LISTED]]
                 lines += ["  •  …"] * (count > _LISTED)
-            if ask(self._window, "Import", "\n".join(lines), ["Use the Data Set"]) is None:
+            if not confirm(self._window, "Import", "\n".join(lines), "Use the Data Set"):
                 self._window.notify(f"The data set is in {result.dataset.folder}.")
                 return
         then(result.dataset)
@@ -116,7 +116,7 @@ class DataController(QObject):
             adapts = self._may_change(dataset, changes)
             if adapts is None:
                 return
-            with self._workspace.edit(f"Use {dataset.title}"):
+            with self._workspace.edit(f"Use {dataset.title}", merge=id(dataset)):
                 wiring.use_dataset(net, dataset)
                 if adapts:
                     adapting.adapt(net, solver, dataset)
@@ -127,16 +127,16 @@ class DataController(QObject):
 
     def replace_classifier(self) -> None:
         """For fine-tuning: other data, and a last layer that starts afresh."""
-        choice = ask(
+        imports = ask(
             self._window,
             "Replace Classifier",
             "The net will read new data, and its last layer will be renamed and resized for it, "
             "so that only that layer starts afresh. Which data?",
-            ["Import…", "Open LMDB…"],
+            {"Import…": True, "Open LMDB…": False},
         )
-        if choice == "Import…":
+        if imports:
             self.import_data(then=self.replace_classifier_with, shape=self._picture_shape())
-        elif choice is not None:
+        elif imports is not None:
             self.open_data(then=self.replace_classifier_with)
 
     def replace_classifier_with(self, dataset: DataSet) -> None:
@@ -166,9 +166,10 @@ class DataController(QObject):
             parts.append("To suit it, also:\n" + "\n".join(f"  •  {each}" for each in changes))
         elif not is_legacy:
             return False
-        choices = ["Change These Too", "Only the Data"] if changes else ["Upgrade"]
-        choice = ask(self._window, "Use Data Set", "\n\n".join(parts), choices)
-        return None if choice is None else choice == choices[0]
+        choices = (
+            {"Change These Too": True, "Only the Data": False} if changes else {"Upgrade": True}
+        )
+        return ask(self._window, "Use Data Set", "\n\n".join(parts), choices)
 
     def _announce(self, dataset: DataSet, more: str) -> None:
         self._window.show_panel("data")
@@ -189,9 +190,8 @@ class DataController(QObject):
 
     def _start_again(self, dataset: DataSet) -> None:
         """With the template that takes samples of any shape."""
-        stack = self._workspace.undo_stack
-        if stack.undoText() == f"Use {dataset.title}":
-            stack.undo()  # if that was the only edit, there is then no unsaved work to ask about
+        # If that was the only edit, there is then no unsaved work to ask about.
+        self._workspace.take_back(id(dataset))
         before = self._workspace.net
         self._project.new("mlp")
         if self._workspace.net is not before:  # the user may have kept unsaved work instead
@@ -222,9 +222,7 @@ class DataController(QObject):
 
     def follow_run(self, ended: Ended) -> None:
         """A run that failed for want of data ends in the ways to get some."""
-        complaints = " ".join(problem.message for problem in ended.problems)
-        missing = missing_paths(self._workspace.definition) if complaints else []
-        if any(f'"{each.written}"' in complaints for each in missing):
+        if ended.outcome is Outcome.FAILED and missing_paths(self._workspace.definition):
             QTimer.singleShot(0, self, self.offer_missing_data)  # after the run's own message
 
     def _withdraw_needless_offer(self) -> None:

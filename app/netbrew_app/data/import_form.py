@@ -34,16 +34,16 @@ class ImportForm(QObject):
         self.height_box, self.width_box = (
             QSpinBox(minimum=1, maximum=LARGEST_SIDE) for _ in range(2)
         )
-        self.colour = Segmented(["Grey", "Colour"])
-        self.fit = Segmented(fit.title() for fit in FITS)
+        self.colour = Segmented({"Grey": False, "Colour": True})
+        self.fit = Segmented({fit.title(): fit for fit in FITS})
         self.column = QComboBox()
         self.column.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.column.setMinimumContentsLength(16)
-        self.goal = Segmented(["Automatic", "Classes", "Quantity"])
+        self.goal = Segmented({"Automatic": None, "Classes": False, "Quantity": True})
         self.skip = QLineEdit(placeholderText="names of columns, separated by commas")
-        self.decimal = Segmented(["Automatic", "Point", "Comma"])
+        self.decimal = Segmented({"Automatic": None, "Point": ".", "Comma": ","})
         self.standardize = QCheckBox("Bring each column to mean 0 and deviation 1")
         self.own_split = QCheckBox("Keep the source's own")
         self.share = QSpinBox(maximum=90, suffix="%", value=round(100 * DEFAULT_TEST_SHARE))
@@ -87,8 +87,8 @@ class ImportForm(QObject):
         self._is_picture = self._is_table = self._has_test_part = False
         self.column.clear()
         self.skip.clear()
-        self.goal.set_current("Automatic")
-        self.decimal.set_current("Automatic")
+        self.goal.set_value(None)
+        self.decimal.set_value(None)
         self._show_rows()
         self._form.setRowVisible(self._split_row, False)
 
@@ -103,7 +103,7 @@ class ImportForm(QObject):
         self._is_picture, self._has_test_part = picture is not None, has_test_part
         if picture is not None:
             self._is_filling = True
-            self.colour.set_current("Colour" if picture[0] == 3 else "Grey")
+            self.colour.set_value(picture[0] == 3)
             self.height_box.setValue(picture[1])
             self.width_box.setValue(picture[2])
             self._is_filling = False
@@ -111,19 +111,19 @@ class ImportForm(QObject):
 
     def options(self) -> ImportOptions:
         column = (f"#{self.column.currentIndex() + 1}",) if self._is_table else ()
-        goal = self.goal.current
+        is_quantity = self.goal.value
         keeps_split = self._has_test_part and self.own_split.isChecked()
         return ImportOptions(
             size=(self.height_box.value(), self.width_box.value()) if self._is_picture else None,
-            fit=FITS[list(self.fit.buttons).index(self.fit.current)],
-            color=self.colour.current == "Colour" if self._is_picture else None,
+            fit=self.fit.value,
+            color=self.colour.value if self._is_picture else None,
             test_share=None if keeps_split else self.share.value() / 100,
             seed=self.seed.value(),
-            label_column=column[0] if column and goal != "Quantity" else None,
-            target_columns=column if goal == "Quantity" else (),
-            guesses_goal=goal == "Automatic",
+            label_column=column[0] if column and not is_quantity else None,
+            target_columns=column if is_quantity else (),
+            guesses_goal=is_quantity is None,
             skip_columns=tuple(filter(None, map(str.strip, self.skip.text().split(",")))),
-            decimal=(None, ".", ",")[list(self.decimal.buttons).index(self.decimal.current)],
+            decimal=self.decimal.value,
             standardize=self._is_table and self.standardize.isChecked(),
         )
 

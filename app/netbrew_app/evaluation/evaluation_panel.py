@@ -46,7 +46,7 @@ class EvaluationPanel(QStackedWidget):
         self.samples = SampleView()
         self.output = QComboBox()
         self.output.setAccessibleName("Output")
-        self.order = Segmented(["Worst", "Best"])
+        self.order = Segmented({"Worst": True, "Best": False})
         self.back = icon_button("close", "Back to the worst mistakes", self._show_mistakes)
         self.again = icon_button("refresh", "Evaluate the weights as they are now", self.evaluate)
         self.addWidget(self.hint)
@@ -105,7 +105,7 @@ class EvaluationPanel(QStackedWidget):
             self.evaluate()
 
     def _start_or_cancel(self) -> None:
-        if self.hint.button.text() == "Cancel":
+        if self._job.is_busy:
             self._job.cancel()
             self._say("The evaluation was cancelled.", "Evaluate")
         else:
@@ -118,7 +118,7 @@ class EvaluationPanel(QStackedWidget):
         self.setCurrentWidget(self.hint)
 
     def _show_progress(self, done: int, total: int, _text: str) -> None:
-        if total and self.hint.button.text() == "Cancel":
+        if total and self._job.is_busy:
             self.hint.set_text(f"Evaluating: {done:,} of {total:,} samples")
 
     def _show_failure(self, error: NetbrewError) -> None:
@@ -210,7 +210,7 @@ class EvaluationPanel(QStackedWidget):
                 f"Mean squared error {result.losses.mean():.3g} over {count:,} test samples. "
                 f"{shown} has its target on the left and its prediction on the right."
             )
-            worst_first = self.order.current == "Worst"
+            worst_first = self.order.value
             self.samples.show_samples(tiles.reconstructed_samples(result, worst_first))
 
     def _choose(self, index: int) -> None:

@@ -20,8 +20,8 @@ class PreprocessingForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.fit = Segmented(fit.title() for fit in FITS)
-        self.order = Segmented(["BGR", "RGB"])
+        self.fit = Segmented({fit.title(): fit for fit in FITS})
+        self.order = Segmented({"BGR": "BGR", "RGB": "RGB"})
         self.mean = QLineEdit()
         self.scale = QLineEdit(placeholderText="1, or such as 1/255")
         self.names = QLineEdit(placeholderText="a file with a name on each line")
@@ -46,8 +46,8 @@ class PreprocessingForm(QWidget):
     def applied_to(self, base: Preprocessing) -> Preprocessing:
         own = replace(
             base,
-            resize=FITS[list(self.fit.buttons).index(self.fit.current)],
-            channel_order="RGB" if self.order.current == "RGB" else "BGR",
+            resize=self.fit.value,
+            channel_order=self.order.value,
             scale=parse_scale(self.scale.text().strip() or "1"),
         )
         return with_mean(own, self.mean.text())

@@ -38,7 +38,7 @@ from netbrew_app.shell.workspace import Workspace
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.widgets import settings
 from netbrew_app.widgets.background import Task, TaskProgress
-from netbrew_app.widgets.dialogs import ask
+from netbrew_app.widgets.dialogs import confirm
 from netbrew_app.widgets.labels import plain_label
 from netbrew_app.widgets.theme import theme
 
@@ -260,7 +260,7 @@ class ExportDialog(QDialog):
             question = f'"{path.name}" exists. Replace any files in it of the export\'s names?'
         else:
             question = f'"{path.name}" exists. Replace it?'
-        return ask(self, "Export", question, ["Replace"]) is not None
+        return confirm(self, "Export", question, "Replace")
 
     def _set_busy(self, task: Task | None) -> None:
         self.task = task

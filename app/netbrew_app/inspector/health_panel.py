@@ -40,7 +40,7 @@ class HealthPanel(QWidget):
         self._monitor, self._workspace = monitor, workspace
         self._keys: list[LayerKey] = []
         self.verdict = plain_label(wrap=True)
-        self.measures = Segmented(measure.title for measure in MEASURES)
+        self.measures = Segmented({measure.title: measure for measure in MEASURES})
         self.colour_box = QCheckBox("Colour graph")
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
@@ -53,7 +53,7 @@ class HealthPanel(QWidget):
             self.table.setColumnWidth(column, width + (24 if measure.logarithmic else 14))
             self.table.headerItem().setToolTip(column, measure.tip)
             self.table.headerItem().setTextAlignment(column, _RIGHT)
-            self.measures.buttons[measure.title].setToolTip(measure.tip)
+            self.measures.button_for(measure).setToolTip(measure.tip)
         theme.configure_plots()
         self.plot = pyqtgraph.PlotWidget(enableMenu=False)
         self.plot.hideButtons()
@@ -89,7 +89,8 @@ class HealthPanel(QWidget):
 
     @property
     def measure(self) -> Measure:
-        return next(each for each in MEASURES if each.title == self.measures.current)
+        measure: Measure = self.measures.value
+        return measure
 
     def showEvent(self, event: QShowEvent) -> None:
         self.redraw()

@@ -129,7 +129,7 @@ class LayerView(QWidget):
         kind = self.subject.kind
         self.part = DIFF if self.part == UPDATE and kind != "param" else self.part
         switch = self.switches.get(kind, self.switches["blob"])
-        switch.set_current(list(switch.buttons)[self.part])
+        switch.set_value(self.part)
         for other in self.switches.values():
             other.setVisible(other is switch)
         self.channel.setVisible(kind == "pooling")
@@ -170,11 +170,8 @@ class LayerView(QWidget):
         self.subject = self._wanted = list(self._subjects)[row]
         self._turn()
 
-    def _choose_part(self, label: str) -> None:
-        labels = next(
-            list(each.buttons) for each in self.switches.values() if label in each.buttons
-        )
-        self.part = labels.index(label)
+    def _choose_part(self, part: int) -> None:
+        self.part = part
         self._turn()
 
     def _pick_in_pane(self, number: int, index: Index) -> None:

@@ -52,7 +52,7 @@ class StructurePanel(QWidget):
         self.tree.header().setStretchLastSection(False)
         self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
-        self.pane, self.part = ArrayPane(), Segmented(["Data", "Diff"])
+        self.pane, self.part = ArrayPane(), Segmented({"Data": False, "Diff": True})
         self.sample = index_box("index ", "Along the first axis")
         self.sample.setMinimum(-1)
         self.sample.setSpecialValueText("all")
@@ -196,6 +196,6 @@ class StructurePanel(QWidget):
             shown = Shown(
                 "data", data, sample=None if self.sample.value() < 0 else self.sample.value()
             )
-            if diff is not None and self.part.current == "Diff":
+            if diff is not None and self.part.value:
                 shown = replace(shown, name="diff", values=diff, signed=True)
             self.pane.show_array(shown)

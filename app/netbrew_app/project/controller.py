@@ -87,8 +87,8 @@ class ProjectController(QObject):
         if not self.saver.is_modified:
             return True
         question = f'Save the changes to "{self._name()}"?'
-        answer = ask(self._window, "Unsaved Changes", question, ["Save", "Discard"])
-        return self.saver.save() if answer == "Save" else answer == "Discard"
+        saves = ask(self._window, "Unsaved Changes", question, {"Save": True, "Discard": False})
+        return self.saver.save() if saves else saves is not None
 
     @staticmethod
     def recent() -> list[Path]:

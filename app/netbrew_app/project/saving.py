@@ -20,7 +20,7 @@ from netbrew.prototxt.document import Document
 from netbrew_app.project.disk import DiskWatcher
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.widgets import settings
-from netbrew_app.widgets.dialogs import ask
+from netbrew_app.widgets.dialogs import confirm
 
 
 class State(NamedTuple):
@@ -148,7 +148,9 @@ class Saver(QObject):
             if path != agreed and self.watcher.differs(path):
                 is_ours = path == document.path
                 fact = "has been changed by another program" if is_ours else "exists already"
-                if not ask(self._window, "Save", f'"{path.name}" {fact}. Replace it?', ["Replace"]):
+                if not confirm(
+                    self._window, "Save", f'"{path.name}" {fact}. Replace it?', "Replace"
+                ):
                     return False
         try:
             if net_path is not None:

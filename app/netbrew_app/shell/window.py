@@ -93,7 +93,7 @@ class MainWindow(QMainWindow):
         return self.panels.mode
 
     def set_mode(self, mode: Mode) -> None:
-        self.mode_switch.set_current(mode.value)
+        self.mode_switch.set_value(mode)
         if mode != self.mode:
             self.panels.set_mode(mode)
             self.mode_changed.emit(mode)
@@ -204,13 +204,13 @@ class MainWindow(QMainWindow):
     # The shell's own controls
 
     def _add_switches(self) -> None:
-        self.phase_switch = Segmented(["TRAIN", "TEST"])
+        self.phase_switch = Segmented({"TRAIN": TRAIN, "TEST": TEST})
         self.phase_switch.setToolTip("The phase whose layers and shapes are shown (Ctrl+T)")
         self.phase_switch.chosen.connect(self._choose_phase)
         self.workspace.phase_changed.connect(self._show_phase)
-        self.mode_switch = Segmented(mode.value for mode in Mode)
+        self.mode_switch = Segmented({mode.value: mode for mode in Mode})
         self.mode_switch.setToolTip("Arrange the panels for a job (Ctrl+1, Ctrl+2, Ctrl+3)")
-        self.mode_switch.chosen.connect(lambda name: self.set_mode(Mode(name)))
+        self.mode_switch.chosen.connect(self.set_mode)
         self.menus.add_switches(self.phase_switch, self.mode_switch)
 
     def _add_own_actions(self) -> None:
@@ -267,14 +267,14 @@ class MainWindow(QMainWindow):
         if self.banner.isVisible():
             buttons[0].setFocus(Qt.FocusReason.TabFocusReason)
 
-    def _choose_phase(self, name: str) -> None:
-        self.workspace.phase = TRAIN if name == "TRAIN" else TEST
+    def _choose_phase(self, phase: int) -> None:
+        self.workspace.phase = phase
 
     def _switch_phase(self) -> None:
         self.workspace.phase = TRAIN if self.workspace.phase == TEST else TEST
 
     def _show_phase(self) -> None:
-        self.phase_switch.set_current("TRAIN" if self.workspace.phase == TRAIN else "TEST")
+        self.phase_switch.set_value(self.workspace.phase)
 
     def _switch_theme(self) -> None:
         theme.apply(dark=self.dark_action.isChecked())

@@ -176,6 +176,12 @@ class Workspace(QObject):
         except NetbrewError as error:
             self.refused.emit(error)
 
+    def take_back(self, merge: Hashable) -> None:
+        """Undoes the last step, if it was made with this `merge` key."""
+        last = self.undo_stack.command(self.undo_stack.index() - 1)
+        if isinstance(last, _Edit) and last.merge == merge:
+            self.undo_stack.undo()
+
     def require_parsed(self) -> None:
         if not self.net.parses:
             first = next(iter(errors_among(self.net.definition().problems)), None)

@@ -28,7 +28,7 @@ from netbrew_app.shell.window import MainWindow
 from netbrew_app.training import preferences
 from netbrew_app.training.preflight import Gate
 from netbrew_app.training.worker import Job, Worker
-from netbrew_app.widgets.dialogs import ask
+from netbrew_app.widgets.dialogs import confirm
 
 
 class State(enum.Enum):
@@ -242,7 +242,7 @@ class TrainingController(QObject):
             f"Training is at iteration {self.pace.iteration:,} of {self.pace.max_iter:,}. "
             "It will stop with a snapshot, and you can resume it from the Runs panel."
         )
-        return ask(self._window, "Stop Training?", question, ["Stop and Close"]) is not None
+        return confirm(self._window, "Stop Training?", question, "Stop and Close")
 
     def _release(self) -> None:
         worker, self.worker, self._live_model = self.worker, None, None

@@ -19,7 +19,7 @@ from netbrew.training.plan import Plan
 from netbrew.util.files import locate
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.worker import Job
-from netbrew_app.widgets.dialogs import ask
+from netbrew_app.widgets.dialogs import ask, confirm
 
 
 def job_for(net: TextDocument, solver: TextDocument) -> Job:
@@ -81,9 +81,11 @@ class Gate:
             if self._declined == path:
                 return True
             question = f'Start from the weights in "{path.name}", or from random ones?'
-            answer = ask(self._window, "Train", question, ["Fine-tune", "From Scratch"])
-            if answer != "Fine-tune":
-                self._declined = path if answer else None
+            answer = ask(
+                self._window, "Train", question, {"Fine-tune": True, "From Scratch": False}
+            )
+            if not answer:
+                self._declined = None if answer is None else path
                 return answer is not None
         beside = solver.folder is not None and path.is_relative_to(solver.folder)
         name = path.relative_to(solver.folder) if beside and solver.folder else path
@@ -135,7 +137,7 @@ class Gate:
                 f"This net has Python layers, which run the code in {modules}. That code can do "
                 "whatever you can do on this computer, so allow it only if you trust its source."
             )
-            if ask(self._window, "Run Python Layers?", question, ["Allow"]):
+            if confirm(self._window, "Run Python Layers?", question, "Allow"):
                 self._trusted |= unknown
         return unknown <= self._trusted
 

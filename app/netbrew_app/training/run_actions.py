@@ -23,7 +23,7 @@ from netbrew_app.project.saving import last_folder
 from netbrew_app.shell.window import MainWindow, Mode
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.training.library import Entry, Library
-from netbrew_app.widgets.dialogs import ask
+from netbrew_app.widgets.dialogs import confirm
 
 
 class RunActions(QObject):
@@ -100,7 +100,7 @@ class RunActions(QObject):
             f'the run "{entries[0].folder.name}"' if len(entries) == 1 else f"{len(entries)} runs"
         )
         question = f"Delete {what}, with all curves and snapshots? This cannot be undone."
-        if not ask(self.window, "Delete Runs", question, ["Delete"]):
+        if not confirm(self.window, "Delete Runs", question, "Delete"):
             return
         for entry in entries:
             try:

@@ -1,6 +1,7 @@
 """Flat buttons, and a row of them for choosing one of a few things."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QButtonGroup, QFrame, QHBoxLayout, QSizePolicy, QToolButton
@@ -25,12 +26,18 @@ def icon_button(
 
 
 class Segmented(QFrame):
-    """`chosen` gives the label that the user picked; `set_current` is silent."""
+    """Each label stands for a value: its own in a mapping, or else its position.
 
-    chosen = Signal(str)
+    `chosen` gives the value that the user picked; `set_value` is silent.
+    """
 
-    def __init__(self, labels: Iterable[str]) -> None:
+    chosen = Signal(object)
+
+    def __init__(self, labels: Mapping[str, Any] | Iterable[str]) -> None:
         super().__init__()
+        if not isinstance(labels, Mapping):
+            labels = {label: position for position, label in enumerate(labels)}
+        self._values = list(labels.values())
         self.buttons: dict[str, QToolButton] = {}
         self._group = QButtonGroup(self)
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
@@ -48,11 +55,14 @@ class Segmented(QFrame):
         self._group.idClicked.connect(self._announce)
 
     @property
-    def current(self) -> str:
-        return list(self.buttons)[self._group.checkedId()]
+    def value(self) -> Any:
+        return self._values[self._group.checkedId()]
 
-    def set_current(self, label: str) -> None:
-        self.buttons[label].setChecked(True)
+    def set_value(self, value: object) -> None:
+        self.button_for(value).setChecked(True)
+
+    def button_for(self, value: object) -> QToolButton:
+        return list(self.buttons.values())[self._values.index(value)]
 
     def _announce(self) -> None:
-        self.chosen.emit(self.current)
+        self.chosen.emit(self.value)

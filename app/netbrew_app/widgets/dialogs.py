@@ -1,13 +1,21 @@
 """Questions for the user, in plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox, QWidget
 
+T = TypeVar("T")
 
-def ask(parent: QWidget, title: str, text: str, choices: Sequence[str]) -> str | None:
-    """The choice that was pressed, or None for Cancel. The first choice is the default."""
+
+def confirm(parent: QWidget, title: str, text: str, button: str) -> bool:
+    """Whether the user pressed `button` rather than Cancel."""
+    return bool(ask(parent, title, text, {button: True}))
+
+
+def ask(parent: QWidget, title: str, text: str, choices: Mapping[str, T]) -> T | None:
+    """The value of the label that was pressed, or None for Cancel. The first is the default."""
     box = QMessageBox(parent)
     box.setWindowTitle(title)
     box.setTextFormat(Qt.TextFormat.PlainText)
@@ -18,4 +26,5 @@ def ask(parent: QWidget, title: str, text: str, choices: Sequence[str]) -> str |
     box.exec()
     pressed = box.clickedButton()
     box.deleteLater()
-    return next((c for c, button in zip(choices, buttons, strict=True) if button is pressed), None)
+    answers = zip(choices.values(), buttons, strict=True)
+    return next((value for value, button in answers if button is pressed), None)

@@ -25,7 +25,7 @@ class TextPanel(LivePanel):
         super().__init__(workspace)
         self.net = DocumentEditor(workspace, "net")
         self.solver = DocumentEditor(workspace, "solver")
-        self.switch = Segmented(["Net", "Solver"])
+        self.switch = Segmented({"Net": False, "Solver": True})
         self.status = ElidedLabel(role="muted")
         self.find_bar = FindBar(lambda: self.editor)
         self._find_button = icon_button("magnify", "Find (Ctrl+F)", self.begin_find)
@@ -56,7 +56,7 @@ class TextPanel(LivePanel):
 
     @property
     def editor(self) -> DocumentEditor:
-        return self.net if self.switch.current == "Net" else self.solver
+        return self.solver if self.switch.value else self.net
 
     def refresh(self) -> None:
         for editor in (self.net, self.solver):
@@ -68,7 +68,7 @@ class TextPanel(LivePanel):
 
     def reveal(self, problem: Problem) -> None:
         is_solvers = problem in self.workspace.solver_problems
-        self._choose("Solver" if is_solvers else "Net")
+        self._choose(is_solvers)
         self._show_problems()
         if line := self.editor.line_of(problem):
             self.editor.reveal(line)
@@ -105,8 +105,8 @@ class TextPanel(LivePanel):
         for editor in (self.net, self.solver):
             editor.mark_found([])
 
-    def _choose(self, name: str) -> None:
-        self.switch.set_current(name)
+    def _choose(self, is_solver: bool) -> None:
+        self.switch.set_value(is_solver)
         self._pages.setCurrentWidget(self.editor)
         self.setFocusProxy(self.editor)
         self.refresh()
