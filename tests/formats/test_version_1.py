@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from netbrew.data.dataset import Recipe
+from netbrew.data.dataset import ImportRecord
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.training.folder import RunFolder
 from tests.engine.training.helpers import record
@@ -25,8 +25,8 @@ def test_a_stopped_run_opens_and_resumes_with_its_rate_and_random_numbers(tmp_pa
 
 
 def test_dataset_json():
-    recipe = Recipe.beside(STORED / "train_lmdb")
-    assert recipe == Recipe("pad", 0.5, ("a", "b"), ("price",), (1, 2), (3, 4), (10,), (2,))
+    record = ImportRecord.beside(STORED / "train_lmdb")
+    assert record == ImportRecord("pad", 0.5, ("a", "b"), ("price",), (1, 2), (3, 4), (10,), (2,))
 
 
 def test_preprocessing_json():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from netbrew.analysis.learning import compare_phases
-from netbrew.analysis.memory import format_bytes, require_room
+from netbrew.analysis.memory import require_room
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver import analyse_solver
@@ -19,6 +19,7 @@ from netbrew.net.weights import match_weights, mismatch_problem
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, Phase
 from netbrew.prototxt.definition import SolverDefinition
 from netbrew.prototxt.text_document import TextDocument
+from netbrew.util.wording import format_bytes, plural
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -156,9 +157,7 @@ def _print_text(analysis: NetAnalysis | None, problems: list[Problem]) -> None:
     for problem in problems:
         print(f"{problem.severity}: {problem}")
     counts = Counter(problem.severity for problem in problems if problem.severity != "note")
-    totals = [
-        f"{count} {severity}{'s' * (count > 1)}" for severity, count in sorted(counts.items())
-    ]
+    totals = [plural(count, severity) for severity, count in sorted(counts.items())]
     print(", ".join(totals) + "." if totals else "No problems.")
 
 

@@ -15,6 +15,8 @@ from netbrew.data.fitting import FITS
 from netbrew.data.importing.importer import LARGEST_SIDE, check_destination, import_dataset
 from netbrew.data.importing.reader import ImportOptions, Progress, no_progress
 from netbrew.data.samples import SAMPLES, ensure_sample
+from netbrew.errors import NetbrewError
+from netbrew.util.wording import parse_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -137,8 +139,8 @@ def _size(text: str) -> tuple[int, int]:
 
 def _share(text: str) -> float:
     try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
+        share = parse_number(text)
+    except NetbrewError:
         share = -1
     if not 0 <= share < 1:
         raise argparse.ArgumentTypeError("give a share from 0 to below 1, such as 0.2 or 20%")

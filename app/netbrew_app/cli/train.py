@@ -133,7 +133,7 @@ class _Reporter:
                 log.progress(pace.iteration, pace.max_iter, detail if pace.measured else "starting")
             case events.Tested(iteration, net_index, outputs):
                 scores = ", ".join(f"{each.name} {each.value:.4g}" for each in outputs[:12])
-                log.say(f"Test{f' #{net_index}' * bool(net_index)} at {iteration:,}: {scores}")
+                log.say(f"Test{f' #{net_index}' if net_index else ''} at {iteration:,}: {scores}")
             case events.Snapshotted(iteration, state):
                 self._state = state
                 log.say(f"Snapshot at {iteration:,}: {state}")

@@ -69,7 +69,7 @@ class Charts(QWidget):
     def refresh(self, marks: bool = True) -> None:
         metrics = self.metrics()
         second = self.second if self.second in metrics else next(iter(metrics), None)
-        names = [LOSS, *filter(None, [second]), *[RATE] * self.shows_rate]
+        names = [LOSS, *filter(None, [second, RATE if self.shows_rate else None])]
         series = [(e, k, s) for e in self._library.shown for k, s in (e.curves or {}).items()]
         content = (names, series, self.axis, theme.is_dark)
         if content != self._content:

@@ -7,12 +7,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from netbrew.data.dataset import Recipe
+from netbrew.data.dataset import ImportRecord
 from netbrew.data.source import Array, Indexes, Source
 from netbrew.tasks.classification import Classification
 from netbrew.tasks.picture_to_picture import Reconstruction
 from netbrew.tasks.regression import Regression
-from netbrew_app.data.pictures import is_picture, number_text, to_image
+from netbrew.util.wording import format_amount
+from netbrew_app.data.pictures import is_picture, to_image
 from netbrew_app.data.sample_view import Samples, Tile, column_names
 
 # From a sample's index and stored parts: its captions, a line for its tooltip, and if it is wrong.
@@ -20,16 +21,16 @@ Describe = Callable[[int, list[Array]], tuple[tuple[str, ...], str, bool]]
 
 
 def stored_samples(source: Source, names: list[str] | None, indexes: Indexes) -> Samples:
-    recipe = Recipe.beside(source.path) or Recipe()
+    record = ImportRecord.beside(source.path) or ImportRecord()
 
     def describe(_index: int, parts: list[Array]) -> tuple[tuple[str, ...], str, bool]:
-        label = recipe.in_own_units(parts[1].ravel()) if parts[1:] else np.zeros(0)
+        label = record.in_own_units(parts[1].ravel()) if parts[1:] else np.zeros(0)
         if names and label.size == 1 and label[0] in range(len(names)):
             return (names[int(label[0])],), f"label {int(label[0])}: {names[int(label[0])]}", False
-        text = "; ".join(map(number_text, label[:8])) + " …" * (label.size > 8)
+        text = "; ".join(map(format_amount, label[:8])) + (" …" if label.size > 8 else "")
         return (text,), text, False
 
-    return _samples(source, indexes, (", ".join(recipe.targets) or "Label",), describe)
+    return _samples(source, indexes, (", ".join(record.targets) or "Label",), describe)
 
 
 def classified_samples(result: Classification, indexes: Indexes) -> Samples:
@@ -47,7 +48,7 @@ def fitted_samples(result: Regression, column: int) -> Samples:
     targets, predictions = result.targets[:, column], result.predictions[:, column]
 
     def describe(index: int, _parts: list[Array]) -> tuple[tuple[str, ...], str, bool]:
-        target, prediction = number_text(targets[index]), number_text(predictions[index])
+        target, prediction = format_amount(targets[index]), format_amount(predictions[index])
         return (target, prediction), f"target {target}, predicted {prediction}", False
 
     order = np.argsort(-np.nan_to_num(np.abs(predictions - targets), nan=np.inf), kind="stable")
@@ -70,17 +71,17 @@ def reconstructed_samples(result: Reconstruction, worst_first: bool) -> Samples:
 def _samples(
     source: Source, indexes: Indexes, headings: tuple[str, ...], describe: Describe
 ) -> Samples:
-    shape, recipe = source.shapes[0], Recipe.beside(source.path) or Recipe()
-    columns = None if is_picture(shape) else column_names(recipe.columns, math.prod(shape))
+    shape, record = source.shapes[0], ImportRecord.beside(source.path) or ImportRecord()
+    columns = None if is_picture(shape) else column_names(record.columns, math.prod(shape))
 
     def tile(index: int) -> Tile:
         parts = source.sample(index)
         captions, tip, is_wrong = describe(index, parts)
         row = parts[0].ravel()
-        if len(recipe.column_means) == row.size:  # as the table had it, less the rounding's dust
-            deviations = np.array(recipe.column_deviations)
-            row = row * deviations + recipe.column_means
-            row[np.abs(row) < 1e-6 * (deviations + np.abs(recipe.column_means))] = 0
+        if len(record.column_means) == row.size:  # as the table had it, less the rounding's dust
+            deviations = np.array(record.column_deviations)
+            row = row * deviations + record.column_means
+            row[np.abs(row) < 1e-6 * (deviations + np.abs(record.column_means))] = 0
         content = to_image(parts[0]) if columns is None else row
         return Tile(content, captions, f"{tip}\n{source.describe(index)}".strip(), is_wrong)
 

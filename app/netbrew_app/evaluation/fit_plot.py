@@ -9,7 +9,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from netbrew.data.source import Array, spread_indexes
-from netbrew_app.data.pictures import number_text
+from netbrew.util.wording import format_amount
 from netbrew_app.widgets.theme import theme
 
 _MOST_POINTS = 3000
@@ -74,4 +74,4 @@ class FitPlot(QWidget):
 
 
 def _tip(x: float, y: float, data: int) -> str:
-    return f"sample {data:,}: target {number_text(x)}, predicted {number_text(y)}"
+    return f"sample {data:,}: target {format_amount(x)}, predicted {format_amount(y)}"

@@ -273,7 +273,7 @@ class ExportDialog(QDialog):
         self._written = result.files[0].parent
         names = ", ".join(path.name for path in result.files)
         lines = [("success", f"Wrote {names}.")]
-        lines += [("", str(result.difference))] * (result.difference is not None)
+        lines += [] if result.difference is None else [("", str(result.difference))]
         self._report([*lines, *_lines(result.problems)])
         self.show_button.show()
 

@@ -12,8 +12,9 @@ from netbrew.inspection.gradient_check import Verdict, check_gradient
 from netbrew.inspection.moment import Unit
 from netbrew.inspection.pooling import Box
 from netbrew.inspection.replay import Replayer
-from netbrew.inspection.summary import format_index, format_number
+from netbrew.inspection.summary import format_index
 from netbrew.inspection.wiring import Port, origin, receptive_field
+from netbrew.util.wording import format_number
 from netbrew_app.inspector.subjects import DATA, UPDATE, Pick
 
 Row = tuple[str, str, str]  # what, its working, its value

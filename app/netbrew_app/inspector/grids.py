@@ -10,7 +10,7 @@ from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from netbrew.inspection.explain.terms import Grid
-from netbrew.inspection.summary import format_number
+from netbrew.util.wording import format_number
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.colour_scale import ColourScale, to_image
 

@@ -11,9 +11,9 @@ from PySide6.QtGui import QColor
 
 from netbrew.inspection.findings import Finding, HealthRecord
 from netbrew.inspection.health import HealthWatcher, LayerHealth, Reading
-from netbrew.inspection.summary import format_number
 from netbrew.inspection.wiring import LayerKey
 from netbrew.training.events import Event
+from netbrew.util.wording import format_number
 from netbrew_app.inspector.colour_scale import NON_FINITE, ColourScale
 from netbrew_app.training.controller import State, TrainingController
 

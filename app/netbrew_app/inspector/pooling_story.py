@@ -10,8 +10,9 @@ from netbrew.inspection.capture import LayerCapture
 from netbrew.inspection.explain.sums import window_grid
 from netbrew.inspection.explain.terms import Grid, worked
 from netbrew.inspection.pooling import Cell, PoolGeometry
-from netbrew.inspection.summary import Array, format_number
+from netbrew.inspection.summary import Array
 from netbrew.proto.caffe_pb2 import PoolingParameter
+from netbrew.util.wording import format_number
 
 _MOST_ADDENDS = 6
 
@@ -79,7 +80,7 @@ class PooledPlane:
             return f"{name} has a window wholly outside the input, and is 0."
         cells = self.bottom[np.ix_(inside.rows, inside.columns)]
         if self.averages:
-            divisor = f"{window.area}{', padding included' * (window.area > inside.area)}"
+            divisor = f"{window.area}{', padding included' if window.area > inside.area else ''}"
             if backward:
                 share = format_number(self.share(output))
                 return (

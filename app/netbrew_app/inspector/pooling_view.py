@@ -132,7 +132,7 @@ class PoolingView(QWidget):
         self.colour_bar.show_scale(scale)
         self._show_middle(layer, plane, at)
         self._panes[1].setVisible(plane.averages or layer.mask is not None)
-        diff = " diff" * self._backward
+        diff = " diff" if self._backward else ""
         titles = f"Input{diff}", "Divisor" if layer.mask is None else "Mask", f"Output{diff}"
         for pane, title in zip(self._panes, titles, strict=True):
             pane.title.setText(f"{title}  {format_shape(pane.view.picture.plane)}")

@@ -6,7 +6,8 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QSpinBox, QToolButton, QWidget
 
 from netbrew.inspection.moment import Moment
-from netbrew.inspection.summary import Index, format_number, thinned
+from netbrew.inspection.summary import Index, thinned
+from netbrew.util.wording import format_number
 from netbrew_app.inspector.array_pane import read_out
 from netbrew_app.inspector.colour_scale import ColourScale
 from netbrew_app.inspector.mosaic import MosaicView

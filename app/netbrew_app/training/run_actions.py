@@ -130,7 +130,7 @@ class RunActions(QObject):
         menu.setEnabled(bool(entry.snapshots))
         for snapshot in reversed(entry.snapshots):
             is_best = best is not None and best.iteration == snapshot.iteration
-            title = f"Iteration {snapshot.iteration:,}{' (best)' * is_best}"
+            title = f"Iteration {snapshot.iteration:,}{' (best)' if is_best else ''}"
             self.fill_snapshot_menu(menu.addMenu(title), entry, snapshot)
 
     def fill_snapshot_menu(self, menu: QMenu, entry: Entry, snapshot: StoredSnapshot) -> None:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from functools import partial
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QInputDialog
 
+from netbrew.errors import NetbrewError
 from netbrew.training import commands, events
 from netbrew.training.commands import Stride
 from netbrew.training.events import Event
+from netbrew.util.wording import parse_number
 from netbrew_app.shell.window import MainWindow, Mode
 from netbrew_app.training.controller import State, TrainingController
 from netbrew_app.training.mid_run_edits import MidRunEdits
@@ -80,10 +81,11 @@ class Transport(QObject):
         if not accepted:
             return
         try:
-            rate = float(text.replace(",", "."))
-        except ValueError:
-            rate = math.nan
-        if 0 <= rate < math.inf:
+            rate = parse_number(text)
+        except NetbrewError as error:
+            self._window.notify(str(error), "warning")
+            return
+        if rate >= 0:
             self._training.send(commands.SetRate(rate))
         else:
             self._window.notify(f'"{text}" is not a rate. Give a number such as 0.001.', "warning")

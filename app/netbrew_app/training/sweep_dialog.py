@@ -16,6 +16,7 @@ from netbrew.proto.caffe_pb2 import LayerParameter, Phase, SolverParameter
 from netbrew.prototxt import schema
 from netbrew.prototxt.text_document import TextDocument
 from netbrew.util.seeding import next_seed
+from netbrew.util.wording import plural
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.training.preflight import job_for
@@ -130,7 +131,7 @@ class SweepDialog(QDialog):
         self.note.setText(schema.describe(field) if field else "Choose a field.")
         set_role(self.note, "muted")
         count = len(split_values(self.values.text()))
-        self.queue.setText(f"Queue {count} Run{'s' * (count != 1)}" if count else "Queue")
+        self.queue.setText(f"Queue {plural(count, 'Run')}" if count else "Queue")
         self.queue.setEnabled(bool(count and field))
 
 

@@ -17,7 +17,7 @@ from netbrew.net.weight_files import StoredLayer, read_weights
 from netbrew.net.weights import WeightReport
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.document import Document
-from netbrew.prototxt.naming import unique_name
+from netbrew.util.wording import unique_name
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.project.saving import last_folder
 from netbrew_app.shell.window import MainWindow, Mode

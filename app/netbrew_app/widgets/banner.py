@@ -127,7 +127,7 @@ class Banner(QFrame):
         message = self.message
         shown = "\n".join(message[:_LONGEST].splitlines()[:6])
         is_cut = shown != message.rstrip("\n")
-        self._label.setText(shown + " …" * is_cut)
+        self._label.setText(f"{shown} …" if is_cut else shown)
         self._label.setToolTip(plain_tooltip(message[: 5 * _LONGEST]) if is_cut else "")
         for text, slot in (self._notice.offers or {}).items():
             button = self.buttons[text] = QPushButton(plain_menu_text(text))

@@ -10,6 +10,7 @@ import psutil
 from netbrew.analysis.report import BYTES_PER_VALUE, NetAnalysis
 from netbrew.blob import format_shape
 from netbrew.errors import NetbrewError
+from netbrew.util.wording import format_bytes
 
 _CONTAINER = Path("/sys/fs/cgroup")
 # For cgroup v2 and v1: the limit, the statistics, and the line of these that cannot be reclaimed.
@@ -17,14 +18,6 @@ _CONTAINER_FILES = (
     ("memory.max", "memory.stat", "anon"),
     ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
 )
-
-
-def format_bytes(count: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if count < 999.5:
-            return f"{count:.3g} {unit}"
-        count /= 1000
-    return f"{count:,.1f} TB"
 
 
 def free_memory() -> int:

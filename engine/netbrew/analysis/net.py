@@ -141,7 +141,7 @@ def _construct(report: LayerReport, context: LayerContext) -> None:
     kind = layer_types().get(param.type)
     # A fork's loss can only be told by its name.
     is_loss = param.type.endswith("Loss") if kind is None else kind.is_loss
-    weights = list(param.loss_weight) or [1.0] * is_loss
+    weights = list(param.loss_weight) or ([1.0] if is_loss else [])
     top_count = max(len(param.top), is_loss)
     report.loss_weights = tuple((weights + [0.0] * top_count)[:top_count])
     if kind is None:

@@ -20,9 +20,10 @@ from netbrew.data.source import Array, Source
 from netbrew.data.text_files import class_names_beside, lines
 from netbrew.data.writing import MEAN_FILE, TRAIN_LMDB
 from netbrew.errors import NetbrewError
-from netbrew.util.records import read_record, record_text
+from netbrew.util.records import read_record, write_record
+from netbrew.util.wording import plural
 
-RECIPE_FILE = "dataset.json"
+IMPORT_RECORD_FILE = "dataset.json"
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 TEST_WORDS = ("test", "val", "valid", "validation")
 _VERSION = 1
@@ -30,7 +31,7 @@ _MOST_CLASSES = 100_000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ImportRecord:
     """What an import did to its samples, so that new ones can be given the same treatment."""
 
     fit: Fit = "squash"
@@ -50,19 +51,19 @@ class Recipe:
         return np.asarray(targets * self.target_deviations + self.target_means)
 
     def write(self, folder: Path) -> None:
-        (folder / RECIPE_FILE).write_bytes(record_text("dataset", _VERSION, asdict(self)).encode())
+        write_record(folder / IMPORT_RECORD_FILE, "dataset", _VERSION, asdict(self))
 
     @classmethod
-    def beside(cls, data: Path) -> Recipe | None:
+    def beside(cls, data: Path) -> ImportRecord | None:
         """None for data that was not imported, even if another tool left a file of this name."""
-        path = data.parent / RECIPE_FILE
+        path = data.parent / IMPORT_RECORD_FILE
         with suppress(OSError), path.open("rb") as file:
             if b'"netbrew-dataset"' in file.read(200):
                 return read_record(path, "dataset", _VERSION, cls._from_fields)
         return None
 
     @classmethod
-    def _from_fields(cls, fields: dict[str, Any]) -> Recipe:
+    def _from_fields(cls, fields: dict[str, Any]) -> ImportRecord:
         columns, targets = (tuple(map(str, fields[key])) for key in ("columns", "targets"))
         numbers = [
             tuple(map(float, fields[f"{part}_{statistic}"]))
@@ -72,6 +73,9 @@ class Recipe:
         return cls(
             FITS[FITS.index(fields["fit"])], float(fields["scale"]), columns, targets, *numbers
         )
+
+
+Recipe = ImportRecord  # until its last user has moved
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,14 +106,14 @@ class DataSet:
         return path if (path := self.folder / MEAN_FILE).is_file() else None
 
     @cached_property
-    def recipe(self) -> Recipe | None:
-        return Recipe.beside(self.train.path)
+    def import_record(self) -> ImportRecord | None:
+        return ImportRecord.beside(self.train.path)
 
     @cached_property
     def class_names(self) -> list[str] | None:
         """One for each label from 0 up to the highest; None if the labels are not classes."""
-        survey = self.train.survey
-        if (self.recipe and self.recipe.targets) or (classes := survey.classes) is None:
+        survey, record = self.train.survey, self.import_record
+        if (record and record.targets) or (classes := survey.classes) is None:
             return None
         names = class_names_beside(self.train.path) or []
         if classes[0] < 0 or classes[-1] >= _MOST_CLASSES:
@@ -135,7 +139,7 @@ class DataSet:
         counts = f"{self.train.count:,} training"
         counts += f" and {self.test.count:,} test samples" if self.test else " samples"
         noun = ("class", "classes") if self.class_names else ("target", "targets")
-        labels = f", {self.outputs:,} {noun[self.outputs > 1]}" if self.outputs else ""
+        labels = f", {plural(self.outputs, *noun)}" if self.outputs else ""
         return f"{counts} of {describe_shape(self.shape)}{labels}"
 
 
@@ -143,7 +147,7 @@ def describe_shape(shape: Shape) -> str:
     """A sample's, in words that suit a table's row too."""
     if math.prod(shape[1:]) > 1:
         return format_shape(shape)
-    return f"{math.prod(shape):,} number{'s' * (math.prod(shape) > 1)}"
+    return plural(math.prod(shape), "number")
 
 
 def is_dataset(path: Path) -> bool:
@@ -175,7 +179,7 @@ def open_part(path: Path) -> Source:
 
 
 def _training_part(path: Path) -> Path | None:
-    if path.name in ("data.mdb", "lock.mdb", RECIPE_FILE):
+    if path.name in ("data.mdb", "lock.mdb", IMPORT_RECORD_FILE):
         path = path.parent
     if _is_part(path):
         return path

@@ -13,25 +13,22 @@ from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.transformer import read_mean
 from netbrew.errors import NetbrewError
 from netbrew.util.files import require
+from netbrew.util.wording import parse_number, parse_numbers
 
 
 def parse_scale(text: str) -> float:
     """A number, or a fraction such as 1/255."""
-    above, _, below = text.partition("/")
     try:
-        return float(above) / float(below or 1)
-    except (ValueError, ZeroDivisionError) as error:
-        raise NetbrewError(
-            f'The scale "{text}" is not a number. Write one such as 0.017, or 1/255.'
-        ) from error
+        return parse_number(text)
+    except NetbrewError as error:
+        raise NetbrewError(f"The scale {error}") from error
 
 
 def with_mean(preprocessing: Preprocessing, text: str) -> Preprocessing:
     """`text` is empty, some numbers, or the path of a .binaryproto or .npy image."""
-    try:
-        values = tuple(map(float, filter(None, re.split(r"[\s,;]+", text))))
-    except ValueError:
+    if re.search(r"[^\W\d_eE]", text):  # letters, so not numbers
         return _with_mean_image(preprocessing, require(text.strip(), None, "mean file"))
+    values = tuple(parse_numbers(text))
     return replace(preprocessing, mean_values=values, mean_image=None)
 
 

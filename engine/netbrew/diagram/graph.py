@@ -63,7 +63,7 @@ class Wire:
             ahead.insert(-1, (ahead[-1][0], max(ahead[-1][1] - self.target.node.headroom, y)))
         # It first drops past the shape that is written beside its source.
         has_room = ahead[0][0] != x and ahead[0][1] - y > 2.5 * _LABEL_DROP
-        return [(x, y), *[(x, y + _LABEL_DROP)] * has_room, *ahead]
+        return [(x, y), (x, y + _LABEL_DROP), *ahead] if has_room else [(x, y), *ahead]
 
     def curves(self) -> list[tuple[Point, Point, Point, Point]]:
         return curves_through(self.points())

@@ -18,11 +18,11 @@ from netbrew.export.folding import folded
 from netbrew.export.graph import ExportNet, require_types
 from netbrew.export.torch import layers as torch_layers
 from netbrew.export.torch.file import torch_files
-from netbrew.layers.rules import plural
 from netbrew.model.deploy_net import DeployNet
 from netbrew.model.model import Model
 from netbrew.proto.caffe_pb2 import PoolingParameter
 from netbrew.util import files
+from netbrew.util.wording import plural
 
 TOLERANCE = 1e-4  # of an output's range
 _ROUNDING = 1e-6  # of a float32, after a few operations
@@ -138,9 +138,9 @@ def _converted(
             out / "weights.caffemodel": model.net.save,
         }
         result.problems += _caffe_notes(model)
-    recipe, labels = model.deploy.known_preprocessing(), model.deploy.class_names()
+    preprocessing, labels = model.deploy.known_preprocessing(), model.deploy.class_names()
     for name, text in (
-        (PREPROCESSING_FILE, recipe.to_json() if recipe else ""),
+        (PREPROCESSING_FILE, preprocessing.to_json() if preprocessing else ""),
         (_LABELS_FILE, "".join(f"{label}\n" for label in labels or ())),
     ):
         if text:

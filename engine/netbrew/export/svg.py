@@ -47,7 +47,7 @@ class _Label:
         return left, left + width
 
     def __str__(self) -> str:
-        weight = ' font-weight="bold"' * self.bold
+        weight = ' font-weight="bold"' if self.bold else ""
         return (
             f'<text x="{self.x:.1f}" y="{self.y:.1f}" font-size="{self.size:g}" '
             f'text-anchor="{self.anchor}" fill="{self.colour}"{weight}>{_plain(self.text)}</text>'

@@ -11,9 +11,9 @@ from statistics import fmean, median
 import numpy as np
 
 from netbrew.inspection.health import Reading
-from netbrew.inspection.summary import format_number
 from netbrew.inspection.wiring import LayerKey
 from netbrew.training.events import Ended, Event, Iterated, Outcome, Tested
+from netbrew.util.wording import format_number
 
 _MOST_POINTS = 400
 _RECENT = 5  # readings that a lasting fault must show in

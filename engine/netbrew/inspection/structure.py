@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from netbrew.blob import Blob, format_shape
-from netbrew.inspection.summary import Array, format_number
+from netbrew.inspection.summary import Array
 from netbrew.net.net import Net
 from netbrew.net.nodes import Node
 from netbrew.solver.solver import Solver
+from netbrew.util.wording import format_number, plural
 
 Path = tuple[int, ...]  # a child's number at each level
 
@@ -64,7 +65,7 @@ def _member(entry: _Entry, names: dict[int, str]) -> Member:
     elif isinstance(thing, Net):
         text = thing.name
     elif children:
-        text = entry.label or f"{len(children)} item{'s' * (len(children) != 1)}"
+        text = entry.label or plural(len(children), "item")
         if all(child.is_array for child in children):
             memory = sum(child.memory or 0 for child in children)
     else:

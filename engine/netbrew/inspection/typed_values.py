@@ -10,6 +10,9 @@ import numpy as np
 from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError
 from netbrew.inspection.summary import Array
+from netbrew.util.wording import parse_number, split_values
+
+_NOT_FINITE = ("nan", "inf", "-inf")  # which a blob may hold, though no setting may
 
 
 def format_values(values: Array) -> str:
@@ -24,15 +27,14 @@ def _short(value: np.float32) -> str:
 
 
 def parse_values(text: str, shape: Shape) -> Array:
-    """For a blob of `shape`. Brackets, commas and semicolons only separate numbers."""
+    """For a blob of `shape`, from a list or a grid of numbers, with or without brackets."""
     numbers = []
-    for line_number, line in enumerate(text.replace("−", "-").splitlines(), 1):
-        for word in re.findall(r"[^\s,;\[\]()]+", line):
-            try:
-                numbers.append(float(word))
-            except ValueError:
-                message = f'"{word[:20]}" is not a number. Correct or remove it.'
-                raise NetbrewError(message, line=line_number) from None
+    for word in split_values(text, count=math.prod(shape)):
+        try:
+            numbers.append(float(word) if word in _NOT_FINITE else parse_number(word))
+        except NetbrewError as error:
+            line = text.replace("−", "-").partition(word)[0].count("\n") + 1
+            raise NetbrewError(error.problems, line=line) from None
     if len(numbers) != math.prod(shape):
         hint = " Write decimals with a point." if re.search(r"\d,\d", text) else ""
         raise NetbrewError(

@@ -9,7 +9,8 @@ from netbrew.kernels import softmax
 from netbrew.layers import labels
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes
 from netbrew.layers.noted_labels import LabelNotes
-from netbrew.layers.rules import around, axis_index, plural
+from netbrew.layers.rules import around, axis_index
+from netbrew.util.wording import plural
 
 
 class Accuracy(Layer):

@@ -8,8 +8,9 @@ from netbrew.errors import NetbrewError, Problem
 from netbrew.kernels.products import convolution
 from netbrew.kernels.products.matrices import add_channel_sums
 from netbrew.layers.base import Blobs, Category, Layer, Learnable, Ports, Shapes, Window
-from netbrew.layers.rules import plural, positive, require_same_shapes
+from netbrew.layers.rules import positive, require_same_shapes
 from netbrew.layers.sliding import Sliding, sliding_caption
+from netbrew.util.wording import plural
 
 
 class _Filters(Layer):

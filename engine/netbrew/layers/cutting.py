@@ -13,10 +13,10 @@ from netbrew.layers.rules import (
     axis_by_either_name,
     axis_index,
     describe_bottom,
-    plural,
     positive,
     with_size,
 )
+from netbrew.util.wording import plural
 
 
 class Slice(Layer):

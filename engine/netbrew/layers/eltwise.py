@@ -8,8 +8,9 @@ from netbrew.blob import Floats, Shape
 from netbrew.errors import NetbrewError
 from netbrew.kernels import elementwise
 from netbrew.layers.base import Blobs, Category, Layer, LayerContext, Ports, Shapes
-from netbrew.layers.rules import plural, require_same_shapes, set_to
+from netbrew.layers.rules import require_same_shapes, set_to
 from netbrew.proto.caffe_pb2 import EltwiseParameter, LayerParameter
+from netbrew.util.wording import plural
 
 
 class Eltwise(Layer):

@@ -8,7 +8,8 @@ import numpy as np
 from netbrew.blob import Shape, format_shape
 from netbrew.kernels.products.matrices import add_channel_sums, matmul
 from netbrew.layers.base import Blobs, Category, Layer, Learnable, Shapes
-from netbrew.layers.rules import axis_index, plural, positive
+from netbrew.layers.rules import axis_index, positive
+from netbrew.util.wording import plural
 
 
 class InnerProduct(Layer):

@@ -3,7 +3,7 @@
 from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes
-from netbrew.layers.rules import plural
+from netbrew.util.wording import plural
 
 
 class Input(Layer):

@@ -34,8 +34,8 @@ class MVN(Layer):
 
     def caption(self) -> str:
         param = self.layer_param.mvn_param
-        parts = ["mean only"] * (not param.normalize_variance)
-        return ", ".join(parts + ["across channels"] * param.across_channels)
+        parts = [] if param.normalize_variance else ["mean only"]
+        return ", ".join([*parts, "across channels"] if param.across_channels else parts)
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         shape, param = bottom[0].shape, self.layer_param.mvn_param

@@ -80,7 +80,9 @@ class Pooling(Layer):
         lines = []
         for axis in self.axes(bottoms[0]):
             count = rounded_count(param, axis.size + 2 * axis.pad - axis.kernel, axis.stride)
-            dropped = f", less a window past the edge = {axis.pooled}" * (count != axis.pooled)
+            dropped = (
+                f", less a window past the edge = {axis.pooled}" if count != axis.pooled else ""
+            )
             lines.append(
                 f"{left}({axis.size} + 2·{axis.pad} − {axis.kernel}) / {axis.stride}{right} + 1 "
                 f"= {count}{dropped}"

@@ -12,7 +12,8 @@ from netbrew.errors import NetbrewError
 from netbrew.kernels.products.matrices import matmul
 from netbrew.layers.activations import sigmoid
 from netbrew.layers.base import Blobs, Category, Layer, Learnable, Ports, Shapes
-from netbrew.layers.rules import describe_bottom, plural, positive, require_axes
+from netbrew.layers.rules import describe_bottom, positive, require_axes
+from netbrew.util.wording import plural
 
 
 def _zeros(*shape: int) -> Floats:

@@ -6,6 +6,7 @@ from netbrew.blob import Shape, format_shape
 from netbrew.errors import FieldChange, Fix, NetbrewError
 from netbrew.layers.base import Shapes
 from netbrew.proto.caffe_pb2 import LayerParameter
+from netbrew.util.wording import plural
 
 
 def axis_index(axis: int, shape: Shape, field: str) -> int:
@@ -39,10 +40,6 @@ def around(shape: Shape, axis: int) -> tuple[int, int, int]:
 
 def with_size(shape: Shape, axis: int, size: int) -> Shape:
     return (*shape[:axis], size, *shape[axis + 1 :])
-
-
-def plural(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def positive(value: int, field: str, meaning: str) -> int:

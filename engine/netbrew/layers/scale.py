@@ -88,7 +88,8 @@ class Scale(_Broadcast):
         param, shape = self.layer_param.scale_param, bottoms[0][slice(*self.span(bottoms))]
         filler = param.filler if param.HasField("filler") else FillerParameter(value=1)
         factors = [Learnable("factors", shape, filler)] if len(bottoms) == 1 else []
-        return factors + [Learnable("bias", shape, param.bias_filler)] * param.bias_term
+        bias = Learnable("bias", shape, param.bias_filler)
+        return [*factors, bias] if param.bias_term else factors
 
     def caption(self) -> str:
         return "with bias" if self.layer_param.scale_param.bias_term else ""
@@ -124,7 +125,8 @@ class Bias(_Broadcast):
 
     def learnables(self, bottoms: Shapes) -> list[Learnable]:
         shape = bottoms[0][slice(*self.span(bottoms))]
-        return [Learnable("bias", shape, self.layer_param.bias_param.filler)] * (len(bottoms) == 1)
+        bias = Learnable("bias", shape, self.layer_param.bias_param.filler)
+        return [bias] if len(bottoms) == 1 else []
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         stages = affine.Stages(self._sizes, bias=self._operand(bottom).data)

@@ -9,7 +9,8 @@ from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Blobs, Category, Layer, Learnable, Ports, Shapes
 from netbrew.layers.labels import Indices, read_indices
-from netbrew.layers.rules import describe_bottom, mismatch, plural, positive, require_axes
+from netbrew.layers.rules import describe_bottom, mismatch, positive, require_axes
+from netbrew.util.wording import plural
 
 
 class Embed(Layer):

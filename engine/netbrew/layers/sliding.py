@@ -14,8 +14,9 @@ import numpy as np
 from netbrew.blob import Floats, Shape, format_shape
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.base import Window
-from netbrew.layers.rules import axis_index, format_sizes, plural
+from netbrew.layers.rules import axis_index, format_sizes
 from netbrew.proto.caffe_pb2 import ConvolutionParameter
+from netbrew.util.wording import plural
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from netbrew.blob import Blob, Floats, Shape, format_shape
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Blobs, Category, Layer, Shapes
 from netbrew.layers.pooling import Pooling
-from netbrew.layers.rules import plural, positive, require_images
+from netbrew.layers.rules import positive, require_images
 from netbrew.proto.caffe_pb2 import LayerParameter, PoolingParameter, SPPParameter
+from netbrew.util.wording import plural
 
 
 class SPP(Layer):

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from netbrew.analysis.net import analyse
 from netbrew.blob import Floats, Shape, format_shape, from_array
-from netbrew.data.dataset import Recipe
+from netbrew.data.dataset import ImportRecord
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
 from netbrew.layers.registry import is_a
@@ -245,7 +245,7 @@ class Model:
         return Output(name, shape, makers[name], self.class_names, self._import_record)
 
     @cached_property
-    def _import_record(self) -> Recipe:
+    def _import_record(self) -> ImportRecord:
         data = self.deploy.data_layer
         path = data.source_path if data else None
-        return (Recipe.beside(path) if path else None) or Recipe()
+        return (ImportRecord.beside(path) if path else None) or ImportRecord()

@@ -10,6 +10,7 @@ from netbrew.blob import Blob, Shape, format_shape
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.base import Layer
 from netbrew.net.weight_files import StoredLayer
+from netbrew.util.wording import listed, plural
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class WeightReport:
     non_finite: list[str] = field(default_factory=list)  # matched, but holding NaN or infinity
 
     def __str__(self) -> str:
-        parts = [f"Took the weights of {len(self.matched)} layer{'s' * (len(self.matched) != 1)}."]
+        parts = [f"Took the weights of {plural(len(self.matched), 'layer')}."]
         for title, names in (
             ("Not in the file, so starting afresh", self.missing),
             ("In the file but not in the net", self.unused),
@@ -41,8 +42,7 @@ class WeightReport:
             ("Holding NaN or infinity, as after a run that diverged", self.non_finite),
         ):
             if names:
-                more = f" and {len(names) - 12} more" if len(names) > 12 else ""
-                parts.append(f"{title}: {', '.join(names[:12])}{more}.")
+                parts.append(f"{title}: {listed(names, 12)}.")
         return " ".join(parts)
 
 
@@ -64,7 +64,8 @@ def match_weights(
         source = waiting[name].pop(0) if waiting.get(name) else None
         needed = {index for index in range(len(shapes)) if (name, index) not in shared}
         if source is None:
-            report.missing += [name] * bool(needed)
+            if needed:
+                report.missing.append(name)
         elif needed <= source.blobs.keys() and all(
             0 <= index < len(shapes) and blob.fits(shapes[index])
             for index, blob in source.blobs.items()

@@ -15,6 +15,7 @@ from netbrew.project.use_dataset import data_layer, use_dataset
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.values import quote
+from netbrew.util.wording import plural, unique_name
 
 
 def adapt(net: Document, solver: Document, dataset: DataSet, *, afresh: bool = False) -> list[str]:
@@ -122,8 +123,7 @@ def _add_comparison(
 
 def _unused_name(net: Document, name: str) -> str:
     taken = {n for layer in net.definition().layers for n in (layer.param.name, *layer.param.top)}
-    numbered = (f"{name}{number}" for number in range(2, len(taken) + 3))
-    return next(each for each in (name, *numbered) if each not in taken)
+    return unique_name(name, taken, separator="")
 
 
 def _fit_outputs(net: Document, dataset: DataSet, afresh: bool) -> list[str]:
@@ -136,7 +136,7 @@ def _fit_outputs(net: Document, dataset: DataSet, afresh: bool) -> list[str]:
         settings = getattr(report.param, field)
         if settings.num_output != outputs:
             net.set_field(index, f"{field}.num_output", outputs)
-            changes.append(f'give "{report.name}" {outputs:,} output{"s" * (outputs > 1)}')
+            changes.append(f'give "{report.name}" {plural(outputs, "output")}')
         if afresh:
             name = _unused_name(net, f"{report.name.removesuffix('_new')}_new")
             net.set_field(index, "name", name)
@@ -171,4 +171,4 @@ def _cover_test_set(net: Document, solver: Document) -> list[str]:
     solver.set_field(None, "test_iter", [batches])
     if not param.test_interval:
         solver.set_field(None, "test_interval", max(param.max_iter // 20, 1))
-    return [f"set test_iter to {batches:,}" + f" with batches of {even}" * (even != size)]
+    return [f"set test_iter to {batches:,}" + (f" with batches of {even}" if even != size else "")]

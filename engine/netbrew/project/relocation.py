@@ -32,6 +32,6 @@ def paths_left_behind(net: NetDefinition, old_folder: Path) -> tuple[FieldChange
                 is_lost = field.name in _PATH_FIELDS and files.locate(name, net.folder) is None
                 if is_lost and (found := files.locate(name, old_folder)) is not None:
                     # Caffe joins root_folder to each name without adding a slash.
-                    value = found.as_posix() + "/" * (field.name == "root_folder")
+                    value = found.as_posix() + ("/" if field.name == "root_folder" else "")
                     changes.append(FieldChange(layer.index, f"{block.name}.{field.name}", value))
     return tuple(changes)

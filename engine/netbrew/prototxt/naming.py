@@ -1,22 +1,8 @@
 """Names for new layers and blobs that no other has."""
 
-import itertools
-import re
-from collections.abc import Container
-
 from netbrew.prototxt.links import OPEN, End, Links
 from netbrew.prototxt.text_document import TextDocument
-
-_NUMBERED = re.compile(r"([^\W\d]+)(\d{0,6})")
-
-
-def unique_name(wanted: str, taken: Container[str]) -> str:
-    """`wanted` if it is free; else "conv1" counts on to "conv2", and "a/1x1" becomes "a/1x1_2"."""
-    if wanted not in taken:
-        return wanted
-    numbered = _NUMBERED.fullmatch(wanted)
-    stem, first = (numbered[1], int(numbered[2] or 1) + 1) if numbered else (f"{wanted}_", 2)
-    return next(name for n in itertools.count(first) if (name := f"{stem}{n}") not in taken)
+from netbrew.util.wording import unique_name
 
 
 def uniquely_named(new: TextDocument, others: Links) -> list[str]:

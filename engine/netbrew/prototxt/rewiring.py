@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.prototxt import patching
 from netbrew.prototxt.links import INPUTS, OPEN, End, Links
-from netbrew.prototxt.naming import unique_name, uniquely_named
+from netbrew.prototxt.naming import uniquely_named
 from netbrew.prototxt.patching import Patch
 from netbrew.prototxt.text_document import TextDocument
+from netbrew.util.wording import unique_name
 
 # Lists that hold one value for each bottom, with the value for a new bottom.
 _PER_BOTTOM = {"propagate_down": True, "eltwise_param.coeff": 1}

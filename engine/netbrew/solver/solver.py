@@ -175,7 +175,8 @@ class Solver:
     def snapshot(self, prefix: files.StrPath | None = None) -> Path:
         """Writes `<prefix>_iter_N.caffemodel` and `.solverstate`, and gives the latter's path."""
         hdf5 = self.param.snapshot_format == SolverParameter.HDF5
-        stem, ending = f"{prefix or self.snapshot_prefix}_iter_{self.iter}", ".h5" * hdf5
+        stem = f"{prefix or self.snapshot_prefix}_iter_{self.iter}"
+        ending = ".h5" if hdf5 else ""
         weights_file, path = f"{stem}.caffemodel{ending}", Path(f"{stem}.solverstate{ending}")
         with suppress(OSError, ValueError):  # writing there next gives the reason
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from netbrew.analysis.heads import Head
 from netbrew.blob import Floats, Shape
-from netbrew.data.dataset import DataSet, Recipe
+from netbrew.data.dataset import DataSet, ImportRecord
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
@@ -55,7 +55,7 @@ class Output:
     shape: Shape  # for one sample
     last_step: str  # the type of the layer that makes it
     class_names: list[str] | None = None
-    record: Recipe = field(default_factory=Recipe)  # of the data that the net was trained on
+    record: ImportRecord = field(default_factory=ImportRecord)  # of the training data
 
     @property
     def is_vector(self) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from netbrew.analysis.heads import Head
 from netbrew.blob import Floats
-from netbrew.data.dataset import DataSet, Recipe
+from netbrew.data.dataset import DataSet, ImportRecord
 from netbrew.data.source import Array
 from netbrew.layers.data.base import DataLayer
 from netbrew.tasks.base import Batch, Evaluation, Output, Prediction, Task, names_for, rows_of
@@ -63,11 +63,11 @@ class RegressionTask(Task):
             for _, answers, truths in rows_of(head, batches)
         ]
         losses, predictions, targets = map(np.concatenate, zip(*parts, strict=True))
-        recipe, outputs = Recipe.beside(data.source.path) or Recipe(), targets.shape[1]
+        record, outputs = ImportRecord.beside(data.source.path) or ImportRecord(), targets.shape[1]
         names = [f"output {number}" for number in range(outputs)]
-        if len(recipe.targets) == outputs:
-            names = list(recipe.targets)
-            predictions, targets = map(recipe.in_own_units, (predictions, targets))
+        if len(record.targets) == outputs:
+            names = list(record.targets)
+            predictions, targets = map(record.in_own_units, (predictions, targets))
         return Regression(data, losses, names, predictions, targets)
 
     def describe(self, output: Output, received: Floats, outputs: dict[str, Floats]) -> Prediction:

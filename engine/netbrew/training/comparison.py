@@ -55,7 +55,7 @@ def _flatten(message: Message, prefix: str = "") -> Iterator[tuple[str, str]]:
         values = list(content) if field.is_repeated else [content]
         if field.message_type is not None:
             for index, value in enumerate(values):
-                place = f"[{index}]" * field.is_repeated
+                place = f"[{index}]" if field.is_repeated else ""
                 yield from _flatten(value, f"{prefix}{field.name}{place}.")
         elif field.enum_type is not None:
             names = field.enum_type.values_by_number

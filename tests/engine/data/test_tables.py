@@ -123,7 +123,7 @@ def test_classes_or_quantities(tmp_path, title, labels, options, names):
 def test_text_columns_become_flags_and_ids_are_left_out(tmp_path):
     lines = (f"{n},n{n}x,{a},{c},{b}\n" for n, (a, b, c) in enumerate(ROWS))
     result = imported(tmp_path, "id,name,height,tree,weight\n" + "".join(lines))
-    assert result.dataset.recipe.columns == ("height", "tree = oak", "tree = élm")
+    assert result.dataset.import_record.columns == ("height", "tree = oak", "tree = élm")
     assert rows_of(result.dataset) == sorted((a, c == "oak", c != "oak", b) for a, b, c in ROWS)
     assert all(f'"{name}"' in " ".join(result.notes) for name in ("id", "name", "tree", "weight"))
 
@@ -132,7 +132,7 @@ def test_standardising_can_be_undone(tmp_path):
     dataset = imported(tmp_path, CLEAN, target_columns=("weight",), standardize=True).dataset
     inputs, targets = everything(dataset.train)
     assert np.allclose(inputs.mean(0), 0, atol=1e-6) and np.allclose(inputs.std(0), 1)
-    weights = dataset.recipe.in_own_units(targets)[:, 0]
+    weights = dataset.import_record.in_own_units(targets)[:, 0]
     assert np.allclose(sorted(weights), sorted(row[1] for row in ROWS), atol=1e-3)
 
 

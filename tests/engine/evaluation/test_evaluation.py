@@ -79,8 +79,8 @@ def test_a_regression_is_reported_in_the_tables_units(tmp_path):
     net = build(tmp_path, feed + head(1, "EuclideanLoss"), TEST)
     net.params["fc"][0].data = 1
     result = evaluate_net(net)
-    recipe = dataset.recipe
-    x = everything(dataset.test)[0] * recipe.column_deviations + recipe.column_means
+    record = dataset.import_record
+    x = everything(dataset.test)[0] * record.column_deviations + record.column_means
     assert result.names == ["price"] and np.allclose(result.predictions, 500 + 7 * x, atol=1e-3)
     assert result.error(0) < 1e-3 and result.explained(0) == pytest.approx(1)
 

@@ -3,8 +3,9 @@ import pytest
 
 from netbrew.errors import NetbrewError
 from netbrew.inspection.saving import save_csv, save_npy
-from netbrew.inspection.summary import format_number, summarise, thinned
+from netbrew.inspection.summary import summarise, thinned
 from netbrew.inspection.typed_values import format_values, parse_values
+from netbrew.util.wording import format_number
 
 
 def test_statistics_leave_out_non_finite_values():
@@ -42,7 +43,9 @@ def test_saved_files_hold_every_bit(tmp_path):
     assert np.array_equal(np.loadtxt(tmp_path / "a.csv", "f4", delimiter=","), values.reshape(6, 4))
 
 
-@pytest.mark.parametrize("text", ["1 2\n-3 0.5", "[[1, 2], [−3, .5]]", "1;2\r\n-3\t5e-1\n\n"])
+@pytest.mark.parametrize(
+    "text", ["1 2\n-3 0.5", "[[1, 2], [−3, .5]]", "1;2\r\n-3\t5e-1\n\n", "1 2 -3 0,5"]
+)
 def test_pasted_values_in_any_spelling(text):
     assert parse_values(text, (1, 1, 2, 2)).ravel().tolist() == [1, 2, -3, 0.5]
 
@@ -57,7 +60,7 @@ def test_written_values_read_back_the_same():
     [
         ("1 2\n3 x", 'line 2: "x" is not'),
         ("1 2 3", "4 values, and there are 3"),
-        ("1,5 2 3 4", "point"),
+        ("1,5 2.5 3 4", "point"),
     ],
 )
 def test_bad_values_are_named(text, complaint):

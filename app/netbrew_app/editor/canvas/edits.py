@@ -13,8 +13,8 @@ from netbrew.diagram.layered import ROW_GAP, Point
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.layers.registry import layer_types
 from netbrew.prototxt.links import End
-from netbrew.prototxt.naming import unique_name
 from netbrew.prototxt.rewiring import Rewiring
+from netbrew.util.wording import unique_name
 from netbrew_app.editor.canvas.placing import Placer
 from netbrew_app.editor.canvas.scene import Scene, end_of
 from netbrew_app.shell.window import MainWindow

@@ -14,6 +14,7 @@ from netbrew.errors import NetbrewError, Problem
 from netbrew.proto.caffe_pb2 import FillerParameter
 from netbrew.prototxt import paths, schema, values
 from netbrew.prototxt.document import Document
+from netbrew.util.wording import parse_number, parse_whole_number, split_values
 from netbrew_app.editor.fixes import SEVERITY_ORDER
 from netbrew_app.editor.forms.item import Item
 from netbrew_app.shell.workspace import Workspace
@@ -180,7 +181,7 @@ class Fields:
         elif spec.type == Field.TYPE_STRING:
             self.set(path, text)
         elif spec.is_repeated:
-            self.set(path, [_number(word, spec) for word in _words(text)])
+            self.set(path, [_number(word, spec) for word in _words(text, spec)])
         else:
             self.set(path, _number(text.strip(), spec))
 
@@ -199,21 +200,18 @@ def _tip(path: str, spec: Field, default: str) -> str:
     return "\n".join(filter(None, [path, schema.describe(spec), default and f"Default: {default}"]))
 
 
-def _words(text: str) -> list[str]:
-    words = re.findall(r"[^\s,;×x*\[\]()]+", text)
-    if any(re.fullmatch(r"0\d\d", word) for word in words):
-        raise NetbrewError("Commas separate the values here. Write thousands without them.")
-    return words
+def _words(text: str, spec: Field) -> list[str]:
+    is_whole = spec.type not in values.FLOAT_TYPES
+    return split_values(re.sub("[×x*]", " ", text) if is_whole else text, whole=is_whole)
 
 
 def _number(word: str, spec: Field) -> object:
-    """Takes what people type and prototxt would not: 10,000, 1e4, 0,5, 007."""
-    if spec.type in values.FLOAT_TYPES:
-        word = word.replace(",", ".")
-    elif re.fullmatch(r"\d{1,3}([, ]\d{3})+", word):
-        word = re.sub(r"\D", "", word)
+    """Takes what people type and prototxt would not: 10,000, 1e4, 0,5, 1/255, 007."""
+    if re.search("[0-9]", word) and spec.enum_type is None and "x" not in word:
+        is_float = spec.type in values.FLOAT_TYPES
+        word = repr(parse_number(word.removesuffix("f")) if is_float else parse_whole_number(word))
     try:
-        return values.parse_word(re.sub(r"^(-?)0+(?=\d)", r"\1", word), spec)
+        return values.parse_word(word, spec)
     except values.BadValue as bad:
         if bad.meant is None:
             raise NetbrewError(str(bad)) from None
@@ -221,7 +219,7 @@ def _number(word: str, spec: Field) -> object:
 
 
 def parse_sizes(text: str, example: str) -> tuple[int, ...]:
-    words = _words(text)
+    words = split_values(re.sub("[×x*]", " ", text), whole=True)
     if not 0 < len(words) <= 8 or not all(re.fullmatch(r"[1-9][0-9]{0,8}", w) for w in words):
         raise NetbrewError(f"Give whole sizes above 0, such as {example}.")
     return tuple(map(int, words))

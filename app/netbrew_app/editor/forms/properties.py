@@ -8,7 +8,6 @@ from pathlib import Path
 from google.protobuf.message import Message
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout
 
-from netbrew.analysis.memory import format_bytes
 from netbrew.analysis.report import LayerReport
 from netbrew.blob import format_shape
 from netbrew.errors import NetbrewError, Problem, errors_among
@@ -16,6 +15,7 @@ from netbrew.layers.base import Category
 from netbrew.layers.registry import layer_types, summary
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
+from netbrew.util.wording import format_bytes, format_count, plural
 from netbrew_app.editor.fixes import upgrade_net
 from netbrew_app.editor.forms.fields import Fields
 from netbrew_app.editor.forms.footer import Footer
@@ -24,7 +24,6 @@ from netbrew_app.editor.forms.layer_items import LayerItems
 from netbrew_app.editor.forms.net_items import RARE_FIELDS, net_items
 from netbrew_app.editor.forms.rows import MARGIN
 from netbrew_app.editor.live_panel import LivePanel
-from netbrew_app.editor.reports.figures import format_count
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.labels import ElidedLabel, plain_label
 from netbrew_app.widgets.theme import theme
@@ -119,7 +118,7 @@ class PropertiesPanel(LivePanel):
         self.form.present(list(net_items(fields)), partial(fields.all_items, RARE_FIELDS))
         phase = "TRAIN" if workspace.phase == TRAIN else "TEST"
         count = len(analysis.layers)
-        layers = f"{count:,} layer{'s' * (count != 1)} in the {phase} phase"
+        layers = f"{plural(count, 'layer')} in the {phase} phase"
         self.footer.present(layers, _costs(analysis.layers), problems)
         if workspace.net.is_legacy:
             self.footer.offer(_UPGRADE_OFFER, "Upgrade", partial(upgrade_net, workspace))

@@ -333,7 +333,7 @@ class TextRow(Row):
                 path = path.relative_to(folder)  # so that the project can be moved
             self._pending = False
             self.began.emit()
-            self.commit(path.as_posix() + "/" * self.item.key.endswith("root_folder"))
+            self.commit(path.as_posix() + ("/" if self.item.key.endswith("root_folder") else ""))
 
 
 ROW_TYPES: dict[str, type[Row]] = {

@@ -124,7 +124,7 @@ class SolverPanel(LivePanel):
 
 def _epochs(count: float) -> str:
     number = f"{count:,.0f}" if count >= 100 else f"{count:.3g}"
-    return f"{number} epoch{'s' * (number != '1')}"
+    return "1 epoch" if number == "1" else f"{number} epochs"
 
 
 def _choose(fields: Fields, item: Item, choice: str) -> None:

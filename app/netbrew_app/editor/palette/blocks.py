@@ -16,7 +16,10 @@ def layer_text(name: str, kind: str, bottoms: list[str], tops: list[str], fields
 
 def _convolution(name: str, bottom: str, outputs: int, size: int, *, bias: bool = True) -> str:
     fields = f'num_output: {outputs} kernel_size: {size} weight_filler {{ type: "msra" }}'
-    fields += f" pad: {size // 2}" * (size > 1) + " bias_term: false" * (not bias)
+    if size > 1:
+        fields += f" pad: {size // 2}"
+    if not bias:
+        fields += " bias_term: false"
     return layer_text(name, "Convolution", [bottom], [name], f"convolution_param {{ {fields} }}")
 
 

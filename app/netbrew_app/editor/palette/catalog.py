@@ -12,7 +12,7 @@ from netbrew.layers.base import Category, Layer
 from netbrew.layers.registry import layer_types, summary
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, LayerParameter, NetParameter
 from netbrew.prototxt.links import Links
-from netbrew.prototxt.naming import unique_name
+from netbrew.util.wording import unique_name
 from netbrew_app.editor.palette.blocks import BLOCKS, layer_text
 
 BLOCKS_GROUP = "Blocks"

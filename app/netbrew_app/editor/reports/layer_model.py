@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 
-from netbrew.analysis.memory import format_bytes
 from netbrew.analysis.report import LayerReport
 from netbrew.blob import format_shape
-from netbrew_app.editor.reports.figures import format_count
+from netbrew.util.wording import format_bytes, format_count, plural
 from netbrew_app.widgets.labels import plain_tooltip
 from netbrew_app.widgets.theme import theme
 
@@ -80,7 +79,7 @@ def total_of(reports: Sequence[LayerReport]) -> Line:
         sum(report.multiply_adds for report in reports),
         sum(report.memory for report in reports),
     )
-    count = Cell(f"{len(reports):,} layer{'s' * (len(reports) != 1)}")
+    count = Cell(plural(len(reports), "layer"))
     caveat = Cell(("at least" if has_figures else "not known") if is_partial else "")
     return Line(None, lambda: [Cell(""), Cell("Total"), count, caveat, *costs, Cell("")])
 

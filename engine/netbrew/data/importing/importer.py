@@ -19,7 +19,7 @@ import numpy as np
 
 from netbrew.blob import Shape, format_shape
 from netbrew.data import writing
-from netbrew.data.dataset import DataSet, Recipe, open_dataset
+from netbrew.data.dataset import DataSet, ImportRecord, open_dataset
 from netbrew.data.fitting import fitted, picture_shape
 from netbrew.data.importing.formats import open_reader
 from netbrew.data.importing.reader import (
@@ -227,15 +227,17 @@ class _Writer:
 
     def write(self, folder: Path, final: Path, reader: Reader, options: ImportOptions) -> None:
         assert self.spool.form is not None
-        recipe = Recipe(options.fit, columns=reader.columns, targets=self.labelling.target_names)
-        if recipe.targets and self.spool.form.is_picture:
-            recipe = replace(recipe, scale=PIXEL_SCALE)  # an HDF5Data layer cannot scale
+        record = ImportRecord(
+            options.fit, columns=reader.columns, targets=self.labelling.target_names
+        )
+        if record.targets and self.spool.form.is_picture:
+            record = replace(record, scale=PIXEL_SCALE)  # an HDF5Data layer cannot scale
         if options.standardize:
-            recipe = self._with_statistics(recipe)
+            record = self._with_statistics(record)
         for name, indexes in zip(("train", "test"), self.parts, strict=True):
             if not len(indexes):
                 continue
-            samples = self._samples(indexes, recipe)
+            samples = self._samples(indexes, record)
             if self.labelling.class_names is None:
                 writing.write_hdf5(folder, name, samples, final)
                 continue
@@ -244,38 +246,38 @@ class _Writer:
             if name == "train":
                 writing.write_mean(folder, mean)
                 writing.write_class_names(folder, self.labelling.class_names)
-        recipe.write(folder)
+        record.write(folder)
 
-    def _with_statistics(self, recipe: Recipe) -> Recipe:
+    def _with_statistics(self, record: ImportRecord) -> ImportRecord:
         """From the training part alone, so that nothing of the test part leaks into it."""
         train = self.parts[0]
-        if recipe.columns:
-            mean, squares = np.zeros((2, len(recipe.columns)))
+        if record.columns:
+            mean, squares = np.zeros((2, len(record.columns)))
             for count, index in enumerate(train, 1):  # Welford's method
                 self.progress("Measuring the columns", count, len(train))
                 step = (values := self.spool.sample(index)) - mean
                 mean += step / count
                 squares += step * (values - mean)
             deviations = _usable(np.sqrt(squares / len(train)))
-            recipe = replace(recipe, column_means=tuple(mean), column_deviations=deviations)
-        if recipe.targets:
+            record = replace(record, column_means=tuple(mean), column_deviations=deviations)
+        if record.targets:
             targets = self.labelling.values[train]
             deviations = _usable(targets.std(axis=0))
-            recipe = replace(
-                recipe, target_means=tuple(targets.mean(axis=0)), target_deviations=deviations
+            record = replace(
+                record, target_means=tuple(targets.mean(axis=0)), target_deviations=deviations
             )
-        return recipe
+        return record
 
-    def _samples(self, indexes: Indexes, recipe: Recipe) -> Iterator[tuple[Array, Array]]:
+    def _samples(self, indexes: Indexes, record: ImportRecord) -> Iterator[tuple[Array, Array]]:
         for index in indexes:
             self.progress("Writing", self._written, len(self.spool.labels))
             self._written += 1
             values, label = self.spool.sample(index), self.labelling.values[index]
-            if recipe.column_means:
-                values = (values - recipe.column_means) / recipe.column_deviations
-            if recipe.target_means:
-                label = (label - recipe.target_means) / recipe.target_deviations
-            yield (values if recipe.scale == 1 else values * recipe.scale), label
+            if record.column_means:
+                values = (values - record.column_means) / record.column_deviations
+            if record.target_means:
+                label = (label - record.target_means) / record.target_deviations
+            yield (values if record.scale == 1 else values * record.scale), label
 
 
 def _usable(deviations: Array) -> tuple[float, ...]:

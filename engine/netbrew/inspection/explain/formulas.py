@@ -129,7 +129,7 @@ def _scale(q: Question) -> Explanation:
     terms = [Term("x · scale", worked("{} × {}", q.x, factor), q.x * factor)]
     if p.bias_term:
         terms.append(Term("bias", "", _broadcast(q, q.param(-1), p.axis)))
-    return Explanation("y = x · scale" + " + bias" * p.bias_term, terms)
+    return Explanation("y = x · scale + bias" if p.bias_term else "y = x · scale", terms)
 
 
 def _bias(q: Question) -> Explanation:

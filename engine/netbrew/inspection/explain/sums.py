@@ -18,8 +18,9 @@ from netbrew.inspection.explain.terms import (
 )
 from netbrew.inspection.losses import loss_terms
 from netbrew.inspection.pooling import Box
-from netbrew.inspection.summary import Array, Index, flat_offset, format_index, format_number
+from netbrew.inspection.summary import Array, Index, flat_offset, format_index
 from netbrew.proto.caffe_pb2 import PoolingParameter
+from netbrew.util.wording import format_number
 
 
 def _gather(planes: Array, places: Sequence[Array]) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes
 from netbrew.layers.fillers import check_filler, fill
 from netbrew.proto.caffe_pb2 import FillerParameter
+from netbrew.util.wording import plural
 
 _SIZES = ("batch_size", "channels", "height", "width")
 
@@ -160,7 +161,7 @@ class DummyData(Layer):
         tops = len(self.layer_param.top) or 1
         if len(values) not in (1, tops):
             raise NetbrewError(
-                f"{name} is given {len(values)} times for {tops} top{'s' * (tops > 1)}. Give it "
+                f"{name} is given {len(values)} times for {plural(tops, 'top')}. Give it "
                 "once, or once for each top.",
                 field=f"dummy_data_param.{name}",
             )

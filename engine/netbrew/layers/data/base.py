@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from netbrew.blob import Floats, Shape, format_shape
-from netbrew.data.dataset import Recipe
+from netbrew.data.dataset import ImportRecord
 from netbrew.data.image_list import MissingFileError
 from netbrew.data.order import Order
 from netbrew.data.prefetch import Prefetcher
@@ -117,7 +117,7 @@ class DataLayer(Layer):
 
     def preprocessing(self) -> Preprocessing:
         """What makes a new sample into what this layer would give for it in a test pass."""
-        return self._with_recipe(Preprocessing(self.top_shapes(())[0][1:]))
+        return self._with_import(Preprocessing(self.top_shapes(())[0][1:]))
 
     def indexes_at(self, position: int) -> Indexes:
         """The samples of the batch that a pass reads when it starts at `position`."""
@@ -254,17 +254,17 @@ class DataLayer(Layer):
     def _source_name(self) -> tuple[str, Path | None]:
         return self.settings.source, self.context.folder
 
-    def _with_recipe(self, own: Preprocessing) -> Preprocessing:
+    def _with_import(self, own: Preprocessing) -> Preprocessing:
         """Adds what an import did before the samples were stored."""
-        recipe = Recipe.beside(path) if (path := self.source_path) else None
-        if recipe is None:
+        record = ImportRecord.beside(path) if (path := self.source_path) else None
+        if record is None:
             return own
-        own = replace(own, resize=recipe.fit, scale=own.scale * recipe.scale)
-        if len(recipe.column_means) != math.prod(own.shape):
+        own = replace(own, resize=record.fit, scale=own.scale * record.scale)
+        if len(record.column_means) != math.prod(own.shape):
             return own
         mean, deviation = (
             np.array(values, np.float32).reshape(own.shape)
-            for values in (recipe.column_means, recipe.column_deviations)
+            for values in (record.column_means, record.column_deviations)
         )
         if own.mean_image is not None:
             mean += own.mean_image * deviation

@@ -65,7 +65,7 @@ class ImageLayer(DataLayer):
             shape = self.source.shapes[0]
         means = tuple(param.mean_value)
         own = Preprocessing(shape, resize, "BGR", means, mean, param.crop_size, param.scale)
-        return own if self.reads_files else self._with_recipe(own)
+        return own if self.reads_files else self._with_import(own)
 
     def advice(self, bottoms: Shapes) -> Iterable[Problem]:
         yield from super().advice(bottoms)

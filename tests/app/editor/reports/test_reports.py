@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from netbrew_app.editor.reports.figures import format_count
+from netbrew.util.wording import format_count
 from tests.app.editor.panel_helpers import fill, load, press, select, shown
 from tests.engine.prototxt.helpers import NET
 
