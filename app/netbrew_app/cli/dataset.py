@@ -35,6 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="such as 0.1 or 10%%; by default the source's own test part, or else a fifth",
     )
     parser.add_argument("--seed", type=_seed, default=0, help="for the split and the shuffle")
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="of a table or list that is not Unicode, such as cp1251"
+    )
 
     images = parser.add_argument_group("images")
     images.add_argument(
@@ -70,6 +73,7 @@ def run(args: argparse.Namespace) -> int:
         color=args.color,
         test_share=args.test_share,
         seed=args.seed,
+        encoding=args.encoding,
         label_column=args.label,
         target_columns=tuple(args.target),
         skip_columns=tuple(args.skip),

@@ -14,12 +14,13 @@ import numpy as np
 
 from netbrew.blob import Shape, format_shape
 from netbrew.data.fitting import FITS, Fit
-from netbrew.data.hdf5_source import Hdf5Source, dataset_names, is_hdf5, listed_files, open_hdf5
+from netbrew.data.hdf5_source import Hdf5Source, dataset_names, listed_files, open_hdf5
 from netbrew.data.lmdb_source import is_leveldb, open_lmdb
 from netbrew.data.source import Array, Source
 from netbrew.data.text_files import class_names_beside, lines
 from netbrew.data.writing import MEAN_FILE, TRAIN_LMDB
 from netbrew.errors import NetbrewError
+from netbrew.util.file_kinds import is_hdf5
 from netbrew.util.records import read_record, write_record
 from netbrew.util.wording import plural
 

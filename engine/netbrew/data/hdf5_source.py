@@ -27,20 +27,11 @@ from netbrew.data.source import (
     survey_of,
 )
 from netbrew.errors import NetbrewError
+from netbrew.util.file_kinds import is_hdf5
 from netbrew.util.files import locate
 
-_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _BLOCK_BYTES = 8 << 20
 _UNPACKED_BYTES = 256 << 20
-
-
-def is_hdf5(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            head = file.read(520)
-    except OSError:
-        return False
-    return _SIGNATURE in (head[:8], head[512:])  # MATLAB puts a block of its own first
 
 
 def listed_files(path: Path, net_folder: Path | None = None) -> tuple[Path, ...]:

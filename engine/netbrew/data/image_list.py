@@ -53,10 +53,10 @@ def whole_number(text: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def entries(path: Path) -> Iterator[Entry]:
+def entries(path: Path, encoding: str | None = None) -> Iterator[Entry]:
     """Leaves out blank lines, comments and a title row."""
     held: list[Entry] | None = []  # what came before the first line that is plainly a sample
-    for number, line in enumerate(text_files.lines(path), 1):
+    for number, line in enumerate(text_files.lines(path, encoding), 1):
         text = line.strip().strip(",;").strip()
         if len(text) > _LONGEST_LINE:
             raise NetbrewError(

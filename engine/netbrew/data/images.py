@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from netbrew.blob import Shape
 from netbrew.errors import NetbrewError
 from netbrew.util.files import reason
 
@@ -28,6 +29,11 @@ IMAGE_SUFFIXES = (
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "JPEG2000", "AVIF")
 GREY_MODES = ("1", "L", "LA", "I", "I;16", "I;16B", "I;16L", "F")
 _WEIGHT_ONE = 2048  # OpenCV interpolates bytes with 11-bit weights
+
+
+def is_picture(shape: Shape, *, any_channels: bool = False) -> bool:
+    """Whether a sample of this shape is grey or colour pixels, or with `any_channels` a map."""
+    return len(shape) == 3 and min(shape[1:]) > 1 and (any_channels or shape[0] in (1, 3))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import numpy as np
 
 from netbrew.blob import Floats, Shape, check_shape, format_shape
 from netbrew.data.fitting import FITS, Fit, fitted
-from netbrew.data.images import Pixels, decode_image, resize_bilinear
+from netbrew.data.images import Pixels, decode_image, is_picture, resize_bilinear
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
 from netbrew.util import files
@@ -62,7 +62,7 @@ class Preprocessing:
 
     @property
     def takes_pictures(self) -> bool:
-        return len(self.shape) == 3 and self.shape[0] in (1, 3) and self.shape[1:] != (1, 1)
+        return is_picture(self.shape)
 
     @property
     def input_shape(self) -> Shape:

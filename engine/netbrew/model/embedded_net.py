@@ -12,10 +12,11 @@ from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError, errors_among
-from netbrew.net.weight_files import StoredLayer, is_hdf5, read_model
+from netbrew.net.weight_files import StoredLayer, read_model
 from netbrew.net.weights import WeightReport, match_weights
 from netbrew.proto.caffe_pb2 import TEST, LayerParameter, NetParameter
 from netbrew.prototxt.reading import net_from_message
+from netbrew.util.file_kinds import is_hdf5
 
 _USUAL_SIZES = (224, 227, 28, 32, 299, 12, 24, 48, 64, 96, 112, 128, 256)
 _LARGEST_SIZE = 512

@@ -16,8 +16,8 @@ from netbrew.errors import NetbrewError
 from netbrew.layers.base import Layer
 from netbrew.proto.caffe_pb2 import BlobProto, NetParameter
 from netbrew.util import files
+from netbrew.util.file_kinds import is_hdf5
 
-_HDF5_SIGNATURE = b"\x89HDF"
 _LARGEST_MESSAGE = 2**31 - 1  # protobuf's limit
 _M = TypeVar("_M", bound=Message)
 
@@ -126,14 +126,6 @@ def damaged(path: files.StrPath, kind: str) -> NetbrewError:
         "Check the path, or copy the file again.",
         file=Path(path),
     )
-
-
-def is_hdf5(path: files.StrPath) -> bool:
-    try:
-        with Path(path).open("rb") as file:
-            return file.read(len(_HDF5_SIGNATURE)) == _HDF5_SIGNATURE
-    except (OSError, ValueError):
-        return False  # whoever reads it next says why it cannot be read
 
 
 @contextmanager

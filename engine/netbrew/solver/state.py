@@ -18,6 +18,7 @@ from netbrew.net import weight_files
 from netbrew.net.weight_files import StoredBlob
 from netbrew.proto.caffe_pb2 import SolverState
 from netbrew.util import files
+from netbrew.util.file_kinds import is_hdf5
 
 POSITION_SUFFIX = ".netbrew"
 POSITION_VERSION = 1
@@ -66,7 +67,7 @@ def write_state(path: Path, state: State, hdf5: bool) -> None:
 
 
 def read_state(path: Path) -> State:
-    state = _read_hdf5(path) if weight_files.is_hdf5(path) else _read_binary(path)
+    state = _read_hdf5(path) if is_hdf5(path) else _read_binary(path)
     if state.iteration < 0:
         raise weight_files.damaged(path, "solverstate")
     state.position = _read_position(path, state)

@@ -12,6 +12,7 @@ import numpy as np
 from netbrew.analysis.heads import Head
 from netbrew.blob import Floats
 from netbrew.data.dataset import DataSet
+from netbrew.data.images import is_picture
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
@@ -42,11 +43,10 @@ class PictureToPictureTask(Task):
         return not head.takes_class_labels and head.truth_picture is not None
 
     def matches_output(self, output: Output) -> bool:
-        is_map = len(output.shape) == 3 and not output.is_vector
-        return is_map and output.shape[0] in (1, 3) and not is_a(output.last_step, "Softmax")
+        return is_picture(output.shape) and not is_a(output.last_step, "Softmax")
 
     def matches_data(self, dataset: DataSet) -> bool:
-        return any(len(shape) == 3 and min(shape[1:]) > 1 for shape in dataset.train.shapes[1:2])
+        return any(is_picture(shape, any_channels=True) for shape in dataset.train.shapes[1:2])
 
     def evaluate(self, data: DataLayer, head: Head, batches: Iterable[Batch]) -> Reconstruction:
         shape, losses = head.truth_picture or (), np.zeros(data.source.count)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,22 +11,26 @@ from netbrew.util import files
 
 MAX_FILE_SIZE = 8 * 2**20
 
-_MARKS = (  # UTF-32 first: its little-endian mark starts like UTF-16's
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+# Unicode, and what Windows calls "ANSI" around the world. DOS and old Mac pages only mislead.
+_CODECS = [
+    "ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp932", "cp949",
+    "cp950", "cp874", *(f"cp{page}" for page in range(1250, 1259)),
+]  # fmt: skip
+_MOST_MESS = 3.5  # tables are messier than the prose that the default is for; UTF-16's NULs make 4
 _SAMPLE = 4096
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_HIGH_RUN = re.compile(rb"([A-Za-z]?)([\x80-\xff]+)(?=([A-Za-z]?))")
+_MARK = "\ufeff"
 
 
 @dataclass(frozen=True)
 class Encoding:
     codec: str = "utf-8"
     mark: bytes = b""
+
+    @property
+    def is_guess(self) -> bool:
+        """Unicode shows itself, while most code pages can read each other's bytes."""
+        return not self.codec.startswith("utf")
 
     def encode(self, text: str) -> bytes:
         """Falls back on UTF-8 if the text has gained a letter that this encoding lacks."""
@@ -39,42 +41,32 @@ class Encoding:
 
 
 def read_text(path: files.StrPath) -> tuple[str, Encoding]:
-    text, encoding = decode(files.read_bytes(path, MAX_FILE_SIZE))
-    sample = text[:_SAMPLE]
-    if len(_CONTROL.findall(sample)) > max(2, len(sample) // 50):
+    """A net or a solver."""
+    decoded = decode(files.read_bytes(path, MAX_FILE_SIZE))
+    sample = decoded[0][:_SAMPLE] if decoded else ""
+    if decoded is None or len(_CONTROL.findall(sample)) > max(2, len(sample) // 50):
         raise NetbrewError(
-            "This is a binary file, perhaps weights or a snapshot. A net or solver is a text "
-            "file, usually named .prototxt: give that instead.",
+            "This is a binary file, or text in an unknown encoding. A net or solver is a text "
+            "file, usually named .prototxt: give that, saved as UTF-8.",
             file=Path(path),
         )
-    return text, encoding
+    return decoded
 
 
-def decode(content: bytes) -> tuple[str, Encoding]:
-    """The likeliest reading that gives back exactly these bytes. Line ends are kept."""
-    mark, marked = next((pair for pair in _MARKS if content.startswith(pair[0])), (b"", None))
-    body = content[len(mark) :]
-    for codec in _candidates(body, marked):
-        with suppress(UnicodeError):
-            text = body.decode(codec)
-            if text.encode(codec) == body:
-                return text, Encoding(codec, mark)
-    return body.decode("latin-1"), Encoding("latin-1", mark)
+def decode(content: bytes) -> tuple[str, Encoding] | None:
+    """The likeliest reading, with its line ends kept. None if no encoding makes it text."""
+    from charset_normalizer import from_bytes
 
-
-def _candidates(body: bytes, marked: str | None) -> list[str]:
-    sample = body[:_SAMPLE]
-    first = [marked] if marked else []
-    if sample[1::2].count(0) > len(sample) // 4:
-        first.append("utf-16-le")
-    elif sample[::2].count(0) > len(sample) // 4:
-        first.append("utf-16-be")
-    chinese = ["gb18030"] if not body.isascii() and _looks_chinese(body) else []
-    return [*first, "utf-8", *chinese, "cp1252"]
-
-
-def _looks_chinese(body: bytes) -> bool:
-    """Western text is often valid GBK too, but its accents come in ones and twos inside words."""
-    runs = _HIGH_RUN.findall(body)
-    accents = sum(len(run) == 1 or (len(run) == 2 and bool(a or b)) for a, run, b in runs)
-    return 2 * accents < len(runs)
+    matches = from_bytes(
+        content, threshold=_MOST_MESS, cp_isolation=_CODECS, preemptive_behaviour=False
+    )
+    # Bytes are not valid UTF-8 by chance, however much likelier another reading's letters look.
+    match = next(
+        (m for m in matches if {"ascii", "utf_8"} & {*m.could_be_from_charset}), matches.best()
+    )
+    if match is None:
+        return None
+    codec = match.encoding.replace("ascii", "utf_8").replace("_", "-")
+    if codec in ("utf-16", "utf-32"):  # which Python would write in this machine's byte order
+        codec += "-le" if content.startswith(b"\xff") else "-be"
+    return str(match), Encoding(codec, _MARK.encode(codec) if match.bom else b"")

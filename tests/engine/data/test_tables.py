@@ -40,6 +40,7 @@ def rows_of(dataset):
         CLEAN.replace(",", " , ").encode("cp1252"),
         CLEAN.replace(",", "   "),
         CLEAN.replace(",", ";"),
+        "".join(f"{a:8}{b:10}  {label}\n" for a, b, label in ROWS),
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("1200.25", '"1,200.25"').replace("-", "−"),
         EUROPEAN,
@@ -90,6 +91,26 @@ def test_what_is_ambiguous_or_wrong_is_named(tmp_path, content, words):
 def test_the_decimal_mark_can_be_stated(tmp_path, mark, value):
     dataset = imported(tmp_path, "a;label\n1,125;x\n2;y\n", decimal=mark).dataset
     assert (value, "x") in rows_of(dataset)
+
+
+@pytest.mark.parametrize(
+    ("names", "codec"), [(["кошка", "собака"], "cp1251"), (["いぬ", "ねこ"], "cp932")]
+)
+def test_a_code_page_is_guessed_and_named(tmp_path, names, codec):
+    result = imported(
+        tmp_path, CLEAN.replace("oak", names[0]).replace("élm", names[1]).encode(codec)
+    )
+    assert result.dataset.class_names == names
+    assert f'read as {codec}, which gives "{names[0]}" and' in result.remarks[0]
+
+
+def test_the_encoding_can_be_stated(tmp_path):
+    content = CLEAN.replace("oak", "貓").replace("élm", "狗").encode("big5")
+    for name, words in [("utf-8", ":2: .*not in the encoding utf-8"), ("hex", "no encoding")]:
+        with pytest.raises(NetbrewError, match=words):
+            imported(tmp_path, content, encoding=name)
+    result = imported(tmp_path, content, encoding="big5")
+    assert result.dataset.class_names == ["狗", "貓"] and "Unicode" not in str(result.remarks)
 
 
 def test_class_names_that_look_alike_are_pointed_out(tmp_path):

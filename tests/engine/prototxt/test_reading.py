@@ -171,7 +171,7 @@ def test_windows_paths_are_read_as_typed(written, meant, is_doubtful):
         ("卷积层", "utf-16-le", codecs.BOM_UTF16_LE),
         ("卷积层", "utf-16-be", codecs.BOM_UTF16_BE),
         ("卷积层", "utf-16-le", b""),
-        ("卷积层 conv1的输出", "gbk", b""),
+        ("卷积层：第一层的输出是二十个特征图，每个特征图的大小相同", "gbk", b""),
         ("Größe der Eingänge", "latin-1", b""),
         ("réseau “léger”", "cp1252", b""),
     ],

@@ -190,9 +190,15 @@ def test_floats_are_written_short_and_exact(number):
 
 @given(st.binary(max_size=60), st.sampled_from([b"", b"\xff\xfe", b"\xef\xbb\xbf", b"a\0b\0"]))
 @settings(max_examples=300)
-def test_any_bytes_come_back_unchanged(content, start):
-    text, found = encoding.decode(start + content)
-    assert found.encode(text) == start + content
+def test_any_text_comes_back_unchanged(content, start):
+    if decoded := encoding.decode(start + content):
+        text, found = decoded
+        assert found.encode(text) == start + content
+
+
+@pytest.mark.parametrize("text", ["1.5\n", "°\n", "✓,✓\n✗,✓\n", "ñ\nñ,ñ,ñ\n", "# ═══\n", ""])
+def test_utf_8_is_never_taken_for_a_code_page(text):
+    assert encoding.decode(text.encode()) == (text, encoding.Encoding())
 
 
 EDITS = [

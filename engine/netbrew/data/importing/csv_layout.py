@@ -28,8 +28,9 @@ class Row(NamedTuple):
 
 
 class Table:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
+        self.encoding = encoding
         self.separator = self._find_separator()
         head = list(self._parse(self._head_lines(), self.separator))
         body = head[len(head) // 2 :]
@@ -58,7 +59,7 @@ class Table:
 
     def rows(self) -> Iterator[Row]:
         """From the first sample on, without blank rows or repeats of the header."""
-        for row in self._parse(text_files.lines(self.path), self.separator):
+        for row in self._parse(text_files.lines(self.path, self.encoding), self.separator):
             is_header = self.header is not None and row.cells == self.header.cells
             if row.line >= self.head[0].line and not is_header:
                 yield row
@@ -85,7 +86,7 @@ class Table:
 
     def _head_lines(self) -> list[str]:
         found, size = [], 0
-        for line in text_files.lines(self.path):
+        for line in text_files.lines(self.path, self.encoding):
             found.append(line)
             size += len(line)
             if len(found) >= _HEAD_ROWS or (size > _HEAD_CHARACTERS and len(found) > 20):
@@ -93,6 +94,8 @@ class Table:
         return found
 
     def _find_separator(self) -> str:
+        """Not `csv.Sniffer`, which wants a separator equally often in nine lines of ten. It fails
+        on title rows, on columns aligned with blanks, and on rows that end at their last value."""
         lines = self._head_lines()
         if lines and (stated := re.fullmatch(r'"?sep=([^\n"])"?\s*', lines[0])):
             return stated[1]

@@ -14,6 +14,7 @@ from netbrew.data.importing.csv_layout import Table, is_picture_name
 from netbrew.data.importing.pictures import FolderReader, ListReader
 from netbrew.data.importing.reader import ImportOptions, Progress, Reader, no_progress
 from netbrew.data.importing.table_reader import TableReader
+from netbrew.data.text_files import check_encoding
 from netbrew.errors import NetbrewError
 from netbrew.util.files import reason
 
@@ -36,6 +37,8 @@ def may_be_source(path: Path) -> bool:
 
 
 def open_reader(path: Path, options: ImportOptions, progress: Progress = no_progress) -> Reader:
+    if options.encoding:
+        check_encoding(options.encoding)
     try:
         if not path.is_dir() and not path.is_file():
             raise NetbrewError("There is no such file or folder. Check the path.", file=path)
@@ -76,14 +79,18 @@ def _file_reader(path: Path, options: ImportOptions) -> Reader:
     if name.endswith(_CIFAR_SUFFIXES):
         return CifarReader(path, [path])
     names_columns = options.label_column or options.target_columns
-    if not names_columns and _is_list(path) and not _has_many_columns(path):
+    if (
+        not names_columns
+        and _is_list(path, options.encoding)
+        and not _has_many_columns(path, options.encoding)
+    ):
         return ListReader(path, options)
     return TableReader(path, options)
 
 
-def _is_list(path: Path) -> bool:
+def _is_list(path: Path, encoding: str | None = None) -> bool:
     with suppress(NetbrewError):
-        first = list(islice(entries(path), 10))
+        first = list(islice(entries(path, encoding), 10))
         return 2 * sum(
             is_picture_name(entry.name)
             and bool(entry.label or not re.search("[,;\t|]", entry.name))
@@ -92,8 +99,8 @@ def _is_list(path: Path) -> bool:
     return False
 
 
-def _has_many_columns(path: Path) -> bool:
+def _has_many_columns(path: Path, encoding: str | None) -> bool:
     with suppress(NetbrewError):
-        table = Table(path)
+        table = Table(path, encoding)
         return table.separator != " " and table.header is not None and table.width > 2
     return False

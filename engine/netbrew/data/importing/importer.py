@@ -21,6 +21,7 @@ from netbrew.blob import Shape, format_shape
 from netbrew.data import writing
 from netbrew.data.dataset import DataSet, ImportRecord, open_dataset
 from netbrew.data.fitting import fitted, picture_shape
+from netbrew.data.images import is_picture
 from netbrew.data.importing.formats import open_reader
 from netbrew.data.importing.reader import (
     ImportOptions,
@@ -35,6 +36,7 @@ from netbrew.data.importing.reader import (
 from netbrew.data.importing.splitting import DEFAULT_TEST_SHARE, choose_test, shuffled_parts
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError
+from netbrew.util.wording import listed
 
 PIXEL_SCALE = 1 / 256
 LARGEST_SIDE = 4096
@@ -69,7 +71,7 @@ def choose_form(items: list[Item], options: ImportOptions) -> Form | None:
         return None
     first = items[0].content
     is_file = isinstance(first, Path)
-    if not isinstance(first, Path) and not _is_picture(first):
+    if not isinstance(first, Path) and not (first.dtype == np.uint8 and is_picture(first.shape)):
         if options.size or options.color is not None:
             raise NetbrewError(
                 f"The samples are {format_shape(first.shape)} numbers, not 8-bit pictures, so "
@@ -108,9 +110,10 @@ def import_dataset(
         parts = _split(reader, labelling, np.array(spool.test_marks, bool), options)
         _Writer(spool, labelling, parts, progress).write(folder, out.resolve(), reader, options)
         if spool.skipped:
-            listed = "".join(f"{each}\n" for each in spool.skipped)
-            (folder / SKIPPED_FILE).write_bytes(listed.encode(errors="backslashreplace"))
-    return Imported(open_dataset(out), spool.skipped, reader.notes, _remarks(labelling, parts))
+            report = "".join(f"{each}\n" for each in spool.skipped)
+            (folder / SKIPPED_FILE).write_bytes(report.encode(errors="backslashreplace"))
+    remarks = [*reader.warnings, *_remarks(labelling, parts)]
+    return Imported(open_dataset(out), spool.skipped, reader.notes, remarks)
 
 
 def check_destination(out: Path) -> None:
@@ -129,10 +132,6 @@ def _check(options: ImportOptions) -> None:
         raise NetbrewError(f"A height or width must be from 1 to {LARGEST_SIDE}.")
     if options.test_share is not None and not 0 <= options.test_share < 1:
         raise NetbrewError("The test share must be at least 0 and less than 1.")
-
-
-def _is_picture(values: Array) -> bool:
-    return values.dtype == np.uint8 and values.ndim == 3 and len(values) in (1, 3)
 
 
 @dataclass
@@ -211,9 +210,8 @@ def _remarks(labelling: Labelling, parts: tuple[Indexes, Indexes]) -> list[str]:
     if names:
         counts = np.bincount(labelling.values[parts[0]], minlength=len(names))
         for size, words in ((0, "No training sample"), (1, "Only one training sample")):
-            if rare := [f'"{names[number]}"' for number in np.flatnonzero(counts == size)]:
-                more = f" and {len(rare) - 5:,} more" if rare[5:] else ""
-                remarks.append(f"{words} has the label {', '.join(rare[:5])}{more}.")
+            if rare := [names[number] for number in np.flatnonzero(counts == size)]:
+                remarks.append(f"{words} has the label {listed(rare, quoted=True, last='or')}.")
     return remarks
 
 

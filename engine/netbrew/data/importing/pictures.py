@@ -136,15 +136,17 @@ class ListReader(Reader):
     def __init__(self, path: Path, options: ImportOptions) -> None:
         super().__init__(path)
         self._finder = Finder(path)
+        self._encoding = options.encoding
+        self.warn_of_encoding(options)
         self._numbers = NumberReader(path, options.decimal)
         self.class_names = class_names_beside(path)
-        self.count = sum(1 for _ in entries(path))
+        self.count = sum(1 for _ in entries(path, options.encoding))
         if not self.count:
             raise NetbrewError(NO_IMAGES, file=path)
 
     def items(self) -> Iterator[Item | Skipped]:
         is_numeric = None
-        for entry in entries(self.path):
+        for entry in entries(self.path, self._encoding):
             if entry.label:
                 numeric = all(map(is_number, _words(entry.label)))
                 is_numeric = numeric if is_numeric is None else is_numeric
@@ -159,7 +161,11 @@ class ListReader(Reader):
 
     def preview(self, most: int) -> list[Item]:
         wanted = set(spread_indexes(self.count, most).tolist())
-        items = (self._item(e) for place, e in enumerate(entries(self.path)) if place in wanted)
+        items = (
+            self._item(e)
+            for place, e in enumerate(entries(self.path, self._encoding))
+            if place in wanted
+        )
         return [item for item in items if isinstance(item, Item)]
 
     def labelling(self, labels: Sequence[Label]) -> Labelling:

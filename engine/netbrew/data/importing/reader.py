@@ -15,6 +15,7 @@ import numpy as np
 
 from netbrew.data.fitting import Fit
 from netbrew.data.source import Array
+from netbrew.data.text_files import guess_warning
 
 # Takes what is being done, how much is done and out of what. It cancels by raising.
 Progress = Callable[[str, int, int], None]
@@ -34,6 +35,7 @@ class ImportOptions:
     color: bool | None = None
     test_share: float | None = None  # None: the source's own test part, or else a fifth
     seed: int = 0
+    encoding: str | None = None  # of a table or a list
     # For tables. Columns go by name, or by number from 1 (always a number after a "#").
     label_column: str | None = None
     target_columns: tuple[str, ...] = ()
@@ -76,9 +78,14 @@ class Reader(ABC):
         self.class_names: list[str] | None = None  # for labels that are numbers
         self.columns: tuple[str, ...] = ()  # the names of a table's inputs
         self.notes: list[str] = []  # choices made for the user
+        self.warnings: list[str] = []  # what may be a mistake
 
     @abstractmethod
     def items(self) -> Iterator[Item | Skipped]: ...
+
+    def warn_of_encoding(self, options: ImportOptions) -> None:
+        if options.encoding is None and (warning := guess_warning(self.path)):
+            self.warnings.append(warning)
 
     def preview(self, most: int) -> list[Item]:
         """Some samples, from all over the source where that is cheap."""

@@ -42,11 +42,14 @@ class TableReader(Reader):
 
     def __init__(self, path: Path, options: ImportOptions) -> None:
         super().__init__(path)
-        self.table = table = Table(path)
+        self.table = table = Table(path, options.encoding)
         self._options = options
         self._numbers = NumberReader(path, options.decimal)
         self._finder = Finder(path)
-        self.count = sum(1 for _ in text_files.lines(path)) - table.head[0].line + 1
+        self.warn_of_encoding(options)
+        self.count = (
+            sum(1 for _ in text_files.lines(path, options.encoding)) - table.head[0].line + 1
+        )
         self._cells = [self._present(column) for column in range(table.width)]
         self._is_numeric = [2 * sum(map(is_number, c[:40])) > len(c[:40]) for c in self._cells]
         self.label_columns = self._choose_labels()

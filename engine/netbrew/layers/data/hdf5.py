@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from netbrew.blob import Shape, format_shape
-from netbrew.data.hdf5_source import is_hdf5, open_hdf5
+from netbrew.data.hdf5_source import open_hdf5
 from netbrew.data.source import Source, Survey
 from netbrew.data.writing import hdf5_to_write
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes
 from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TRAIN
+from netbrew.util.file_kinds import is_hdf5
 from netbrew.util.files import replacing
 
 
