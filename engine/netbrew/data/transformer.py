@@ -9,6 +9,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from netbrew.blob import Floats, Shape, format_shape, to_array
+from netbrew.data.augmentation import augmented, check_augmentation
 from netbrew.data.order import random_numbers
 from netbrew.data.source import Array, Column, Indexes, cached
 from netbrew.errors import NetbrewError
@@ -56,6 +57,7 @@ def check_transform(param: TransformationParameter) -> None:
         raise NetbrewError(
             "scale and mean_value must be finite numbers.", field="transform_param.scale"
         )
+    check_augmentation(param.augment)
 
 
 class Transformer:
@@ -65,6 +67,22 @@ class Transformer:
         self.mean = mean
         self._channel_means = np.array(param.mean_value, np.float32).reshape(-1, 1, 1)
         self._training = training
+
+    @property
+    def is_random(self) -> bool:
+        """Whether a sample may come out differently each time that it is read."""
+        param = self.param
+        changes = param.crop_size or any(amount for _, amount in param.augment.ListFields())
+        return param.mirror or (self._training and bool(changes))
+
+    def varied(self, image: Array, draw: int, seed: int) -> Floats:
+        """One picture after the random changes alone, without the mean and the scale."""
+        param = TransformationParameter()
+        param.CopyFrom(self.param)
+        param.ClearField("mean_value")
+        param.ClearField("scale")
+        plain = Transformer(param, None, self._training)
+        return np.asarray(plain.apply(image[None], np.array([draw], np.int64), seed)[0])
 
     def shape(self, sample: Shape) -> Shape:
         """What a sample of this shape becomes. Refuses one that the settings do not fit."""
@@ -103,6 +121,8 @@ class Transformer:
             return np.concatenate([self.apply(image[None], draw, seed) for image, draw in pairs])
         self.shape(images.shape[1:])
         with np.errstate(all="ignore"):  # a run reports non-finite values, with their place
+            if self._training and draws is not None and self.param.HasField("augment"):
+                images = augmented(images, self.param.augment, draws, seed)
             if self.mean is not None:
                 images = np.subtract(images, self.mean, dtype=np.float32)
             values = self._cropped(images, draws, seed).astype(np.float32)

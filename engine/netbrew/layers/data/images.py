@@ -70,6 +70,8 @@ class ImageLayer(DataLayer):
     def advice(self, bottoms: Shapes) -> Iterable[Problem]:
         yield from super().advice(bottoms)
         yield from self._misplaced_fields()
+        if self.layer_param.transform_param.HasField("augment"):
+            yield self._augment_note()
         name = self.layer_param.transform_param.mean_file
         if name and self.transformer.mean is None:
             yield Problem(
@@ -156,6 +158,14 @@ class ImageLayer(DataLayer):
                 "phases, or subtract a mean.",
                 field="transform_param.scale",
             )
+
+    def _augment_note(self) -> Problem:
+        field = "transform_param.augment"
+        message = "Only Netbrew has augment, so stock Caffe cannot read this net."
+        if self.phase != TRAIN:
+            message += " It has no effect in a test."
+        fix = Fix("Remove augment", (FieldChange(None, field, None),))
+        return Problem("note", message, field=field, fix=fix)
 
     def _misplaced_fields(self) -> Iterator[Problem]:
         own = self.param_fields[0]
