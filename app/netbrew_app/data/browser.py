@@ -11,7 +11,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QPushButton, QStackedWidget, QVBoxLayout, QWidget
 
-from netbrew.data.dataset import Recipe, describe_shape
+from netbrew.data.dataset import ImportRecord, describe_shape
 from netbrew.data.source import Array, Source
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
@@ -142,8 +142,8 @@ class DataBrowser(QWidget):
 
 
 def _count_classes(source: Source, names: list[str] | None, task: Task) -> _Census | None:
-    survey, recipe = source.survey, Recipe.beside(source.path)
-    if survey.labels is None or survey.classes is None or (recipe and recipe.targets):
+    survey, record = source.survey, ImportRecord.beside(source.path)
+    if survey.labels is None or survey.classes is None or (record and record.targets):
         return None
     labels, size = survey.labels, max(math.prod(source.shapes[0]), 1)
     if not survey.complete and source.is_countable:

@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +28,7 @@ from PySide6.QtWidgets import (
 from netbrew.blob import Shape
 from netbrew.data.dataset import describe_shape
 from netbrew.data.fitting import fitted
+from netbrew.data.images import is_picture
 from netbrew.data.importing.csv_layout import Table
 from netbrew.data.importing.formats import open_reader
 from netbrew.data.importing.importer import PREVIEWED, Form, Imported, choose_form, import_dataset
@@ -37,8 +37,9 @@ from netbrew.data.importing.table_reader import TableReader
 from netbrew.data.source import spread_indexes
 from netbrew.errors import NetbrewError
 from netbrew.util import home
+from netbrew.util.wording import unique_name
 from netbrew_app.data.import_form import ImportForm
-from netbrew_app.data.pictures import is_picture, to_image
+from netbrew_app.data.pictures import to_image
 from netbrew_app.data.sample_view import Samples, SampleView, Tile, column_names
 from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
@@ -248,8 +249,7 @@ def _with_buttons(field: QLineEdit, slots: dict[str, Callable[[], None]]) -> QHB
 
 
 def _free_folder(parent: Path, name: str) -> Path:
-    folders = (parent / (name if number == 1 else f"{name}_{number}") for number in count(1))
-    return next(folder for folder in folders if not os.path.lexists(folder))
+    return parent / unique_name(name, lambda each: os.path.lexists(parent / each), "_")
 
 
 def _look_at(source: Path, options: ImportOptions, shape: Shape | None, task: Task) -> _Look:
@@ -286,9 +286,13 @@ def _preview(look: _Look, options: ImportOptions) -> Samples:
             label = names[int(label)] if is_named else ", ".join(f"{n:g}" for n in np.ravel(label))
         if form.is_picture or isinstance(content, Path):
             return Tile(to_image(fitted(content, form.shape, options.fit)), (label,), where)
-        return Tile(to_image(content) if is_picture(form.shape) else content, (label,), where)
+        return Tile(
+            to_image(content) if is_picture(form.shape, any_channels=True) else content,
+            (label,),
+            where,
+        )
 
-    shows_pictures = form.is_picture or is_picture(form.shape)
+    shows_pictures = form.is_picture or is_picture(form.shape, any_channels=True)
     columns = None if shows_pictures else column_names(reader.columns, math.prod(form.shape))
     heading = look.columns[look.label_column] if look.columns else "Label"
     return Samples(spread_indexes(len(look.items), 24), tile, (heading,), columns)

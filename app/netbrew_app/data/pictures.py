@@ -14,11 +14,6 @@ def is_picture(shape: Shape) -> bool:
     return len(shape) == 3 and min(shape[1:]) > 1
 
 
-def number_text(value: float, digits: int = 5) -> str:
-    """Prices and the like are written out, not as powers of ten."""
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:,.{digits}g}"
-
-
 def to_image(values: Array, limits: tuple[float, float] | None = None) -> QImage:
     """From C×H×W in BGR order. Floats are stretched between `limits`, or their own."""
     planes = values[2::-1] if len(values) in (3, 4) else values[:1].repeat(3, axis=0)

@@ -30,7 +30,8 @@ from PySide6.QtWidgets import (
 
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError
-from netbrew_app.data.pictures import draw_fitted, number_text, reduced
+from netbrew.util.wording import format_amount
+from netbrew_app.data.pictures import draw_fitted, reduced
 from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.labels import plain_tooltip
 from netbrew_app.widgets.theme import theme
@@ -124,7 +125,9 @@ class _Model(QAbstractTableModel):
             return tile.captions[column]
         row = tile.content
         return (
-            number_text(row[column], 6) if isinstance(row, np.ndarray) and column < len(row) else ""
+            format_amount(row[column], 6)
+            if isinstance(row, np.ndarray) and column < len(row)
+            else ""
         )
 
     def titles(self) -> list[str]:

@@ -8,12 +8,13 @@ from collections.abc import Callable
 import numpy as np
 
 from netbrew.data.dataset import ImportRecord
+from netbrew.data.images import is_picture
 from netbrew.data.source import Array, Indexes, Source
 from netbrew.tasks.classification import Classification
 from netbrew.tasks.picture_to_picture import Reconstruction
 from netbrew.tasks.regression import Regression
 from netbrew.util.wording import format_amount
-from netbrew_app.data.pictures import is_picture, to_image
+from netbrew_app.data.pictures import to_image
 from netbrew_app.data.sample_view import Samples, Tile, column_names
 
 # From a sample's index and stored parts: its captions, a line for its tooltip, and if it is wrong.
@@ -72,7 +73,11 @@ def _samples(
     source: Source, indexes: Indexes, headings: tuple[str, ...], describe: Describe
 ) -> Samples:
     shape, record = source.shapes[0], ImportRecord.beside(source.path) or ImportRecord()
-    columns = None if is_picture(shape) else column_names(record.columns, math.prod(shape))
+    columns = (
+        None
+        if is_picture(shape, any_channels=True)
+        else column_names(record.columns, math.prod(shape))
+    )
 
     def tile(index: int) -> Tile:
         parts = source.sample(index)

@@ -14,8 +14,8 @@ from netbrew.tasks.base import Evaluation
 from netbrew.tasks.classification import Classification
 from netbrew.tasks.picture_to_picture import Reconstruction
 from netbrew.tasks.regression import Regression
+from netbrew.util.wording import format_amount
 from netbrew_app.data import tiles
-from netbrew_app.data.pictures import number_text
 from netbrew_app.data.sample_view import SampleView
 from netbrew_app.evaluation.confusion import ConfusionView
 from netbrew_app.evaluation.fit_plot import FitPlot
@@ -194,7 +194,7 @@ class EvaluationPanel(QStackedWidget):
             self._left.addWidget(self.plot, 1)
         explained = result.explained(column)
         fit = "" if math.isnan(explained) else f", R² {explained:.3f}"
-        self._set_summary(f"RMS error {number_text(result.error(column), 4)}{fit}")
+        self._set_summary(f"RMS error {format_amount(result.error(column), 4)}{fit}")
         self.plot.show_points(result.targets[:, column], result.predictions[:, column])
         self._set_caption(
             f"{result.names[column]} of {len(result.losses):,} test samples, worst first"

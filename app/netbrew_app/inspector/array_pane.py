@@ -16,10 +16,10 @@ from netbrew.inspection.summary import (
     Summary,
     flat_offset,
     format_index,
-    format_number,
     summarise,
     thinned,
 )
+from netbrew.util.wording import format_number
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.bars import BarsView
 from netbrew_app.inspector.colour_scale import ColourScale, Ramp

@@ -19,12 +19,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from netbrew.analysis.memory import format_bytes
 from netbrew.errors import NetbrewError
 from netbrew.inspection.structure import Member, Path, copy_arrays, describe
 from netbrew.inspection.summary import Array
 from netbrew.net.net import Net
 from netbrew.solver.solver import Solver
+from netbrew.util.wording import format_bytes
 from netbrew_app.inspector.array_pane import ArrayPane, Shown
 from netbrew_app.inspector.panel import direction_for
 from netbrew_app.inspector.sample_strip import index_box

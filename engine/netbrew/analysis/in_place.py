@@ -2,6 +2,7 @@
 
 from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.errors import FieldChange, Fix
+from netbrew.util.wording import unique_name
 
 _MOST_FIXES = 10  # each searches the whole net; more are offered as these are applied
 
@@ -54,8 +55,7 @@ def _own_top(report: LayerReport, analysis: NetAnalysis) -> Fix | None:
     old, layers = report.param.top[0], analysis.net.layers
     taken = {name for layer in layers for name in layer.param.top}
     new = report.name or old
-    while new in taken:
-        new += "_out"
+    new = unique_name(f"{new}_out", taken) if new in taken else new
     changes = [FieldChange(None, "top[0]", new)]
     for layer in layers[layers.index(report.definition) + 1 :]:
         for side, names in (("bottom", layer.param.bottom), ("top", layer.param.top)):

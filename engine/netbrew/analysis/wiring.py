@@ -6,6 +6,7 @@ from netbrew.layers.base import Layer, Ports
 from netbrew.layers.registry import layer_types
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.values import closest
+from netbrew.util.wording import plural
 
 _MOST_SUGGESTIONS = 20  # each searches the whole net, and a broken file may want thousands
 
@@ -91,7 +92,7 @@ def check_counts(report: LayerReport, kind: type[Layer]) -> bool:
         if given not in (0, wanted):
             report.complain(
                 "error",
-                f"There are {given} {field} values for {_plural(wanted, noun)}. "
+                f"There are {given} {field} values for {plural(wanted, noun)}. "
                 f"Give one for each {noun}, or none.",
                 field,
             )
@@ -112,11 +113,7 @@ def _creates(report: LayerReport, name: str) -> bool:
 def _describe(ports: Ports, noun: str) -> str:
     least = len(ports.required)
     if ports.unlimited:
-        return f"at least {_plural(least, noun)}"
+        return f"at least {plural(least, noun)}"
     if ports.optional:
         return f"{least} to {least + len(ports.optional)} {noun}s"
-    return _plural(least, noun)
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count or 'no'} {noun}{'' if count == 1 else 's'}"
+    return plural(least, noun) if least else f"no {noun}s"

@@ -76,9 +76,6 @@ class ImportRecord:
         )
 
 
-Recipe = ImportRecord  # until its last user has moved
-
-
 @dataclass(frozen=True, eq=False)
 class DataSet:
     train: Source

@@ -78,7 +78,9 @@ def _channel_map(step: Step) -> tuple[_Doubles, _Doubles] | None:
     if layer.span(step.shapes) not in ((1, 2), (0, 0)):
         return None
     weights = [np.asarray(each, np.float64) for each in step.weights]
-    factor, shift, *_ = [np.ones(())] * isinstance(layer, Bias) + weights + [np.zeros(())]
+    if isinstance(layer, Bias):
+        return np.ones(()), weights[0]
+    factor, shift, *_ = *weights, np.zeros(())
     return factor, shift
 
 

@@ -22,6 +22,7 @@ from netbrew.model.model import Model
 from netbrew.model.runner import Runner
 from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TEST, FillerParameter, LayerParameter
+from netbrew.util.wording import listed
 
 FREE = -1  # in a shape: a size that follows the batch
 
@@ -87,7 +88,7 @@ class ExportNet:
         """Gives warnings, and refuses weights that leave a learning layer untrained."""
         if not model.has_weights:
             message = "No weights were given, so the export holds its fillers' untrained values."
-            return [Problem("warning", message)] * bool(self.net.params)
+            return [Problem("warning", message)] if self.net.params else []
         missing, weights = model.load_into(self.net).missing, model.file
         untrained = [
             report.name
@@ -96,12 +97,13 @@ class ExportNet:
         ]
         if untrained:
             raise NetbrewError(
-                f"The file has no weights for {_listed(untrained)}, which would be exported "
-                "untrained. Give the weights of this net, or restore the layers' names.",
+                f"The file has no weights for {listed(untrained, quoted=True)}, which would "
+                "be exported untrained. Give this net's weights, or restore the layers' names.",
                 file=weights,
             )
-        message = f"The file has no weights for {_listed(missing)}, so their fillers were used."
-        return [Problem("warning", message, weights)] * bool(missing)
+        names = listed(missing, quoted=True)
+        message = f"The file has no weights for {names}, so their fillers were used."
+        return [Problem("warning", message, weights)] if missing else []
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -156,11 +158,17 @@ class ExportNet:
             else random.standard_normal(shape, np.float32)
             for name, shape in self.deploy.inputs.items()
         }
-        recipe = self.deploy.known_preprocessing()
+        preprocessing = self.deploy.known_preprocessing()
         for batch in inputs.values():
-            if recipe and recipe.takes_pictures and batch.shape[1:] == recipe.input_shape:
+            if (
+                preprocessing
+                and preprocessing.takes_pictures
+                and batch.shape[1:] == preprocessing.input_shape
+            ):
                 for sample in batch:
-                    sample[...] = recipe.values(random.integers(0, 256, recipe.shape, np.uint8))
+                    sample[...] = preprocessing.values(
+                        random.integers(0, 256, preprocessing.shape, np.uint8)
+                    )
         return inputs
 
     def _index_inputs(self) -> dict[str, int]:
@@ -248,8 +256,3 @@ def _doubled(original: LayerParameter, axes: Mapping[str, int]) -> LayerParamete
         if name in axes:
             shape.dim[axes[name]] *= 2
     return param
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(f'"{name}"' for name in names[:5]) + more

@@ -71,23 +71,6 @@ def thinned(values: Array, most: int) -> Array:
     return flat[::step]
 
 
-def format_number(value: float, digits: int = 4) -> str:
-    """Short, with a true minus sign. Whole numbers, such as labels and indices, stay whole."""
-    value = float(value)
-    if math.isnan(value):
-        return "NaN"
-    if math.isinf(value):
-        text = "∞" if value > 0 else "-∞"
-    elif value.is_integer() and abs(value) < 1e7:
-        text = str(int(value))
-    elif 10**digits <= abs(value) < 1e5:
-        text = f"{value:.0f}"
-    else:
-        mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
-        text = f"{mantissa}e{int(exponent)}" if exponent else mantissa
-    return text.replace("-", "−")
-
-
 def format_index(index: Index) -> str:
     return f"({', '.join(map(str, index))})"
 

@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from netbrew.blob import Floats, format_shape
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Layer, Shapes
-from netbrew.layers.rules import around, describe_bottom, plural
+from netbrew.layers.rules import around, describe_bottom
 from netbrew.proto.caffe_pb2 import AccuracyParameter, LayerParameter, LossParameter
+from netbrew.util.wording import plural
 
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]

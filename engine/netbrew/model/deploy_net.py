@@ -16,6 +16,7 @@ from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import is_a, is_source, layer_types, traits
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, LayerParameter, NetParameter
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
+from netbrew.util.wording import unique_name
 
 _TRAINING_FIELDS = ("include", "exclude", "loss_weight", "propagate_down", "blobs", "phase")
 
@@ -163,9 +164,7 @@ def _loss_behind(loss_layer: LayerReport, net: NetDefinition) -> LayerParameter:
 
 
 def _ending(loss: LayerParameter, step: str, names: set[str]) -> LayerParameter:
-    name = "prob"
-    while name in names:
-        name = f"{loss.bottom[0]}_{name}"
+    name = unique_name(f"{loss.bottom[0]}_prob", names) if "prob" in names else "prob"
     names.add(name)
     ending = LayerParameter(name=name, type=step, bottom=loss.bottom[:1], top=[name])
     blocks = (getattr(loss, name) for name in traits(loss.type).param_fields)

@@ -197,7 +197,11 @@ class NodePainter:
         painter = self._painter
         self._fill_part(outline, box.adjusted(0.5, 0.5, -0.5, 0), self._fill(report, 0.24))
         if self._detailed:
-            label = report.param.type + " ❄" * report.is_frozen + " ⊘" * (not is_runnable(report))
+            label = (
+                report.param.type
+                + (" ❄" if report.is_frozen else "")
+                + ("" if is_runnable(report) else " ⊘")
+            )
             write(painter, box.adjusted(2, 0, -2, 0), label, self._text, 10, CENTRE)
         problem = worst_problem(report)
         if problem or report.definition.index in self._selected:

@@ -28,10 +28,12 @@ def _describe_blob(top: Port) -> str:
 
 
 def _describe_layer(report: LayerReport) -> str:
-    lines = [f"{report.name}: {report.param.type}" + ", in place" * report.is_in_place()]
+    lines = [f"{report.name}: {report.param.type}" + (", in place" if report.is_in_place() else "")]
     if report.layer is not None and report.layer.caption():
         lines.append(report.layer.caption())
     if report.param_count:
-        lines.append(f"{report.param_count:,} parameters" + ", frozen" * report.is_frozen)
+        lines.append(
+            f"{report.param_count:,} parameters" + (", frozen" if report.is_frozen else "")
+        )
     lines += [f"{p.severity.title()}: {p.message}" for p in report.problems[:4]]
     return "\n".join(lines)

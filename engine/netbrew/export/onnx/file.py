@@ -44,8 +44,8 @@ def onnx_bytes(model: ExportNet) -> bytes:
         producer_name="netbrew",
         producer_version=__version__,
     )
-    if recipe := model.deploy.known_preprocessing():
-        result.metadata_props.add(key="preprocessing", value=recipe.to_json())
+    if preprocessing := model.deploy.known_preprocessing():
+        result.metadata_props.add(key="preprocessing", value=preprocessing.to_json())
     if labels := model.deploy.class_names():
         result.metadata_props.add(key="labels", value=json.dumps(labels, ensure_ascii=False))
     content: bytes = result.SerializeToString()

@@ -132,7 +132,8 @@ def _flatten(code: Code, step: Step, x: str) -> str:
     start, stop = step.layer(Flatten).span(step.shapes[0])
     if start == stop:
         return f"{x}.unsqueeze({start})"
-    return call(f"{x}.flatten", start, *[stop - 1] * (stop < len(step.shapes[0])))
+    axes = (start, stop - 1) if stop < len(step.shapes[0]) else (start,)
+    return call(f"{x}.flatten", *axes)
 
 
 def _slice(code: Code, step: Step, x: str) -> str:
@@ -199,7 +200,12 @@ def _constants(code: Code, step: Step) -> str:
 
 def _recurrent(code: Code, step: Step, *inputs: str) -> str:
     has_static = step.layer(Recurrent).has_static_input
-    keys = ["input.weight", "input.bias", *["static.weight"] * has_static, "hidden.weight"]
+    keys = [
+        "input.weight",
+        "input.bias",
+        *(["static.weight"] if has_static else []),
+        "hidden.weight",
+    ]
     weights = dict(zip([*keys, "output.weight", "output.bias"], step.weights, strict=False))
     constructor = call(
         code.helper("Recurrent"),

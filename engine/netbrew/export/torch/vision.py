@@ -21,7 +21,7 @@ def convolution(code: Code, step: Step, *inputs: str) -> str:
         sliding = Sliding(sliding.axis, (1,), (1,), (0,), (1,))
         weights["weight"] = weights["weight"][..., None]
     constructor = call(
-        f"nn.Conv{'Transpose' * is_transposed}{len(sliding.kernel)}d",
+        f"nn.Conv{'Transpose' if is_transposed else ''}{len(sliding.kernel)}d",
         channels,
         param.num_output,
         brief(sliding.kernel),
