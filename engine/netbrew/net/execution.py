@@ -14,30 +14,30 @@ import numpy as np
 
 from netbrew.blob import Blob
 from netbrew.jit import Tape, thread_count
-from netbrew.net.fusion import Chain, fuse
+from netbrew.net.fusion import FusedLayers, fuse
 from netbrew.net.nodes import Node
-from netbrew.net.passes import Task, make_tasks
+from netbrew.net.runners import NodeRunner, make_runners
 
-_Step = tuple[Task, bool]  # and whether it goes backward
+_Step = tuple[NodeRunner, bool]  # and whether it goes backward
 
 
 class Executor:
     def __init__(self, nodes: list[Node]) -> None:
         """The layers are set up and shaped already."""
-        self._tasks = make_tasks(nodes)
-        for task in self._tasks:
-            task.settle()
-        self._plans: dict[tuple[object, ...], list[_Stretch]] = {}
+        self._runners = make_runners(nodes)
+        for runner in self._runners:
+            runner.after_reshape()
+        self._plans: dict[tuple[object, ...], list[_Segment]] = {}
 
     def invalidate(self) -> None:
         """Call after changing what a layer was given, other than its blobs."""
         self._plans.clear()
-        for task in self._tasks:
-            task.layout = -1
+        for runner in self._runners:
+            runner.layout = -1
 
     def reshape(self) -> None:
-        for task in self._tasks:
-            task.reshape()
+        for runner in self._runners:
+            runner.reshape()
 
     def forward(self, start: int = 0, stop: int | None = None) -> float:
         """Runs `nodes[start:stop]`, and gives their share of the loss."""
@@ -54,44 +54,51 @@ class Executor:
     def _run(self, start: int, stop: int | None, forward: bool, backward: bool) -> float:
         key = start, stop, forward, backward
         if key not in self._plans:
-            tasks = self._tasks[start:stop]
-            steps = [(task, False) for task in tasks if forward]
-            steps += [(task, True) for task in tasks[::-1] if backward and task.node.need_backward]
+            runners = self._runners[start:stop]
+            steps = [(runner, False) for runner in runners if forward]
+            steps += [
+                (runner, True) for runner in runners[::-1] if backward and runner.node.need_backward
+            ]
             groups = itertools.groupby(steps, lambda step: step[0].replayable)
-            self._plans[key] = [(_Recorded if r else _Stretch)(list(group)) for r, group in groups]
+            self._plans[key] = [
+                (_RecordedSegment if replayable else _Segment)(list(group))
+                for replayable, group in groups
+            ]
         loss = 0.0
         with np.errstate(all="ignore"):
-            for stretch in self._plans[key]:
-                stretch.run()
-                for task in stretch.losses:
-                    loss += task.loss()
+            for segment in self._plans[key]:
+                segment.run()
+                for runner in segment.losses:
+                    loss += runner.loss()
         return loss
 
 
-class _Stretch:
-    """Steps that run one at a time, in Python."""
+class _Segment:
+    """Consecutive steps of a pass, run one at a time in Python."""
 
     def __init__(self, steps: list[_Step]) -> None:
         self._steps = steps
         self.losses = [t for t, back in steps if not back and any(t.node.layer.loss_weights)]
 
     def run(self) -> None:
-        for task, backward in self._steps:
+        for runner, backward in self._steps:
             if backward:
-                task.reshape_for_backward()
-            elif task.node.layer.reshapes_each_pass:
-                task.reshape()
+                runner.reshape_for_backward()
+            elif runner.node.layer.reshapes_each_pass:
+                runner.reshape()
             else:
-                task.reshape_if_stale()
-            with task.node.blamed():
-                task.backward() if backward else task.forward()
+                runner.reshape_if_stale()
+            with runner.node.blamed():
+                runner.backward() if backward else runner.forward()
 
 
-class _Recorded(_Stretch):
+class _RecordedSegment(_Segment):
+    """Consecutive steps whose kernel launches are replayed from one tape."""
+
     def __init__(self, steps: list[_Step]) -> None:
         super().__init__(steps)
-        self._tasks = list(dict.fromkeys(task for task, _ in steps))
-        self._blobs: set[Blob] = {blob for task in self._tasks for blob in task.blobs}
+        self._runners = list(dict.fromkeys(runner for runner, _ in steps))
+        self._blobs: set[Blob] = {blob for runner in self._runners for blob in runner.blobs}
         self._recorded_at: tuple[int, int] | None = None
         self._tape = Tape()
 
@@ -101,24 +108,26 @@ class _Recorded(_Stretch):
         self._tape.play()
 
     def _state(self) -> tuple[int, int]:
-        """Changes whenever the tape would."""
+        """Changes when a shape, an address or the thread count makes the tape stale."""
         layouts = sum([blob.layout for blob in self._blobs])
-        return layouts + sum([task.reshapes for task in self._tasks]), thread_count()
+        return layouts + sum([runner.reshapes for runner in self._runners]), thread_count()
 
     def _record(self) -> None:
         self._tape, self._recorded_at = Tape(), None  # first, to let go of outgrown memory
-        for task in self._tasks:
-            task.reshape_if_stale()
-        for work in fuse([task for task, backward in self._steps if not backward], False):
+        for runner in self._runners:
+            runner.reshape_if_stale()
+        for work in fuse([runner for runner, backward in self._steps if not backward], False):
             self._add(work, work.forward)
-        for work in fuse([task for task, backward in self._steps[::-1] if backward], True)[::-1]:
+        for work in fuse([runner for runner, backward in self._steps[::-1] if backward], True)[
+            ::-1
+        ]:
             self._add(work, work.backward)
-        for task in self._tasks:  # memory that came at first use calls for no new reshape
-            task.layout = task.current_layout()
+        for runner in self._runners:  # memory that came at first use calls for no new reshape
+            runner.layout = runner.current_layout()
         self._recorded_at = self._state()
 
-    def _add(self, work: Task | Chain, launch: Callable[[], None]) -> None:
-        node = (work.tasks[0] if isinstance(work, Chain) else work).node
+    def _add(self, work: NodeRunner | FusedLayers, launch: Callable[[], None]) -> None:
+        node = (work.runners[0] if isinstance(work, FusedLayers) else work).node
         with node.blamed(), Tape().recording() as tape:
             launch()
         tape.checks = [functools.partial(_check, node, check) for check in tape.checks]

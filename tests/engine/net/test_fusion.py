@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from netbrew.net.fusion import Chain, fuse
+from netbrew.net.fusion import FusedLayers, fuse
 from netbrew.net.net import Net
-from netbrew.net.passes import make_tasks
+from netbrew.net.runners import make_runners
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net
 from tests.engine.kernels.helpers import close, divided_among, normal, shapes, thread_counts
@@ -76,7 +76,7 @@ def test_working_in_place_changes_no_gradient(shape, sequence):
 
 
 def test_the_usual_three_layers_do_fuse():
-    tasks = make_tasks(build((2, 3, 4, 4), USUAL, TRAIN).nodes)
+    runners = make_runners(build((2, 3, 4, 4), USUAL, TRAIN).nodes)
     for backward in (False, True):
-        chain = fuse(tasks, backward)[-1]
-        assert isinstance(chain, Chain) and chain.tasks == tasks[-3:]
+        chain = fuse(runners, backward)[-1]
+        assert isinstance(chain, FusedLayers) and chain.runners == runners[-3:]

@@ -12,9 +12,9 @@ from functools import lru_cache
 
 from netbrew.jit import thread_count
 from netbrew.kernels.products import machine, planning, schedule
+from netbrew.kernels.products.geometry import Axis, ConvolutionPass, Geometry
 from netbrew.kernels.products.machine import Floats, check_sizes
 from netbrew.kernels.products.program import Program
-from netbrew.kernels.products.sweep import Axis, Geometry, Sweep
 
 __all__ = ["Axis", "Geometry", "backward", "forward"]
 
@@ -31,7 +31,13 @@ def forward(
     reverse: bool = False,
 ) -> None:
     """Overwrites `top`."""
-    _run(Sweep(geometry, reverse, bias=bias is not None), bottom, weights, bias=bias, target=top)
+    _run(
+        ConvolutionPass(geometry, reverse, bias=bias is not None),
+        bottom,
+        weights,
+        bias=bias,
+        target=top,
+    )
 
 
 def backward(
@@ -47,20 +53,20 @@ def backward(
     """Overwrites `bottom_diff` and adds to `weight_diff`. Either may be None, if not wanted."""
     both = bottom_diff is not None and weight_diff is not None
     if both and _better_together(geometry, reverse, thread_count()):
-        sweep = Sweep(geometry, not reverse, gradient=True)
-        _run(sweep, top_diff, weights, None, bottom_diff, bottom, weight_diff)
+        conv = ConvolutionPass(geometry, not reverse, gradient=True)
+        _run(conv, top_diff, weights, None, bottom_diff, bottom, weight_diff)
         return
     if weight_diff is not None:
         # From the convolution's inputs, where a stride needs no phases.
         inputs, outputs = (top_diff, bottom) if reverse else (bottom, top_diff)
-        sweep = Sweep(geometry, values=False, gradient=True)
-        _run(sweep, inputs, weights, target_diff=outputs, weight_diff=weight_diff)
+        conv = ConvolutionPass(geometry, values=False, gradient=True)
+        _run(conv, inputs, weights, target_diff=outputs, weight_diff=weight_diff)
     if bottom_diff is not None:
-        _run(Sweep(geometry, not reverse), top_diff, weights, target=bottom_diff)
+        _run(ConvolutionPass(geometry, not reverse), top_diff, weights, target=bottom_diff)
 
 
 def _run(
-    sweep: Sweep,
+    conv: ConvolutionPass,
     source: Floats,
     weights: Floats,
     bias: Floats | None = None,
@@ -68,34 +74,34 @@ def _run(
     target_diff: Floats | None = None,
     weight_diff: Floats | None = None,
 ) -> None:
-    batch, groups = sweep.geometry.batch, sweep.geometry.groups
-    check_sizes(batch * groups * sweep.sources * math.prod(sweep.source_shape), source)
-    check_sizes(batch * groups * sweep.targets * math.prod(sweep.target_shape), target, target_diff)
-    check_sizes(groups * sweep.sources * sweep.targets * sweep.taps, weights, weight_diff)
-    check_sizes(groups * sweep.targets, bias)
-    if _has_cells(sweep):
-        plan = _program(sweep, thread_count())
+    batch, groups = conv.geometry.batch, conv.geometry.groups
+    check_sizes(batch * groups * conv.sources * math.prod(conv.source_shape), source)
+    check_sizes(batch * groups * conv.targets * math.prod(conv.target_shape), target, target_diff)
+    check_sizes(groups * conv.sources * conv.targets * conv.taps, weights, weight_diff)
+    check_sizes(groups * conv.targets, bias)
+    if _has_cells(conv):
+        plan = _program(conv, thread_count())
         machine.run(plan, source, weights, bias, target, target_diff, weight_diff)
 
 
-def _has_cells(sweep: Sweep) -> bool:
-    return all((sweep.geometry.batch, sweep.targets, *sweep.target_shape))
+def _has_cells(conv: ConvolutionPass) -> bool:
+    return all((conv.geometry.batch, conv.targets, *conv.target_shape))
 
 
 @lru_cache(_PLANS_KEPT)
-def _program(sweep: Sweep, threads: int) -> Program:
-    return planning.plan(sweep, schedule.choose(sweep, threads)[0], threads)
+def _program(conv: ConvolutionPass, threads: int) -> Program:
+    return planning.plan(conv, schedule.choose(conv, threads)[0], threads)
 
 
 @lru_cache(_PLANS_KEPT)
 def _better_together(geometry: Geometry, reverse: bool, threads: int) -> bool:
-    """One sweep packs less, but two do no work for cells that a full convolution would add."""
-    sweeps = (
-        Sweep(geometry, not reverse, gradient=True),
-        Sweep(geometry, not reverse),
-        Sweep(geometry, values=False, gradient=True),
+    """One pass packs less, but two do no work for cells that a full convolution would add."""
+    passes = (
+        ConvolutionPass(geometry, not reverse, gradient=True),
+        ConvolutionPass(geometry, not reverse),
+        ConvolutionPass(geometry, values=False, gradient=True),
     )
-    if not all(map(_has_cells, sweeps)):
+    if not all(map(_has_cells, passes)):
         return False
-    together, *apart = (schedule.choose(sweep, threads)[1] for sweep in sweeps)
+    together, *apart = (schedule.choose(conv, threads)[1] for conv in passes)
     return together < sum(apart)

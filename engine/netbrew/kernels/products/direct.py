@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from netbrew.kernels.products import steps
+from netbrew.kernels.products.geometry import Axis, Phase, Span
 from netbrew.kernels.products.method import Box, Method
 from netbrew.kernels.products.packing import strides_of
 from netbrew.kernels.products.registers import ceil_div
@@ -20,7 +21,6 @@ from netbrew.kernels.products.steps import (
     spaced,
     staggered,
 )
-from netbrew.kernels.products.sweep import Axis, Phase, Span
 
 _SLICE = 6 * 1024  # floats
 
@@ -41,11 +41,11 @@ class Direct(Method):
         for index, panel in enumerate(self.panels):
             packed = scratch("cells", math.prod(shape) * panel.width)
             cells = list(map(spaced, shape, strides_of(shape, panel.width)))
-            if self.sweep.values:
+            if self.conv.values:
                 for phase in phases:
                     yield from self._values(index, phase, window, packed)
                 yield self.packing.scatter_target(panel, packed, cells)
-            if self.sweep.gradient:
+            if self.conv.gradient:
                 yield self.packing.gather_target_diff(panel, packed, cells)
                 for phase in phases:
                     yield from self._gradient(index, phase, window, packed)
@@ -59,7 +59,7 @@ class Direct(Method):
                 (self.weights[panel], phase.taps[piece] * width),
                 (packed, phase.cells * width),
                 width=width,
-                bias=self.bias[panel] if self.sweep.bias else None,
+                bias=self.bias[panel] if self.conv.bias else None,
                 accumulate=piece.start > 0,
                 lanewise=self.lanewise,
             )
@@ -83,7 +83,7 @@ class Direct(Method):
         return box
 
     def _along(self, axis: Axis, span: Span) -> list[Phase]:
-        return self.sweep.phases(axis, span.cells)
+        return self.conv.phases(axis, span.cells)
 
     def _window(self, box: Box) -> tuple[Place, int]:
         """The packed source, and the size of each of its panels."""
@@ -94,7 +94,7 @@ class Direct(Method):
 
     def _phases(self, box: Box) -> Iterator[Phase]:
         """Over all axes at once, with a tap for each source channel too."""
-        sweep, axes = self.sweep, self.sweep.geometry.axes
+        conv, axes = self.conv, self.conv.geometry.axes
         samples, *spans = box
         sample, *cell = strides_of([span.cells for span in box])
         sample_window, *window = strides_of(
@@ -108,7 +108,7 @@ class Direct(Method):
             yield Phase(
                 grid(spaced(samples.cells, sample), *map(np.multiply, cells, cell)),
                 grid(spaced(samples.cells, sample_window), *map(np.multiply, corners, window)),
-                grid(spaced(sweep.sources, sweep.taps), *map(np.multiply, taps, tap)),
+                grid(spaced(conv.sources, conv.taps), *map(np.multiply, taps, tap)),
                 grid(channels, *map(np.multiply, reaches, window)),
             )
 
@@ -123,7 +123,7 @@ class Trimmed(Direct):
         return [Span(span.cells, span.inside, 0, span.inside) for span in box]
 
     def _along(self, axis: Axis, span: Span) -> list[Phase]:
-        return self.sweep.trimmed_phases(axis, span)
+        return self.conv.trimmed_phases(axis, span)
 
 
 def _slices(depth: int, width: int) -> list[slice]:

@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
 from netbrew.kernels.products import steps
+from netbrew.kernels.products.geometry import ConvolutionPass, Span
 from netbrew.kernels.products.packing import Block, Packing, TargetPanel
 from netbrew.kernels.products.steps import (
     Operand,
@@ -18,7 +19,6 @@ from netbrew.kernels.products.steps import (
     Step,
     scratch,
 )
-from netbrew.kernels.products.sweep import Span, Sweep
 
 Box = Sequence[Span]  # along the batch, then along each axis of a plane
 
@@ -26,9 +26,9 @@ Box = Sequence[Span]  # along the batch, then along each axis of a plane
 class Method(ABC):
     """The routines for one size of block."""
 
-    def __init__(self, sweep: Sweep, block: Block, lanewise: bool) -> None:
-        self.sweep, self.block, self.lanewise = sweep, block, lanewise
-        self.packing = Packing(sweep, block, lanewise)
+    def __init__(self, conv: ConvolutionPass, block: Block, lanewise: bool) -> None:
+        self.conv, self.block, self.lanewise = conv, block, lanewise
+        self.packing = Packing(conv, block, lanewise)
         self.panels = self.packing.target_panels
         self.bias = self._for_each_panel("bias", [panel.width for panel in self.panels])
         sizes = [self.packed_size(panel) for panel in self.panels]
@@ -36,18 +36,18 @@ class Method(ABC):
         self.sums = self._for_each_panel("sums", sizes)  # the weights' gradient so far
 
     @staticmethod
-    def unit(sweep: Sweep) -> int:
+    def unit(conv: ConvolutionPass) -> int:
         """Cells along an axis are computed so many at a time."""
         return 1
 
     def start(self) -> Iterator[Step]:
         """Before a thread's first box of a block."""
         for index, panel in enumerate(self.panels):
-            if self.sweep.bias:
+            if self.conv.bias:
                 yield self.packing.gather_bias(panel, self.bias[index])
-            if self.sweep.values:
+            if self.conv.values:
                 yield from self.pack_weights(panel, self.weights[index])
-            if self.sweep.gradient:
+            if self.conv.gradient:
                 yield steps.clear(self.sums[index], self.packed_size(panel))
 
     def finish(self, out: Place, source_stride: int) -> Iterator[Step]:
@@ -56,10 +56,10 @@ class Method(ABC):
             yield from self.unpack_gradient(panel, sums, out, source_stride)
 
     def packed_size(self, panel: TargetPanel) -> int:
-        return self.sweep.sources * self.sweep.taps * panel.width
+        return self.conv.sources * self.conv.taps * panel.width
 
     def pack_weights(self, panel: TargetPanel, packed: Place) -> Iterator[Step]:
-        stride = self.sweep.weight_strides[0]
+        stride = self.conv.weight_strides[0]
         yield self.packing.move_weights(panel, Place(Operand.WEIGHTS), stride, packed, pack=True)
 
     def unpack_gradient(

@@ -10,9 +10,9 @@ import numpy as np
 
 from netbrew.jit import LANES
 from netbrew.kernels.products import steps
+from netbrew.kernels.products.geometry import ConvolutionPass, Span
 from netbrew.kernels.products.registers import panels_of, round_up
 from netbrew.kernels.products.steps import Offsets, Operand, Place, Step, grid, spaced
-from netbrew.kernels.products.sweep import Span, Sweep
 
 _LINE = 16  # floats in a cache line
 
@@ -46,15 +46,15 @@ class Packing:
     as in a depthwise layer, go `lanewise`: each lane holds a group of its own.
     """
 
-    def __init__(self, sweep: Sweep, block: Block, lanewise: bool) -> None:
-        self.sweep = sweep
-        sources, targets = sweep.sources, sweep.targets
-        target_stride = sweep.weight_strides[1]
+    def __init__(self, conv: ConvolutionPass, block: Block, lanewise: bool) -> None:
+        self.conv = conv
+        sources, targets = conv.sources, conv.targets
+        target_stride = conv.weight_strides[1]
         if lanewise:
             self.source_width = width = round_up(block.groups, LANES)
             self.source_panels = [spaced(block.groups, sources) + s for s in range(sources)]
             self._panel_of, self._lane_of = spaced(sources), spaced(sources, 0)
-            weights = spaced(block.groups, sources * targets * sweep.taps)
+            weights = spaced(block.groups, sources * targets * conv.taps)
             self.target_panels = [
                 TargetPanel(spaced(block.groups, targets) + t, weights + t * target_stride, width)
                 for t in range(targets)
@@ -110,7 +110,7 @@ class Packing:
         self, panel: TargetPanel, plain: Place, source_stride: int, packed: Place, *, pack: bool
     ) -> Step:
         """Packed weights are shaped (source channels, taps, lanes)."""
-        sources, taps = self.sweep.sources, self.sweep.taps
+        sources, taps = self.conv.sources, self.conv.taps
         lanes, lines = panel.weights, spaced(sources * taps, panel.width)
         if taps == 1 and lanes[-1] - lanes[0] == len(lanes) - 1:  # lanes are neighbours already
             ends = (plain + int(lanes[0]), spaced(sources, source_stride)), (packed, lines)
@@ -129,13 +129,13 @@ class Packing:
 
         `cells` holds the packed offsets along each axis of the box, the batch's first.
         """
-        sweep = self.sweep
+        conv = self.conv
         if operand is Operand.SOURCE:
-            shape, count = sweep.source_shape, sweep.sources
+            shape, count = conv.source_shape, conv.sources
         else:
-            shape, count = sweep.target_shape, sweep.targets
+            shape, count = conv.target_shape, conv.targets
         plane = math.prod(shape)
-        strides = [sweep.geometry.groups * count * plane, *strides_of(shape)]
+        strides = [conv.geometry.groups * count * plane, *strides_of(shape)]
         # A row runs on through the axes that the box covers whole; the others repeat the step.
         run = max((k + 1 for k, size in enumerate(shape) if len(cells[k + 1]) < size), default=1)
         starts = grid(*(spaced(len(cells[k]), strides[k]) for k in range(run)))

@@ -1,4 +1,4 @@
-"""Turns a sweep and its schedule into a program: which thread does which boxes of which blocks."""
+"""Turns a pass and its schedule into a program: which thread does which boxes of which blocks."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from netbrew.jit import LANES
 from netbrew.kernels.products import steps
+from netbrew.kernels.products.geometry import ConvolutionPass, Span
 from netbrew.kernels.products.method import Method
 from netbrew.kernels.products.packing import Block, strides_of
 from netbrew.kernels.products.program import Assembler, Program, share_out
 from netbrew.kernels.products.registers import round_up
 from netbrew.kernels.products.schedule import Schedule
 from netbrew.kernels.products.steps import Operand, Place, Step, scratch, spaced
-from netbrew.kernels.products.sweep import Span, Sweep
 
 
 class _PlacedBlock(NamedTuple):
@@ -30,8 +30,8 @@ class _PlacedBox(NamedTuple):
     target: int
 
 
-def plan(sweep: Sweep, schedule: Schedule, threads: int) -> Program:
-    return _Planner(sweep, schedule, threads).program()
+def plan(conv: ConvolutionPass, schedule: Schedule, threads: int) -> Program:
+    return _Planner(conv, schedule, threads).program()
 
 
 class _Planner:
@@ -41,12 +41,12 @@ class _Planner:
     at once, and a second stage adds the others' in their order.
     """
 
-    def __init__(self, sweep: Sweep, schedule: Schedule, threads: int) -> None:
-        self.sweep, self.schedule = sweep, schedule
+    def __init__(self, conv: ConvolutionPass, schedule: Schedule, threads: int) -> None:
+        self.conv, self.schedule = conv, schedule
         self.assembler = Assembler(threads)
         self.blocks, self.boxes = self._blocks(), self._boxes()
         self.methods: dict[Block, Method] = {
-            size: schedule.method(sweep, size, schedule.lanewise)
+            size: schedule.method(conv, size, schedule.lanewise)
             for size in dict.fromkeys(block.size for block in self.blocks)
         }
         self._routines: dict[Hashable, range] = {}
@@ -65,7 +65,7 @@ class _Planner:
                     loaded = part, block.group, box
                     self._call(part, shifts, method.load, box.spans)
                 self._call(part, shifts, method.compute, box.spans)
-            if self.sweep.gradient:
+            if self.conv.gradient:
                 first = boxes[0] is self.boxes[0]
                 self._call(part, self._shifts(block), self._finish, block.size, first)
                 if not first:
@@ -97,7 +97,7 @@ class _Planner:
     # Jobs
 
     def _blocks(self) -> list[_PlacedBlock]:
-        groups, targets, size = self.sweep.geometry.groups, self.sweep.targets, self.schedule.block
+        groups, targets, size = self.conv.geometry.groups, self.conv.targets, self.schedule.block
         return [
             _PlacedBlock(Block(min(size.groups, groups - g), min(size.targets, targets - t)), g, t)
             for g in range(0, groups, size.groups)
@@ -105,23 +105,23 @@ class _Planner:
         ]
 
     def _boxes(self) -> list[_PlacedBox]:
-        sweep, geometry = self.sweep, self.sweep.geometry
-        source = strides_of([geometry.groups * sweep.sources, *sweep.source_shape])
-        target = strides_of([geometry.groups * sweep.targets, *sweep.target_shape])
+        conv, geometry = self.conv, self.conv.geometry
+        source = strides_of([geometry.groups * conv.sources, *conv.source_shape])
+        target = strides_of([geometry.groups * conv.targets, *conv.target_shape])
         samples, *extents = self.schedule.box
         boxes = []
         for start in range(0, geometry.batch, samples):
             count = min(samples, geometry.batch - start)
             offsets = (
-                start * geometry.groups * sweep.sources * source[0],
-                start * geometry.groups * sweep.targets * target[0],
+                start * geometry.groups * conv.sources * source[0],
+                start * geometry.groups * conv.targets * target[0],
             )
             boxes.append(_PlacedBox((Span(count, count, 0, count),), *offsets))
-        for k, (axis, size) in enumerate(zip(geometry.axes, sweep.target_shape, strict=True)):
+        for k, (axis, size) in enumerate(zip(geometry.axes, conv.target_shape, strict=True)):
             pieces = []
             for start in range(0, size, extents[k]):
                 cells = min(extents[k], size - start)
-                span, first = sweep.span(axis, start, cells, self.schedule.method.unit(sweep))
+                span, first = conv.span(axis, start, cells, self.schedule.method.unit(conv))
                 pieces.append((span, first * source[k + 1], start * target[k + 1]))
             boxes = [
                 _PlacedBox((*box.spans, span), box.source + to_source, box.target + to_target)
@@ -136,28 +136,28 @@ class _Planner:
         return lanes * math.prod(span.cells for span in box.spans)
 
     def _shifts(self, block: _PlacedBlock, box: _PlacedBox | None = None) -> dict[Operand, int]:
-        sweep = self.sweep
-        channel = block.group * sweep.targets + block.target
+        conv = self.conv
+        channel = block.group * conv.targets + block.target
         if box is None:
-            weights = block.group * sweep.sources * sweep.targets * sweep.taps
-            weights += block.target * sweep.weight_strides[1]
+            weights = block.group * conv.sources * conv.targets * conv.taps
+            weights += block.target * conv.weight_strides[1]
             return {Operand.WEIGHTS: weights, Operand.WEIGHT_DIFF: weights, Operand.BIAS: channel}
-        source = box.source + block.group * sweep.sources * math.prod(sweep.source_shape)
-        target = box.target + channel * math.prod(sweep.target_shape)
+        source = box.source + block.group * conv.sources * math.prod(conv.source_shape)
+        target = box.target + channel * math.prod(conv.target_shape)
         return {Operand.SOURCE: source, Operand.TARGET: target, Operand.TARGET_DIFF: target}
 
     # The weights' gradient
 
     def _runs(self, block: Block) -> tuple[int, int]:
         """How many runs of neighbouring weights a block has, and their length."""
-        sweep = self.sweep
-        count = sweep.sources if sweep.reverse and not self.schedule.lanewise else 1
-        return count, block.groups * block.targets * sweep.sources * sweep.taps // count
+        conv = self.conv
+        count = conv.sources if conv.reverse and not self.schedule.lanewise else 1
+        return count, block.groups * block.targets * conv.sources * conv.taps // count
 
     def _finish(self, block: Block, first: bool) -> Iterable[Step]:
         count, length = self._runs(block)
         sums = scratch("gradient" if first else "left over", count * length)
-        stride = length if count > 1 else self.sweep.weight_strides[0]
+        stride = length if count > 1 else self.conv.weight_strides[0]
         yield from self.methods[block].finish(sums, stride)
         if first:
             yield self._add(sums, block, slice(None), range(length))
@@ -174,7 +174,7 @@ class _Planner:
 
     def _add(self, sums: Place, block: Block, runs: slice, within: range) -> Step:
         count, length = self._runs(block)
-        starts = spaced(count, self.sweep.weight_strides[0])
+        starts = spaced(count, self.conv.weight_strides[0])
         return steps.copy(
             (sums + within.start, spaced(count, length)[runs]),
             (Place(Operand.WEIGHT_DIFF, within.start), starts[runs]),

@@ -9,6 +9,7 @@ import numpy as np
 
 from netbrew.jit import LANES
 from netbrew.kernels.products import steps
+from netbrew.kernels.products.geometry import ConvolutionPass, Span
 from netbrew.kernels.products.method import Box, Method
 from netbrew.kernels.products.packing import Block, TargetPanel, strides_of
 from netbrew.kernels.products.registers import ceil_div, round_up
@@ -21,43 +22,42 @@ from netbrew.kernels.products.steps import (
     spaced,
     staggered,
 )
-from netbrew.kernels.products.sweep import Span, Sweep
 from netbrew.kernels.products.transforms import TILES, UNIT_POINT
 
 
 class Winograd(Method):
     """Square 3×3, 5×5 and 7×7 kernels of stride one: a small matrix product at each point."""
 
-    def __init__(self, sweep: Sweep, block: Block, lanewise: bool) -> None:
-        self.kernel, self.dilation = sweep.geometry.axes[0].kernel, sweep.geometry.axes[0].dilation
+    def __init__(self, conv: ConvolutionPass, block: Block, lanewise: bool) -> None:
+        self.kernel, self.dilation = conv.geometry.axes[0].kernel, conv.geometry.axes[0].dilation
         self.tile = TILES[self.kernel]
         self.side = self.tile + self.kernel - 1
         self.points = self.side**2
-        super().__init__(sweep, block, lanewise)
-        channels = round_up(sweep.sources, LANES)
+        super().__init__(conv, block, lanewise)
+        channels = round_up(conv.sources, LANES)
         # From patch to patch. Short strides share out the cache's sets well enough as they are.
         self.pitch = staggered(channels) if channels >= 128 else channels
 
     @staticmethod
-    def unit(sweep: Sweep) -> int:
+    def unit(conv: ConvolutionPass) -> int:
         """With dilation, tiles interleave: each takes every so many cells."""
-        axis = sweep.geometry.axes[0]
+        axis = conv.geometry.axes[0]
         return TILES[axis.kernel] * axis.dilation
 
     def packed_size(self, panel: TargetPanel) -> int:
-        return self.points * staggered(self.sweep.sources * panel.width)
+        return self.points * staggered(self.conv.sources * panel.width)
 
     def pack_weights(self, panel: TargetPanel, packed: Place) -> Iterator[Step]:
         plain, kernels = self._kernels(panel)
         yield from super().pack_weights(panel, plain)
-        spectra = self._spectra(packed, self.sweep.sources, panel.width)
+        spectra = self._spectra(packed, self.conv.sources, panel.width)
         yield steps.transform(self.kernel, "kernel", kernels, spectra, width=panel.width)
 
     def unpack_gradient(
         self, panel: TargetPanel, packed: Place, out: Place, source_stride: int
     ) -> Iterator[Step]:
         plain, kernels = self._kernels(panel)
-        spectra = self._spectra(packed, self.sweep.sources, panel.width)
+        spectra = self._spectra(packed, self.conv.sources, panel.width)
         yield steps.transform(self.kernel, "kernel gradient", spectra, kernels, width=panel.width)
         yield from super().unpack_gradient(panel, plain, out, source_stride)
 
@@ -78,7 +78,7 @@ class Winograd(Method):
         patches += spaced(self.points, stride)
         corners = spaced(tiles, self.pitch)
         channels = self.packing.source_offsets(self.packing.source_width)
-        shape = [box[0].cells, *(round_up(span.cells, self.unit(self.sweep)) for span in box[1:])]
+        shape = [box[0].cells, *(round_up(span.cells, self.unit(self.conv)) for span in box[1:])]
         for index, panel in enumerate(self.panels):
             width = panel.width
             packed = scratch("cells", math.prod(shape) * width)
@@ -88,17 +88,17 @@ class Winograd(Method):
             spectra = self._spectra(products, tiles, width)
             at_points = products + spaced(self.points, spectra[3]), spectra[1]
             points = spaced(self.points, self.packed_size(panel) // self.points)
-            lines = spaced(self.sweep.sources, width)
-            if self.sweep.values:
+            lines = spaced(self.conv.sources, width)
+            if self.conv.values:
                 weights = self.weights[index] + points, lines
                 left = patches, corners, channels
                 yield steps.product(left, weights, at_points, width=width)
-                if self.sweep.bias:
+                if self.conv.bias:
                     unit = products + UNIT_POINT * (spectra[2] + spectra[3]), spectra[1]
                     yield steps.copy((self.bias[index], spaced(tiles, 0)), unit, width, add=True)
                 yield steps.transform(self.kernel, "output", spectra, squares, width=width)
                 yield self.packing.scatter_target(panel, packed, axes)
-            if self.sweep.gradient:
+            if self.conv.gradient:
                 overhang = np.setdiff1d(spaced(math.prod(shape), width), grid(*axes), True)
                 yield steps.clear(packed, width, overhang)
                 yield self.packing.gather_target_diff(panel, packed, axes)
@@ -118,10 +118,10 @@ class Winograd(Method):
 
     def _kernels(self, panel: TargetPanel) -> tuple[Place, tuple[Place, Offsets, int, int]]:
         """Room for a panel's kernels, and how to read them: in reverse, from the far corner."""
-        size, across = self.sweep.taps * panel.width, panel.width
-        plain = scratch("kernels", self.sweep.sources * size)
-        corners = spaced(self.sweep.sources, size)
-        if self.sweep.reverse:
+        size, across = self.conv.taps * panel.width, panel.width
+        plain = scratch("kernels", self.conv.sources * size)
+        corners = spaced(self.conv.sources, size)
+        if self.conv.reverse:
             corners, across = corners + size - across, -across
         return plain, (plain, corners, self.kernel * across, across)
 
@@ -142,5 +142,5 @@ class Winograd(Method):
 
     def _corners(self, span: Span) -> Offsets:
         """Where tiles start along an axis."""
-        unit = self.unit(self.sweep)
+        unit = self.unit(self.conv)
         return grid(spaced(ceil_div(span.cells, unit), unit), spaced(self.dilation))

@@ -4,7 +4,7 @@ import pytest
 from netbrew.jit import set_threads
 from netbrew.kernels.products import convolution, machine, planning, schedule
 from netbrew.kernels.products.direct import Direct, Trimmed
-from netbrew.kernels.products.sweep import Sweep
+from netbrew.kernels.products.geometry import ConvolutionPass
 from netbrew.kernels.products.winograd import Winograd
 from tests.engine.kernels.products.oracle import (
     assert_matches,
@@ -99,24 +99,24 @@ def test_any_schedule_matches_numpy(seed, draw, method, lanewise):
     """Small shapes cut up as only huge ones would be, and shared among any number of threads."""
     rng = np.random.default_rng([seed, 7])
     geometry = draw(rng)
-    sweep = Sweep(geometry, reverse=bool(seed % 2), gradient=True, bias=bool(seed % 3))
-    options = [each for each in schedule.candidates(sweep) if each.lanewise == lanewise]
-    units = (1, *(method.unit(sweep) * sweep.period(axis) for axis in geometry.axes))
+    conv = ConvolutionPass(geometry, reverse=bool(seed % 2), gradient=True, bias=bool(seed % 3))
+    options = [each for each in schedule.candidates(conv) if each.lanewise == lanewise]
+    units = (1, *(method.unit(conv) * conv.period(axis) for axis in geometry.axes))
     box = tuple(
         min(int(rng.integers(size // unit // 3 + 1, size // unit + 2)) * unit, size)
-        for size, unit in zip((geometry.batch, *sweep.target_shape), units, strict=True)
+        for size, unit in zip((geometry.batch, *conv.target_shape), units, strict=True)
     )
     chosen = options[rng.integers(len(options))]._replace(method=method, box=box)
-    plan = planning.plan(sweep, chosen, int(rng.choice([1, 2, 3, 7, 16])))
+    plan = planning.plan(conv, chosen, int(rng.choice([1, 2, 3, 7, 16])))
 
     source, weights, target_diff = random_arrays(rng, *shapes_of(geometry))
     target, source_diff, gradient = convolve(geometry, source, weights, target_diff)
-    if sweep.reverse:
+    if conv.reverse:
         source, target_diff, target = target_diff, source, source_diff
     bias, ours, sums = random_arrays(rng, target.shape[1], target.shape, weights.shape)
     gradient += sums
     machine.run(plan, source, weights, bias, ours, target_diff, sums)
-    assert_matches(ours, target + per_channel(bias, target) * sweep.bias)
+    assert_matches(ours, target + per_channel(bias, target) * conv.bias)
     assert_matches(sums, gradient, gradient_tolerance(geometry))
 
 

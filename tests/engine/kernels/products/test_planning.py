@@ -11,8 +11,8 @@ import pytest
 from netbrew.jit import Tape, set_threads
 from netbrew.kernels.products import convolution, matrices, planning, program, schedule
 from netbrew.kernels.products.direct import Direct, Trimmed
+from netbrew.kernels.products.geometry import ConvolutionPass
 from netbrew.kernels.products.steps import PRIMITIVES
-from netbrew.kernels.products.sweep import Sweep
 from netbrew.kernels.products.winograd import Winograd
 from tests.engine.kernels.products.oracle import geometry_of, shapes_of
 
@@ -24,8 +24,8 @@ METHODS = {
 }
 
 
-def plan_for(sweep, threads):
-    return planning.plan(sweep, schedule.choose(sweep, threads)[0], threads)
+def plan_for(conv, threads):
+    return planning.plan(conv, schedule.choose(conv, threads)[0], threads)
 
 
 def work_of_each_part(plan):
@@ -63,7 +63,7 @@ def random_operands(geometry):
     ],
 )
 def test_sixteen_threads_get_even_shares(geometry, gradient):
-    work = work_of_each_part(plan_for(Sweep(geometry, gradient=gradient), 16))
+    work = work_of_each_part(plan_for(ConvolutionPass(geometry, gradient=gradient), 16))
     assert work.max() <= 1.35 * work.sum() / 16
 
 
@@ -88,12 +88,14 @@ def test_sixteen_threads_share_a_single_row():
     ],
 )
 def test_scratch_memory_does_not_grow_with_the_input(geometry):
-    plan = plan_for(Sweep(geometry, reverse=True, gradient=True), 1)
+    plan = plan_for(ConvolutionPass(geometry, reverse=True, gradient=True), 1)
     assert plan.scratch_size * 4 < 8 * 2**20
 
 
 def test_each_method_is_chosen_where_it_should_be():
-    chosen = {name: schedule.choose(Sweep(each), 2)[0][:2] for name, each in METHODS.items()}
+    chosen = {
+        name: schedule.choose(ConvolutionPass(each), 2)[0][:2] for name, each in METHODS.items()
+    }
     assert chosen == {
         "direct": (Direct, False),
         "trimmed": (Trimmed, False),

@@ -1,4 +1,4 @@
-"""The shape of a convolution, and the one kind of pass over it that serves for all."""
+"""The shape of a convolution, and a pass over it, forward or backward."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Phase(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sweep:
+class ConvolutionPass:
     """Slides the kernel over a source: from inputs to outputs or, in `reverse`, the other way.
 
     It makes the target's `values`, or the weights' `gradient` from the target's, or both. Doing

@@ -1,4 +1,4 @@
-"""A node as it is run: shaped when its blobs change, and saved from layers that work in place."""
+"""Runs one node, reshaping it when its blobs change and saving what in-place layers overwrite."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from netbrew.net.nodes import Node
 
 
 @dataclass(eq=False)
-class Task:
+class NodeRunner:
     """A node, with the blobs that its backward pass is handed in place of overwritten ones."""
 
     node: Node
@@ -37,10 +37,10 @@ class Task:
         self.reshapes += 1
         with node.blamed():
             node.layer.reshape(node.bottom, node.top)
-        self.settle()
+        self.after_reshape()
 
-    def settle(self) -> None:
-        """Follows the layer's own reshape."""
+    def after_reshape(self) -> None:
+        """Sizes the saved bottom, gives each loss its weight as diff, and notes the shapes."""
         node = self.node
         if self.saved is not None:
             self.saved.reshape(*node.bottom[0].shape)
@@ -79,21 +79,21 @@ def _total(blob: Blob) -> float:
     return float(blob.data.item() if blob.count == 1 else blob.data.sum(dtype=float))
 
 
-def make_tasks(nodes: list[Node]) -> list[Task]:
-    tasks = {node: Task(node, list(node.bottom), list(node.top)) for node in nodes}
-    for node, task in tasks.items():
+def make_runners(nodes: list[Node]) -> list[NodeRunner]:
+    runners = {node: NodeRunner(node, list(node.bottom), list(node.top)) for node in nodes}
+    for node, runner in runners.items():
         if node.in_place:
-            _save_if_needed(task, tasks[node.producers[0]])
-    return list(tasks.values())
+            _save_if_needed(runner, runners[node.producers[0]])
+    return list(runners.values())
 
 
-def _save_if_needed(task: Task, producer: Task) -> None:
+def _save_if_needed(runner: NodeRunner, producer: NodeRunner) -> None:
     """Gradients must be those of the same net written without in-place layers."""
-    node, blob = task.node, task.node.bottom[0]
+    node, blob = runner.node, runner.node.bottom[0]
     for_itself = node.need_backward and node.layer.backward_reads_bottom
     for_producer = producer.node.need_backward and producer.node.layer.backward_reads_top
     if for_itself or for_producer:
-        task.saved = Blob()
-        task.saved.share_diff(blob)
-        task.backward_bottom[0] = task.saved
-        producer.backward_top[producer.node.top.index(blob)] = task.saved
+        runner.saved = Blob()
+        runner.saved.share_diff(blob)
+        runner.backward_bottom[0] = runner.saved
+        producer.backward_top[producer.node.top.index(blob)] = runner.saved
