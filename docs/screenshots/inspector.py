@@ -5,7 +5,7 @@ from camera import pause, shoot, studio, wait_until
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from netbrew.inspection.summary import index_at
+from netbrew.inspection.indices import index_at
 from netbrew_app.shell.window import Mode
 
 
@@ -33,7 +33,7 @@ def tour(window):
     look_at(window, "pool1")
     diffs = abs(panel.view.layer.tops[0].diff)
     sample = int(np.argsort(diffs.sum(axis=(1, 2, 3)))[-3])
-    panel.strip.number.setValue(sample)
+    panel.header.number.setValue(sample)
     look_at(window, "conv1")
     shoot(panel, "tour-convolution")
 

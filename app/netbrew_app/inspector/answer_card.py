@@ -9,15 +9,15 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
-from netbrew.inspection.summary import Array, Index
+from netbrew.inspection.indices import Array, Index
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.answers import Answer, Row, heading
 from netbrew_app.inspector.array_pane import read_out
 from netbrew_app.inspector.colour_scale import ColourScale
-from netbrew_app.inspector.grids import GridStrip
+from netbrew_app.inspector.grids import GridRow
 from netbrew_app.inspector.mosaic import MosaicView, Outline
 from netbrew_app.inspector.picture import Picture
-from netbrew_app.inspector.sample_strip import show_input
+from netbrew_app.inspector.sample_header import show_input
 from netbrew_app.inspector.subjects import Pick
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel, plain_label, set_role
@@ -71,7 +71,7 @@ class AnswerCard(QFrame):
         self.close_button = icon_button("close", "Close, and go back to the latest pass (Esc)")
         self.close_button.clicked.connect(self.dismissed)
         self.formula, self.note = plain_label(wrap=True), plain_label(wrap=True)
-        self.grids, self.ledger = GridStrip(), Ledger()
+        self.grids, self.ledger = GridRow(), Ledger()
         self.field, self.saliency = MosaicView(), MosaicView()
         self.field.hovered.connect(self._read_field)
         self.saliency.hovered.connect(self._read_saliency)
@@ -131,8 +131,8 @@ class AnswerCard(QFrame):
         self.grids.show_grids(answer.grids)
         self.ledger.show_rows(answer.rows)
         mapped = answer.unit is not None and answer.field is not None
-        moment = self.pick.capture.moment
-        self._maps.setVisible(mapped and show_input(self.field, moment, self._sample))
+        record = self.pick.capture.record
+        self._maps.setVisible(mapped and show_input(self.field, record, self._sample))
         self.field.set_outlines([] if answer.field is None else [Outline(answer.field, None)])
         self.saliency.hide()
 

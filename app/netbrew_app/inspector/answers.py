@@ -9,11 +9,12 @@ from netbrew.inspection.capture import Capture, Request
 from netbrew.inspection.explain import explain
 from netbrew.inspection.explain.terms import Grid, worked
 from netbrew.inspection.gradient_check import Verdict, check_gradient
-from netbrew.inspection.moment import Unit
+from netbrew.inspection.indices import format_index
+from netbrew.inspection.pass_record import Unit
 from netbrew.inspection.pooling import Box
+from netbrew.inspection.receptive_field import receptive_field
 from netbrew.inspection.replay import Replayer
-from netbrew.inspection.summary import format_index
-from netbrew.inspection.wiring import Port, origin, receptive_field
+from netbrew.inspection.wiring import NodeTop, origin
 from netbrew.util.wording import format_number
 from netbrew_app.inspector.subjects import DATA, UPDATE, Pick
 
@@ -48,7 +49,7 @@ def heading(pick: Pick) -> str:
 
 
 def answer(replayer: Replayer, pick: Pick) -> Answer:
-    if pick.capture.is_remains:
+    if pick.capture.is_unrecorded:
         return Answer(note="The weights of this pass are gone, so it cannot be worked out again.")
     if pick.place.side == "param" and pick.place.part in (DATA, UPDATE):
         return _parameter(pick)
@@ -71,14 +72,14 @@ def _parameter(pick: Pick) -> Answer:
 
 
 def _value(replayer: Replayer, pick: Pick) -> Answer:
-    capture, layer, port = pick.capture, pick.layer, Port(pick.layer.index, pick.place.number)
+    capture, layer, port = pick.capture, pick.layer, NodeTop(pick.layer.index, pick.place.number)
     if pick.place.side == "bottom":
         port = origin(capture.wiring, layer.info.sources[pick.place.number])
         key = capture.wiring[port.node].key
-        layer = replayer.capture(capture.moment, Request(key)).layers[key]
+        layer = replayer.capture(capture.record, Request(key)).layers[key]
     if layer.info.is_source:
         return Answer(note="This value is an input: the net did not compute it.")
-    image = capture.moment.image_name
+    image = capture.record.image_name
     field = None
     if image is not None and pick.index:  # a scalar belongs to no one sample
         field = receptive_field(capture.wiring, port, pick.index, image)

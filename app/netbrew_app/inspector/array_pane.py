@@ -10,15 +10,8 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QSpinBox, QStackedLayout, QVBoxLayout, QWidget
 
-from netbrew.inspection.summary import (
-    Array,
-    Index,
-    Summary,
-    flat_offset,
-    format_index,
-    summarise,
-    thinned,
-)
+from netbrew.inspection.indices import Array, Index, flat_offset, format_index
+from netbrew.inspection.statistics import Summary, summarise, thinned
 from netbrew.util.wording import format_number
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.bars import BarsView

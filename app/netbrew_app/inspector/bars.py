@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
-from netbrew.inspection.summary import Array, Index
+from netbrew.inspection.indices import Array, Index
 from netbrew.util.wording import format_number
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.colour_scale import NON_FINITE, to_image

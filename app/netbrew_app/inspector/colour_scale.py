@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor, QImage
 
-from netbrew.inspection.summary import Array
+from netbrew.inspection.indices import Array
 from netbrew_app.widgets.theme import theme
 
 Pixels = NDArray[np.uint32]

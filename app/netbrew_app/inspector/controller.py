@@ -11,8 +11,8 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu, QToolButton
 
 from netbrew.errors import NetbrewError
-from netbrew.inspection.summary import Array
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.indices import Array
+from netbrew.inspection.layer_key import LayerKey
 from netbrew.layers.data.base import DataLayer
 from netbrew.training.events import Ended, Outcome
 from netbrew_app.editor.canvas.controller import CanvasController
@@ -22,9 +22,9 @@ from netbrew_app.inspector.graph_marks import GraphMarks
 from netbrew_app.inspector.health_monitor import HealthMonitor
 from netbrew_app.inspector.health_panel import HealthPanel
 from netbrew_app.inspector.input_dialog import InputDialog
-from netbrew_app.inspector.naming import layer_indexes, layer_keys
+from netbrew_app.inspector.naming import layer_indexes, running_keys
 from netbrew_app.inspector.panel import InspectorPanel
-from netbrew_app.inspector.session import Given, Session
+from netbrew_app.inspector.session import Overrides, Session
 from netbrew_app.inspector.structure_panel import StructurePanel
 from netbrew_app.inspector.subjects import DATA, DIFF, Subject
 from netbrew_app.shell.window import MainWindow, Mode
@@ -53,7 +53,7 @@ class Inspector(QObject):
         self.session.changed.connect(self._enable_actions)
         self.debugger.moved.connect(self._follow_debugger)
         training.ended.connect(self._show_culprit)
-        self.health.changed.connect(self._count_findings)
+        self.health.changed.connect(self._count_diagnoses)
         self._enable_actions()
         self._follow_panels()
 
@@ -62,9 +62,9 @@ class Inspector(QObject):
         panel = InspectorPanel(self.session, DebuggerBar(self.debugger))
         menu = QMenu(panel)
         menu.addActions(list(self.actions.values()))
-        panel.strip.own_input.clicked.connect(self._ask_for_input)
-        panel.strip.more.setMenu(menu)
-        panel.strip.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        panel.header.own_input.clicked.connect(self._ask_for_input)
+        panel.header.more.setMenu(menu)
+        panel.header.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         return panel
 
     def show_input(
@@ -76,7 +76,7 @@ class Inspector(QObject):
         """
         batch = {name: np.array(values, np.float32)[None] for name, values in inputs.items()}
         self.panel.dismiss()
-        self.session.give(Given(batch, title, class_names or ()))
+        self.session.give(Overrides(batch, title, class_names or ()))
         self._window.show_panel("inspector")
 
     def show_sample(self, layer: DataLayer, index: int) -> None:
@@ -105,7 +105,7 @@ class Inspector(QObject):
         session, actions = self.session, self.actions
         capture = session.capture if self._window.is_panel_visible("inspector") else None
         for name in ("pin sample", "type"):
-            actions[name].setEnabled(capture is not None and bool(capture.moment.inputs))
+            actions[name].setEnabled(capture is not None and bool(capture.record.inputs))
         for name in ("pin view", "batch", "plain", "save"):
             actions[name].setEnabled(capture is not None and capture.layer is not None)
         actions["pin sample"].setChecked(session.given is not None)
@@ -133,10 +133,10 @@ class Inspector(QObject):
         capture = self.session.capture
         if capture is None:
             return
-        moment = capture.moment
-        small = sum(values.size for values in moment.inputs.values()) <= 256
+        record = capture.record
+        small = sum(values.size for values in record.inputs.values()) <= 256
         dialog = InputDialog(
-            moment.inputs if small else moment.sample(self.panel.sample), self._window
+            record.inputs if small else record.sample(self.panel.sample), self._window
         )
         dialog.accepted.connect(lambda: self._push(dialog.inputs))
         dialog.finished.connect(dialog.deleteLater)
@@ -150,7 +150,7 @@ class Inspector(QObject):
 
     def _push(self, inputs: Mapping[str, Array]) -> None:
         self.panel.dismiss()
-        self.session.give(Given(inputs, "Typed values"))
+        self.session.give(Overrides(inputs, "Typed values"))
 
     def _follow_panels(self) -> None:
         watching = any(map(self._window.is_panel_visible, ("inspector", "structure")))
@@ -162,7 +162,7 @@ class Inspector(QObject):
         if not self._window.is_panel_visible("inspector"):
             return
         selection = self._workspace.selection
-        keys = layer_keys(self._workspace)
+        keys = running_keys(self._workspace)
         chosen = selection.layers or selection.blob
         key = keys.get(selection.layer) if chosen else self._first_of_interest()
         subject = None if selection.blob is None else Subject("top", selection.blob.top)
@@ -175,7 +175,7 @@ class Inspector(QObject):
 
     def _first_of_interest(self) -> LayerKey | None:
         """With nothing selected: the layer shown last, or else the first that computes."""
-        keys = layer_keys(self._workspace)
+        keys = running_keys(self._workspace)
         if self.session.request.layer in keys.values():
             return self.session.request.layer
         reports = self._workspace.analysis.layers
@@ -198,6 +198,6 @@ class Inspector(QObject):
             self.panel.view.part = DATA
             self._workspace.select([index])
 
-    def _count_findings(self) -> None:
-        count = len(self.health.findings)
+    def _count_diagnoses(self) -> None:
+        count = len(self.health.diagnoses)
         self._window.panels.set_title("health", f"Health ({count})" if count else "Health")

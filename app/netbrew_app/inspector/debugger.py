@@ -7,8 +7,8 @@ from functools import partial
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QToolButton, QWidget
 
+from netbrew.inspection.layer_key import LayerKey
 from netbrew.inspection.replay import next_stop
-from netbrew.inspection.wiring import LayerKey
 from netbrew.solver.solver import Stage, Step
 from netbrew.training.commands import Stride
 from netbrew.training.events import Paused

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from netbrew.inspection.summary import Summary
+from netbrew.inspection.statistics import Summary
 from netbrew.util.wording import format_number
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.colour_scale import NON_FINITE, ColourScale, to_image

@@ -9,11 +9,11 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QImage
 
 from netbrew.inspection.capture import Capture
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.layer_key import LayerKey
 from netbrew_app.editor.canvas.controller import CanvasController
 from netbrew_app.inspector.debugger import Debugger
 from netbrew_app.inspector.health_monitor import HealthMonitor
-from netbrew_app.inspector.naming import layer_indexes, layer_keys
+from netbrew_app.inspector.naming import layer_indexes, running_keys
 from netbrew_app.inspector.session import Session
 from netbrew_app.inspector.thumbnails import thumbnail_images
 from netbrew_app.widgets.background import Latest
@@ -46,7 +46,7 @@ class GraphMarks(QObject):
         health.changed.connect(self._tint)
 
     def _by_index(self, marks: Mapping[LayerKey, Mark]) -> dict[int | None, Mark]:
-        keys = layer_keys(self._workspace).items()
+        keys = running_keys(self._workspace).items()
         return {index: marks[key] for index, key in keys if key in marks}
 
     def _follow_capture(self) -> None:

@@ -18,7 +18,7 @@ _TITLE, _OPERATOR, _LARGEST_CELL = 17, 14, 52
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
-class GridStrip(QWidget):
+class GridRow(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.grids: Sequence[Grid] = ()

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor
 
-from netbrew.inspection.findings import Finding, HealthRecord
+from netbrew.inspection.diagnosis import Diagnosis, HealthRecord
 from netbrew.inspection.health import HealthWatcher, LayerHealth, Reading
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.layer_key import LayerKey
 from netbrew.training.events import Event
 from netbrew.util.wording import format_number
 from netbrew_app.inspector.colour_scale import NON_FINITE, ColourScale
@@ -53,7 +53,7 @@ class HealthMonitor(QObject):
     def __init__(self, training: TrainingController, parent: QObject) -> None:
         super().__init__(parent)
         self.record = HealthRecord()
-        self.findings: list[Finding] = []
+        self.diagnoses: list[Diagnosis] = []
         self.colouring: Measure | None = None
         self.watcher = HealthWatcher(self._post)
         self._unread: deque[Reading] = deque()
@@ -113,5 +113,5 @@ class HealthMonitor(QObject):
             self.record.add_event(event)
 
     def _announce(self) -> None:
-        self.findings = self.record.findings()
+        self.diagnoses = self.record.diagnoses()
         self.changed.emit()

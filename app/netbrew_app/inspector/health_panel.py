@@ -1,4 +1,4 @@
-"""Each layer's vital signs: their latest values, one of them over time, and what is wrong."""
+"""Each layer's health measures: their latest values, one of them over time, and what is wrong."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from netbrew.inspection.summary import Array
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.indices import Array
+from netbrew.inspection.layer_key import LayerKey
 from netbrew_app.inspector.health_monitor import MEASURES, HealthMonitor, Measure
-from netbrew_app.inspector.naming import layer_indexes, layer_keys
+from netbrew_app.inspector.naming import layer_indexes, running_keys
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
@@ -111,18 +111,18 @@ class HealthPanel(QWidget):
     def redraw(self) -> None:
         if not self.isVisible():
             return
-        readings, findings = self._monitor.record.readings, self._monitor.findings
+        readings, diagnoses = self._monitor.record.readings, self._monitor.diagnoses
         self._pages.setCurrentIndex(bool(readings))
         if not readings:
             return
-        lines = [f"{each.fault.value}. {each.evidence} {each.suggestion}" for each in findings]
+        lines = [f"{each.fault.value}. {each.evidence} {each.suggestion}" for each in diagnoses]
         self.verdict.setText(
             "\n".join(lines)
             or "No sign of vanishing gradients, dead ReLUs, divergence or overfitting."
         )
-        set_role(self.verdict, "warning" if findings else "muted")
+        set_role(self.verdict, "warning" if diagnoses else "muted")
         index = self._workspace.selection.layer
-        selected = None if index is None else layer_keys(self._workspace).get(index)
+        selected = None if index is None else running_keys(self._workspace).get(index)
         colours = self._draw_curves(selected)
         self._fill_table(selected, colours)
 

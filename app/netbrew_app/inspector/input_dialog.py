@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 
 from netbrew.blob import format_shape
 from netbrew.errors import NetbrewError
-from netbrew.inspection.summary import Array
+from netbrew.inspection.indices import Array
 from netbrew.inspection.typed_values import format_values, parse_values
 from netbrew_app.widgets.labels import plain_label, set_role
 from netbrew_app.widgets.theme import theme

@@ -9,11 +9,11 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
 from netbrew.inspection.capture import Capture, LayerCapture, Side
-from netbrew.inspection.summary import Index
+from netbrew.inspection.indices import Index
 from netbrew.layers.registry import traits
 from netbrew_app.inspector.array_pane import ArrayPane, Shown
 from netbrew_app.inspector.pooling_view import PoolingView
-from netbrew_app.inspector.sample_strip import index_box
+from netbrew_app.inspector.sample_header import index_box
 from netbrew_app.inspector.subjects import (
     DATA,
     DIFF,
@@ -101,7 +101,7 @@ class LayerView(QWidget):
         subjects = subjects_of(layer)
         wanted = self._wanted
         # On a made-up input, such a layer's weights say more than its outputs.
-        if wanted is None and capture.moment.made_up and traits(layer.info.type).is_linear:
+        if wanted is None and capture.record.made_up and traits(layer.info.type).is_linear:
             wanted = Subject("param")
         self.subject = wanted if wanted in subjects else next(iter(subjects), self.subject)
         if subjects != self._subjects:

@@ -11,8 +11,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
+from netbrew.inspection.indices import Array, Index
 from netbrew.inspection.pooling import Box, Cell
-from netbrew.inspection.summary import Array, Index
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.colour_scale import ColourScale, Pixels, to_image
 from netbrew_app.inspector.picture import Picture, Spot

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from netbrew.inspection.wiring import LayerKey, keys_of
+from netbrew.inspection.layer_key import LayerKey, keys_of
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew_app.shell.workspace import Workspace
 
 
-def layer_keys(workspace: Workspace) -> dict[int | None, LayerKey]:
+def running_keys(workspace: Workspace) -> dict[int | None, LayerKey]:
     """None stands for the net's `input:` fields. A TRAIN and a TEST layer may share a key."""
     found: dict[int | None, LayerKey] = {}
     for phase in (TEST, TRAIN):
@@ -20,7 +20,7 @@ def layer_keys(workspace: Workspace) -> dict[int | None, LayerKey]:
 def layer_indexes(workspace: Workspace) -> dict[LayerKey, int]:
     """Of two layers with one key, that of the phase on screen."""
     found: dict[LayerKey, int] = {}
-    for index, key in layer_keys(workspace).items():
+    for index, key in running_keys(workspace).items():
         if index is not None and (key not in found or workspace.analysis.report_at(index)):
             found[key] = index
     return found

@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPen, QPolygonF
 
-from netbrew.inspection.summary import Array
+from netbrew.inspection.indices import Array
 from netbrew.util.wording import format_number
 from netbrew_app.inspector.colour_scale import Pixels
 from netbrew_app.widgets.theme import theme

@@ -17,8 +17,8 @@ from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.inspector.answer_card import AnswerCard
 from netbrew_app.inspector.answers import Answer, answer, objective_name
 from netbrew_app.inspector.layer_view import LayerView
-from netbrew_app.inspector.sample_strip import SampleStrip
-from netbrew_app.inspector.session import Given, Session
+from netbrew_app.inspector.sample_header import SampleHeader
+from netbrew_app.inspector.session import Overrides, Session
 from netbrew_app.inspector.subjects import DIFF, Pick
 from netbrew_app.training.controller import State
 from netbrew_app.widgets.buttons import icon_button
@@ -42,7 +42,7 @@ class InspectorPanel(QWidget):
     def __init__(self, session: Session, debugger_bar: QWidget) -> None:
         super().__init__()
         self.session = session
-        self.strip = SampleStrip()
+        self.header = SampleHeader()
         self.view, self.pinned_view = LayerView(), LayerView()
         self.card = AnswerCard()
         self.hint = EmptyHint("", slot=self._take_offer)
@@ -51,7 +51,7 @@ class InspectorPanel(QWidget):
         self.unpin_button = icon_button("close", "Close the pinned view", self.unpin_view)
         self._offer: Callable[[], object] = session.reload
         self._lay_out(debugger_bar)
-        for source in (self.strip, self.view, self.pinned_view, self.card):
+        for source in (self.header, self.view, self.pinned_view, self.card):
             source.read.connect(self._read)
         for view in (self.view, self.pinned_view):
             view.picked.connect(self._ask)
@@ -60,8 +60,8 @@ class InspectorPanel(QWidget):
         self.card.dismissed.connect(self.dismiss)
         escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self, self.dismiss)
         escape.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-        self.strip.number.valueChanged.connect(self._choose_sample)
-        self.strip.pin.clicked.connect(self.toggle_sample_pin)
+        self.header.number.valueChanged.connect(self._choose_sample)
+        self.header.pin.clicked.connect(self.toggle_sample_pin)
         session.changed.connect(self.redraw)
         self.redraw()
 
@@ -82,7 +82,7 @@ class InspectorPanel(QWidget):
         self._body.addWidget(self.card, 5)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 8, 10, 4)
-        layout.addWidget(self.strip)
+        layout.addWidget(self.header)
         layout.addLayout(self._body, 1)
         layout.addWidget(self.read_out)
         layout.addWidget(debugger_bar)
@@ -110,23 +110,23 @@ class InspectorPanel(QWidget):
     @property
     def sample(self) -> int:
         capture = self.session.capture
-        return min(self.session.request.sample, capture.moment.batch_size - 1) if capture else 0
+        return min(self.session.request.sample, capture.record.batch_size - 1) if capture else 0
 
     def redraw(self) -> None:
         session = self.session
         capture, request = session.capture, session.request
         if capture is not None and capture.request.layer != request.layer:
-            self.strip.caption.setText("Running the net…")  # what is on screen stays until then
+            self.header.caption.setText("Running the net…")  # what is on screen stays until then
             return
-        self.strip.setVisible(capture is not None)
+        self.header.setVisible(capture is not None)
         layer = None if capture is None else capture.layer
         if capture is not None:
-            self.strip.show_sample(capture.moment, self.sample, session.given is not None)
-            self.strip.own_input.setText(
+            self.header.show_sample(capture.record, self.sample, session.given is not None)
+            self.header.own_input.setText(
                 "Type values…" if session.shows_edited else "Choose an image…"
             )
-            self.strip.heading.setText("" if request.layer is None else request.layer.name)
-            self.strip.caption.setText(self._caption(capture))
+            self.header.heading.setText("" if request.layer is None else request.layer.name)
+            self.header.caption.setText(self._caption(capture))
         if capture is not None and layer is not None:
             self.view.show_layer(capture, layer, self.sample)
             self._pages.setCurrentWidget(self.view)
@@ -140,14 +140,14 @@ class InspectorPanel(QWidget):
             self.pinned_view.show_layer(capture, beside, self.sample)
 
     def _caption(self, capture: Capture) -> str:
-        session, moment = self.session, capture.moment
-        parts = [moment.title] if session.given is None else [session.given.title, moment.title]
-        if moment.made_up:
+        session, record = self.session, capture.record
+        parts = [record.title] if session.given is None else [session.given.title, record.title]
+        if record.made_up:
             parts.append("made-up input")
-        if moment.progress is not None and moment.progress.index is not None:
-            last = capture.wiring[moment.progress.index].key.name
-            parts.append(f"after {last} {moment.progress.stage.value}")
-        if moment.blueprint.phase == TEST and moment.iteration is not None:
+        if record.progress is not None and record.progress.index is not None:
+            last = capture.wiring[record.progress.index].key.name
+            parts.append(f"after {last} {record.progress.stage.value}")
+        if record.setup.phase == TEST and record.iteration is not None:
             parts.append("TEST phase")
         if capture.goal is not None and self.view.part == DIFF:
             parts.append(f"gradients of {objective_name(capture)}")
@@ -160,26 +160,26 @@ class InspectorPanel(QWidget):
     def _show_hint(self) -> None:
         session, button = self.session, ""
         capture, wanted = session.capture, session.request.layer
-        if session.trouble is not None:
-            text = f"This net cannot run yet.\n\n{_brief(session.trouble.problems[0])}"
+        if session.error is not None:
+            text = f"This net cannot run yet.\n\n{_brief(session.error.problems[0])}"
             if not session.training.python_allowed(session.definition, False):
                 text, button = (
-                    "This net has Python layers, which run only with your leave.",
+                    "This net has Python layers, which run only with your permission.",
                     "Allow…",
                 )
-                self._offer = self._ask_leave
+                self._offer = self._ask_permission
             elif session.given is not None:
                 button, self._offer = "Use the Net's Own Input", partial(session.give, None)
         elif not session.definition.layers:
             text = "Add some layers, and click one to look inside it."
         elif wanted is None:
             text = "Click a layer or a wire in the graph to look inside it."
-        elif session.shows_run and session.moment is None:
+        elif session.shows_run and session.record is None:
             text = "Waiting for the run's first iteration…"
         elif capture is None or capture.request != session.request:
             text = "Running the net…"
-        elif capture.moment.obstacle is not None:
-            text = f"Only part of this net can run.\n\n{_brief(capture.moment.obstacle)}"
+        elif capture.record.blocking_problem is not None:
+            text = f"Only part of this net can run.\n\n{_brief(capture.record.blocking_problem)}"
         elif session.shows_edited or session.given is not None:
             text = f'This pass does not go through "{wanted.name}".'
         else:
@@ -193,7 +193,7 @@ class InspectorPanel(QWidget):
     def _take_offer(self) -> None:
         self._offer()
 
-    def _ask_leave(self) -> None:
+    def _ask_permission(self) -> None:
         if self.session.training.python_allowed(self.session.definition, True):
             self.session.reload()
 
@@ -215,7 +215,7 @@ class InspectorPanel(QWidget):
         if session.given is not None:
             session.give(None)
         elif capture is not None:
-            session.give(Given(capture.moment.sample(sample), "Pinned sample"))
+            session.give(Overrides(capture.record.sample(sample), "Pinned sample"))
 
     def pin_view(self) -> None:
         self.close_card()
@@ -246,9 +246,9 @@ class InspectorPanel(QWidget):
             found = Answer(unit=found.unit, field=found.field)  # the close-up has the arithmetic
         self.card.show_answer(found)
         self._arrange()
-        self.strip.image.set_outlines(self.card.field.outlines)
+        self.header.image.set_outlines(self.card.field.outlines)
         if found.unit is not None and self.card.wants_saliency:
-            work = partial(self.session.replayer.saliency, pick.capture.moment, found.unit)
+            work = partial(self.session.replayer.saliency, pick.capture.record, found.unit)
             self.session.worker.request(
                 lambda _: work(), self.card.show_saliency, self._refused, kind="saliency"
             )
@@ -260,7 +260,7 @@ class InspectorPanel(QWidget):
     def close_card(self) -> None:
         self.card.hide()
         self._arrange()
-        self.strip.image.set_outlines([])
+        self.header.image.set_outlines([])
         self._read("")
         for pane in (*self.view.panes, *self.pinned_view.panes):
             pane.choose(None)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netbrew.inspection.summary import Array, Index, flat_offset, index_at
+from netbrew.inspection.indices import Array, Index, flat_offset, index_at
 
 Spot = tuple[int, int, int]  # tile, row, column
 

@@ -13,15 +13,15 @@ from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 from netbrew.blob import format_shape
 from netbrew.inspection.capture import LayerCapture
 from netbrew.inspection.explain.terms import Grid
+from netbrew.inspection.indices import Array, Index, index_at
 from netbrew.inspection.pooling import Box, Cell
-from netbrew.inspection.summary import Array, Index, index_at
 from netbrew_app.inspector.array_pane import read_out
 from netbrew_app.inspector.colour_scale import ColourScale, Ramp
 from netbrew_app.inspector.distribution import ColourBar
-from netbrew_app.inspector.grids import GridStrip
+from netbrew_app.inspector.grids import GridRow
 from netbrew_app.inspector.mosaic import MosaicView, Outline
 from netbrew_app.inspector.picture import Picture
-from netbrew_app.inspector.pooling_story import PooledPlane
+from netbrew_app.inspector.pooled_plane import PooledPlane
 from netbrew_app.widgets.labels import ElidedLabel, plain_label
 from netbrew_app.widgets.theme import theme
 
@@ -48,7 +48,7 @@ class PoolingView(QWidget):
         super().__init__()
         self._panes = _Titled(), _Titled(), _Titled()
         self.input, self.middle, self.output = (pane.view for pane in self._panes)
-        self.colour_bar, self.close_up, self.wins = ColourBar(), GridStrip(), GridStrip()
+        self.colour_bar, self.close_up, self.wins = ColourBar(), GridRow(), GridRow()
         self.story = plain_label(wrap=True)
         self.story.setAlignment(Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignHCenter)
         self.wins.setToolTip(

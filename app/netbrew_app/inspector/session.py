@@ -11,11 +11,11 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from netbrew.errors import NetbrewError
 from netbrew.inspection.capture import Capture, Request
-from netbrew.inspection.first_moment import first_moment
-from netbrew.inspection.moment import Moment
-from netbrew.inspection.recording import CaptureWatcher, Pace
+from netbrew.inspection.first_pass import first_pass
+from netbrew.inspection.indices import Array
+from netbrew.inspection.pass_record import PassRecord
+from netbrew.inspection.recording import CaptureWatcher, Throttle
 from netbrew.inspection.replay import Replayer
-from netbrew.inspection.summary import Array
 from netbrew.inspection.wiring import find
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.definition import NetDefinition
@@ -24,11 +24,11 @@ from netbrew_app.shell.workspace import Workspace
 from netbrew_app.training.controller import State, TrainingController
 from netbrew_app.widgets.background import Latest
 
-_PATIENCE = 300  # ms to wait for a run's next capture, or for typing to end
+_DELAY = 300  # ms to wait for a run's next capture, or for typing to end
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class Overrides:
     """Inputs that take the place of the net's own."""
 
     inputs: Mapping[str, Array]
@@ -39,7 +39,7 @@ class Given:
 class Session(QObject):
     """The pass is the run's latest, or else one of the current model, or of the edited net."""
 
-    changed = Signal()  # `capture` or `trouble`
+    changed = Signal()  # `capture` or `error`
     _posted = Signal()
 
     def __init__(self, workspace: Workspace, training: TrainingController, parent: QObject) -> None:
@@ -50,17 +50,17 @@ class Session(QObject):
         self.watcher = CaptureWatcher(self._post)
         self.capture: Capture | None = None
         self.is_outdated = False  # `capture` is of another net, until its successor arrives
-        self.trouble: NetbrewError | None = None
+        self.error: NetbrewError | None = None
         self.request = Request()
-        self.given: Given | None = None
+        self.given: Overrides | None = None
         self.prefers_edited = False
         self._watching = self._held = False
         self._unread: list[Capture] = []
         self._from_run: Capture | None = None
-        self._still: Moment | None = None  # of a net that is not running
+        self._idle_record: PassRecord | None = None  # of a net that is not running
         self._progress: Step | None = None
-        self._replay_pace = Pace(0.0, share=0.08)
-        self._timer = QTimer(self, singleShot=True, interval=_PATIENCE)
+        self._replay_throttle = Throttle(0.0, share=0.08)
+        self._timer = QTimer(self, singleShot=True, interval=_DELAY)
         self._timer.timeout.connect(self._refresh)
         self._posted.connect(self._receive, Qt.ConnectionType.QueuedConnection)
         training.add_watcher(self.watcher)
@@ -93,11 +93,11 @@ class Session(QObject):
         return self.shows_run and self.training.state is State.RUNNING and not self._held
 
     @property
-    def moment(self) -> Moment | None:
+    def record(self) -> PassRecord | None:
         """Before any given inputs take their place."""
         if not self.shows_run:
-            return self._still
-        return None if self._from_run is None else self._from_run.moment
+            return self._idle_record
+        return None if self._from_run is None else self._from_run.record
 
     # Choices
 
@@ -119,7 +119,7 @@ class Session(QObject):
             self.worker.cancel("capture")
             self._refresh()
 
-    def give(self, given: Given | None) -> None:
+    def give(self, given: Overrides | None) -> None:
         if given is not self.given:
             self.given, self._progress = given, None
             self._refresh()
@@ -138,8 +138,8 @@ class Session(QObject):
         return self._progress
 
     def reload(self) -> None:
-        self.worker.cancel("moment", "capture")
-        self._still = self._progress = self.trouble = None
+        self.worker.cancel("record", "capture")
+        self._idle_record = self._progress = self.error = None
         self.is_outdated = True
         self._refresh()
 
@@ -155,13 +155,13 @@ class Session(QObject):
             return
         self._from_run = self._unread.pop()
         rests = self.training.state is not State.RUNNING
-        keeping_up = self._replay_pace.due and not self.worker.has("capture")
+        keeping_up = self._replay_throttle.due and not self.worker.has("capture")
         if self.shows_run and (rests or keeping_up or self._run_has_it()):
             self._refresh()
 
     def _run_started(self) -> None:
         self.prefers_edited, self._progress = False, None
-        self.watcher.pace.hurry()
+        self.watcher.throttle.hurry()
 
     def _model_changed(self) -> None:
         if not self.training.has_solver:
@@ -178,8 +178,8 @@ class Session(QObject):
 
     def _edited(self) -> None:
         if self.shows_edited:
-            self.worker.cancel("moment", "capture")
-            self._still = self._progress = None
+            self.worker.cancel("record", "capture")
+            self._idle_record = self._progress = None
             self.is_outdated = True
             self._timer.start()
 
@@ -198,7 +198,7 @@ class Session(QObject):
 
     def _ask_anew(self) -> None:
         self.watcher.request = self.request if self._watching else Request()
-        self.watcher.pace.hurry()
+        self.watcher.throttle.hurry()
         if self.is_live and self.given is None:
             self._timer.start()
         else:
@@ -210,65 +210,65 @@ class Session(QObject):
             return False
         if not self._watching:
             return True
-        if self.given is not None or (self._progress is not None and not capture.is_remains):
+        if self.given is not None or (self._progress is not None and not capture.is_unrecorded):
             return False
         found = self.request.layer is None or capture.layer is not None
-        return capture.is_remains or (capture.request == self.request and found)
+        return capture.is_unrecorded or (capture.request == self.request and found)
 
     def _refresh(self) -> None:
         self._timer.stop()
-        moment = self.moment
+        record = self.record
         if self._held:
             self.changed.emit()
         elif self._from_run is not None and self._run_has_it():
             self.worker.cancel("capture")
             run = self._from_run
-            self._show(replace(run, request=self.request) if run.is_remains else run)
+            self._show(replace(run, request=self.request) if run.is_unrecorded else run)
         elif not self._watching:
             self._show(None)
-        elif moment is not None:
-            work = partial(self._replay, moment, self.request, self.given, self._progress)
+        elif record is not None:
+            work = partial(self._replay, record, self.request, self.given, self._progress)
             self.worker.request(lambda _: work(), self._show, self._fail, kind="capture")
         elif self.shows_run or not self.definition.layers:
             self._show(None)
-        elif not self.worker.has("moment"):
+        elif not self.worker.has("record"):
             self._load()
 
     def _load(self) -> None:
         model, definition = self.training.model, self.definition
-        load = partial(first_moment, allow_python=self.training.python_allowed(definition, False))
+        load = partial(first_pass, allow_python=self.training.python_allowed(definition, False))
         if self.shows_edited or model is None:
             work = partial(load, definition, self.workspace.phase, "Not trained yet")
         else:
             work = partial(load, definition, TEST, model.title, load_weights=model.load_into)
-        self.worker.request(lambda _: work(), self._loaded, self._fail, kind="moment")
+        self.worker.request(lambda _: work(), self._loaded, self._fail, kind="record")
 
-    def _loaded(self, moment: Moment) -> None:
-        self._still = moment
+    def _loaded(self, record: PassRecord) -> None:
+        self._idle_record = record
         self._refresh()
 
     def _replay(
-        self, moment: Moment, request: Request, given: Given | None, progress: Step | None
+        self, record: PassRecord, request: Request, given: Overrides | None, progress: Step | None
     ) -> Capture:
         """On the worker's thread."""
         began = time.perf_counter()
         if given is not None:
-            moment = self.replayer.on_sample(moment, given.inputs)
-            moment = replace(moment, class_names=given.class_names or moment.class_names)
-        elif request.layer and find(self.replayer.replica(moment).wiring, request.layer) is None:
-            tested = moment.tested()  # Accuracy, say, is only there
+            record = self.replayer.on_sample(record, given.inputs)
+            record = replace(record, class_names=given.class_names or record.class_names)
+        elif request.layer and find(self.replayer.replica(record).wiring, request.layer) is None:
+            tested = record.tested()  # Accuracy, say, is only there
             if find(self.replayer.replica(tested).wiring, request.layer) is not None:
-                moment = tested
+                record = tested
         if progress is not None:
-            moment = replace(moment, progress=progress, gradients={}, updates={})
-        capture = self.replayer.capture(moment, request)
-        self._replay_pace.spent(time.perf_counter() - began)
+            record = replace(record, progress=progress, gradients={}, updates={})
+        capture = self.replayer.capture(record, request)
+        self._replay_throttle.spent(time.perf_counter() - began)
         return capture
 
     def _show(self, capture: Capture | None) -> None:
-        self.capture, self.trouble, self.is_outdated = capture, None, False
+        self.capture, self.error, self.is_outdated = capture, None, False
         self.changed.emit()
 
     def _fail(self, error: NetbrewError) -> None:
-        self.capture, self.trouble = None, error
+        self.capture, self.error = None, error
         self.changed.emit()

@@ -20,14 +20,14 @@ from PySide6.QtWidgets import (
 )
 
 from netbrew.errors import NetbrewError
+from netbrew.inspection.indices import Array
 from netbrew.inspection.structure import Member, Path, copy_arrays, describe
-from netbrew.inspection.summary import Array
 from netbrew.net.net import Net
 from netbrew.solver.solver import Solver
 from netbrew.util.wording import format_bytes
 from netbrew_app.inspector.array_pane import ArrayPane, Shown
 from netbrew_app.inspector.panel import direction_for
-from netbrew_app.inspector.sample_strip import index_box
+from netbrew_app.inspector.sample_header import index_box
 from netbrew_app.inspector.session import Session
 from netbrew_app.widgets.background import Task, Work
 from netbrew_app.widgets.buttons import Segmented
@@ -104,12 +104,12 @@ class StructurePanel(QWidget):
         self, kind: str, read: Callable[[Solver | Net], Any], done: Callable[[Any], None]
     ) -> bool:
         """Reads the run's solver on the run's thread, or else a replica on the worker's."""
-        session, moment = self._session, self._session.moment
+        session, record = self._session, self._session.record
         if session.shows_run and session.training.has_solver:
             future = session.training.call(read)
             work: Work = partial(Task.result_of, future=future)
-        elif moment is not None:
-            work = lambda _: read(session.replayer.played(moment))  # noqa: E731
+        elif record is not None:
+            work = lambda _: read(session.replayer.played(record))  # noqa: E731
         else:
             return False
         session.worker.request(work, done, self._fail, kind=kind)

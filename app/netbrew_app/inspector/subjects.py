@@ -7,7 +7,7 @@ from typing import Literal
 
 from netbrew.blob import format_shape
 from netbrew.inspection.capture import BlobCopy, Capture, LayerCapture, Side
-from netbrew.inspection.summary import Index
+from netbrew.inspection.indices import Index
 from netbrew.inspection.wiring import origin
 from netbrew_app.inspector.array_pane import Shown
 
@@ -65,15 +65,15 @@ def places_of(subject: Subject, part: int) -> list[Place]:
 
 
 def shown_at(capture: Capture, layer: LayerCapture, place: Place, sample: int) -> Shown:
-    copy, moment = place.copy_in(layer), capture.moment
+    copy, record = place.copy_in(layer), capture.record
     values = (copy.data, copy.diff, copy.update)[place.part]
     names = ("value", "gradient", "update") if place.side == "param" else ("data", "diff")
     absence = "" if values is not None else _absence(capture, layer, place)
-    folding = () if moment.image_name is None else moment.inputs[moment.image_name].shape[1:]
+    folding = () if record.image_name is None else record.inputs[record.image_name].shape[1:]
     shown = Shown(names[place.part], values, absence, signed=place.part != DATA, image=folding)
     if place.side == "param":
         return replace(shown, colour=_is_image(capture, layer, Place("bottom", 0, DATA)))
-    label, geometry = moment.label(sample), layer.pooling
+    label, geometry = record.label(sample), layer.pooling
     marks = None
     if geometry is not None and layer.mask is not None and place.side == "bottom":
         # Only the sample on screen is worth working out.
@@ -83,7 +83,7 @@ def shown_at(capture: Capture, layer: LayerCapture, place: Place, sample: int) -
     return replace(
         shown,
         sample=sample,
-        names=moment.class_names,
+        names=record.class_names,
         truth=int(label) if label is not None and label.is_integer() else None,
         photo=image,
         colour=place.part == DATA and marks is None,
@@ -102,23 +102,23 @@ def _is_image(capture: Capture, layer: LayerCapture, place: Place) -> bool:
 
 
 def _absence(capture: Capture, layer: LayerCapture, place: Place) -> str:
-    copy, moment = place.copy_in(layer), capture.moment
-    if capture.is_remains:
+    copy, record = place.copy_in(layer), capture.record
+    if capture.is_unrecorded:
         return (
             "The run broke off in a pass that was not being watched, and this was not kept. To "
             "catch it, turn on Inspect > Break on the First Non-finite Value and train again."
         )
     if place.part == DATA:
         return "The forward pass has not reached this layer yet. Step forward to see it."
-    if place.part == UPDATE and not moment.blueprint.force_backward:
+    if place.part == UPDATE and not record.setup.force_backward:
         return "The solver has not updated the weights in this iteration yet. Step to the update."
     if place.part == UPDATE:
         return "Only an iteration of a run has an update. Press Train, with no sample pinned."
-    if copy.gets_diff and moment.progress is not None:
+    if copy.gets_diff and record.progress is not None:
         return "The backward pass has not reached this layer yet. Step backward to see it."
     if place.side == "param":
         return "This blob is not learned by gradient: it is a statistic, or its lr_mult is 0."
-    if moment.blueprint.force_backward:
+    if record.setup.force_backward:
         return "No gradient flows through this blob."
     return (
         "Training computes no gradient here, since no weight needs it. Pin a sample to see the "

@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtGui import QImage
 
 from netbrew.inspection.capture import Capture
-from netbrew.inspection.summary import Array
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.indices import Array
+from netbrew.inspection.layer_key import LayerKey
 from netbrew_app.inspector.colour_scale import ColourScale, Pixels, to_image
 from netbrew_app.widgets.theme import theme
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF
 
+from netbrew.inspection.indices import Array
 from netbrew.inspection.pooling import Box
-from netbrew.inspection.summary import Array
 from netbrew_app.inspector.colour_scale import ColourScale, Pixels
 from netbrew_app.inspector.picture import Picture, Spot
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from netbrew.inspection.summary import Index
+from netbrew.inspection.indices import Index
 from netbrew_app.inspector.colour_scale import ColourScale
 from netbrew_app.inspector.picture import Picture, Spot
 

@@ -14,10 +14,11 @@ from typing import Literal
 import numpy as np
 
 from netbrew.blob import Blob, Shape
-from netbrew.inspection.moment import Moment, Unit
+from netbrew.inspection.indices import Array
+from netbrew.inspection.layer_key import LayerKey
+from netbrew.inspection.pass_record import PassRecord, Unit
 from netbrew.inspection.pooling import PoolGeometry
-from netbrew.inspection.summary import Array
-from netbrew.inspection.wiring import LayerKey, NodeInfo, Port, Wiring, feeds_only_indices
+from netbrew.inspection.wiring import NodeInfo, NodeTop, Wiring, feeds_only_indices
 from netbrew.layers.pooling_geometry import pool_axes
 from netbrew.layers.registry import is_a
 from netbrew.net.nodes import Node
@@ -67,7 +68,7 @@ class LayerCapture:
 
 @dataclass(frozen=True)
 class Request:
-    """What is on screen."""
+    """Which layers and sample to capture."""
 
     layer: LayerKey | None = None
     sample: int = 0  # for the thumbnails
@@ -78,13 +79,13 @@ class Request:
 class Capture:
     """What the window gets: everything in it comes from the same pass."""
 
-    moment: Moment
+    record: PassRecord
     wiring: Wiring
     request: Request
     layers: Mapping[LayerKey, LayerCapture]  # those of the request that the net has
     thumbnails: Mapping[LayerKey, Array] = field(default_factory=dict)
     goal: Unit | None = None  # what the diffs are gradients of, in a net with no loss
-    is_remains: bool = False  # of a pass that was not watched: all its layers, but only some data
+    is_unrecorded: bool = False  # read from memory afterwards: all layers, but only some data
 
     @property
     def layer(self) -> LayerCapture | None:
@@ -101,7 +102,7 @@ class LayerRecorder:
         roles += [f"blob {number}" for number in range(len(roles), len(layer.blobs))]
         runs = node.need_backward
         reached = [
-            runs and bool(weight or not feeds_only_indices(wiring, Port(index, top)))
+            runs and bool(weight or not feeds_only_indices(wiring, NodeTop(index, top)))
             for top, weight in enumerate(layer.loss_weights)
         ]
         self.layer = LayerCapture(
@@ -132,13 +133,13 @@ class LayerRecorder:
             layer = replace(layer, bottoms=bottoms, params=params)
         self.layer = layer
 
-    def finished(self, moment: Moment) -> LayerCapture:
-        """With the parameters' arrays, which the moment holds already."""
+    def finished(self, record: PassRecord) -> LayerCapture:
+        """With the parameters' arrays, which the record holds already."""
         key, params = self.layer.info.key, []
         for number, copy in enumerate(self.layer.params):
-            data = moment.weights[key][number]
-            diff = moment.gradients[key][number] if key in moment.gradients else copy.diff
-            update = moment.updates[key][number] if key in moment.updates else None
+            data = record.weights[key][number]
+            diff = record.gradients[key][number] if key in record.gradients else copy.diff
+            update = record.updates[key][number] if key in record.updates else None
             params.append(
                 replace(copy, data=data, diff=diff if copy.gets_diff else None, update=update)
             )

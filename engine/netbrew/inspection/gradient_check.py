@@ -10,10 +10,10 @@ import numpy as np
 from netbrew.blob import Blob
 from netbrew.errors import NetbrewError
 from netbrew.inspection.capture import Capture, LayerCapture, Side
+from netbrew.inspection.indices import Index
 from netbrew.inspection.losses import loss_terms
-from netbrew.inspection.moment import Unit
+from netbrew.inspection.pass_record import Unit
 from netbrew.inspection.replay import Replayer
-from netbrew.inspection.summary import Index
 from netbrew.net.nodes import Node
 
 TOLERANCE = 0.01
@@ -72,7 +72,7 @@ class GradientCheck:
         return abs(self.slope - self.backward) / (max(abs(self.slope), abs(self.backward)) or 1)
 
 
-def judge(checks: list[GradientCheck]) -> tuple[GradientCheck, Verdict]:
+def choose_verdict(checks: list[GradientCheck]) -> tuple[GradientCheck, Verdict]:
     closest = min(checks, key=lambda check: check.error)
     if closest.error <= TOLERANCE:
         return closest, Verdict.AGREES
@@ -96,9 +96,9 @@ def check_gradient(
     """Tries several steps, as kinks and rounding spoil some."""
     copy = layer.side(side)[number]
     assert copy.data is not None and copy.diff is not None
-    if side == "param" and capture.moment.passes > 1:
+    if side == "param" and capture.record.passes > 1:
         raise NetbrewError(
-            f"This gradient is a sum over {capture.moment.passes} batches (iter_size), of which "
+            f"This gradient is a sum over {capture.record.passes} batches (iter_size), of which "
             "only the last is kept. Pin a sample to check its gradient."
         )
     value = float(copy.data[index])
@@ -118,7 +118,7 @@ def check_gradient(
                 break
     if not checks:
         raise NetbrewError("Any nudge of this value makes the result non-finite.")
-    return judge(checks)
+    return choose_verdict(checks)
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class _Probe:
 
     def objective(self, value: float) -> tuple[float, float]:
         """The loss or goal with that value in place, and the size of its rounding errors."""
-        replica = self.replayer.replica(self.capture.moment)
+        replica = self.replayer.replica(self.capture.record)
         at, goal = self.node, self.capture.goal
         nodes, goal_at = replica.net.nodes, None if goal is None else replica.node_of(goal)
         nudged: list[Blob] = []  # the blob and its views, while they still hold the value

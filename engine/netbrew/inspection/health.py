@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from netbrew.inspection.recording import Pace
-from netbrew.inspection.summary import Array, thinned
-from netbrew.inspection.wiring import LayerKey, keys_of
+from netbrew.inspection.indices import Array
+from netbrew.inspection.layer_key import LayerKey, keys_of
+from netbrew.inspection.recording import Throttle
+from netbrew.inspection.statistics import thinned
 from netbrew.layers.registry import is_a
 from netbrew.net.nodes import Node
 from netbrew.solver.solver import Solver, Stage, Step
@@ -49,7 +50,7 @@ class HealthWatcher:
     """A run's watcher. `deliver` is called on the run's thread."""
 
     def __init__(self, deliver: Callable[[Reading], None], interval: float = 1.0) -> None:
-        self.pace = Pace(interval, share=0.01)
+        self.throttle = Throttle(interval, share=0.01)
         self._deliver = deliver
         self._iteration = 0
         self._nodes: dict[int, LayerHealth] = {}
@@ -57,7 +58,9 @@ class HealthWatcher:
 
     def wants_steps(self, solver: Solver, last: bool) -> bool:
         self._iteration, self._nodes, self._seconds = solver.iter, {}, 0.0
-        return self.pace.due or solver.iter in _EARLY or solver.iter == solver.param.max_iter - 1
+        return (
+            self.throttle.due or solver.iter in _EARLY or solver.iter == solver.param.max_iter - 1
+        )
 
     def on_step(self, solver: Solver, step: Step) -> None:
         now = time.perf_counter()
@@ -69,7 +72,7 @@ class HealthWatcher:
         self._began = time.perf_counter()
         self._seconds += self._began - now
         if step.index is None and step.done:
-            self.pace.spent(self._seconds)
+            self.throttle.spent(self._seconds)
 
     def on_rest(self, solver: Solver) -> None:
         pass

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netbrew.inspection.summary import Array
+from netbrew.inspection.indices import Array
 from netbrew.layers.activations import softmax
 from netbrew.layers.labels import (
     SMALLEST_FLOAT,

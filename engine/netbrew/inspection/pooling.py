@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from netbrew.inspection.summary import Array
+from netbrew.inspection.indices import Array
 from netbrew.layers.pooling_geometry import PoolAxis
 
 Cell = tuple[int, int]  # row and column within one plane

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from netbrew.inspection.capture import Capture, LayerRecorder, Request, mask_of, thumbnail
-from netbrew.inspection.moment import Blueprint, ByLayer, Moment
-from netbrew.inspection.summary import Array
-from netbrew.inspection.wiring import LayerKey, Wiring, wiring_of
+from netbrew.inspection.indices import Array
+from netbrew.inspection.layer_key import LayerKey
+from netbrew.inspection.pass_record import ByLayer, NetSetup, PassRecord
+from netbrew.inspection.wiring import Wiring, wiring_of
 from netbrew.net.net import Net
 from netbrew.solver.solver import Solver, Stage, Step
 
@@ -18,7 +19,7 @@ _BLOWING_UP = 4  # times the first loss
 _FIRST_ITERATIONS = 4
 
 
-class Pace:
+class Throttle:
     """Due every `interval` seconds, or more seldom if the work would exceed `share` of the time."""
 
     def __init__(self, interval: float, share: float) -> None:
@@ -58,17 +59,17 @@ class PassRecorder:
                 if small is not None:
                     self._thumbnails[info.key] = small
 
-    def capture(self, moment: Moment) -> Capture:
-        layers = {each.layer.info.key: each.finished(moment) for each in self._layers}
-        return Capture(moment, self._wiring, self._request, layers, dict(self._thumbnails))
+    def capture(self, record: PassRecord) -> Capture:
+        layers = {each.layer.info.key: each.finished(record) for each in self._layers}
+        return Capture(record, self._wiring, self._request, layers, dict(self._thumbnails))
 
 
-def blueprint_of(net: Net) -> Blueprint:
+def setup_of(net: Net) -> NetSetup:
     layers = tuple(node.definition for node in net.nodes if node.definition is not None)
-    return Blueprint(net.definition, net.phase, layers, net.seed, net.allow_python)
+    return NetSetup(net.definition, net.phase, layers, net.seed, net.allow_python)
 
 
-def moment_of(net: Net, wiring: Wiring, title: str) -> Moment:
+def record_of(net: Net, wiring: Wiring, title: str) -> PassRecord:
     """The net as it stands before a pass; the inputs are those that it holds now."""
     inputs: dict[str, Array] = {}
     states, class_names = {}, None
@@ -79,7 +80,7 @@ def moment_of(net: Net, wiring: Wiring, title: str) -> Moment:
         else:
             states[info.key] = {k: v.copy() for k, v in node.layer.carried_state().items()}
     weights = _parameters(net, wiring, "data")
-    return Moment(blueprint_of(net), title, inputs, weights, states, class_names or ())
+    return PassRecord(setup_of(net), title, inputs, weights, states, class_names or ())
 
 
 def _parameters(net: Net, wiring: Wiring, part: str) -> ByLayer:
@@ -90,8 +91,8 @@ def _parameters(net: Net, wiring: Wiring, part: str) -> ByLayer:
     }
 
 
-def remains_of(net: Net, wiring: Wiring, iteration: int) -> Capture:
-    """Every layer, from what a pass that nobody watched has left in memory.
+def unrecorded_capture(net: Net, wiring: Wiring, iteration: int) -> Capture:
+    """Every layer, from what a pass that was not recorded has left in memory.
 
     That pass cannot be replayed, as its weights are gone. So is what in-place layers overwrote.
     """
@@ -113,9 +114,9 @@ def remains_of(net: Net, wiring: Wiring, iteration: int) -> Capture:
         )
         if tops and tops[0].data is not None and (small := thumbnail(node.top[0], 0)) is not None:
             thumbnails[info.key] = small
-    moment = replace(moment_of(net, wiring, f"Iteration {iteration:,}"), iteration=iteration)
-    moment = replace(moment, updated=moment.weights)
-    return Capture(moment, wiring, Request(), layers, thumbnails, is_remains=True)
+    record = replace(record_of(net, wiring, f"Iteration {iteration:,}"), iteration=iteration)
+    record = replace(record, updated=record.weights)
+    return Capture(record, wiring, Request(), layers, thumbnails, is_unrecorded=True)
 
 
 class CaptureWatcher:
@@ -123,11 +124,11 @@ class CaptureWatcher:
 
     def __init__(self, deliver: Callable[[Capture], None], interval: float = 0.5) -> None:
         self.request = Request()
-        self.pace = Pace(interval, share=0.02)
+        self.throttle = Throttle(interval, share=0.02)
         self._deliver = deliver
         self._net: Net | None = None
         self.wiring: Wiring = ()
-        self._pass: tuple[PassRecorder, Moment] | None = None
+        self._pass: tuple[PassRecorder, PassRecord] | None = None
         self._inputs: dict[str, Array] = {}
         self._last: Step | None = None
         self._seconds = 0.0
@@ -140,7 +141,7 @@ class CaptureWatcher:
             self._first_loss = abs(solver.loss)
         # The pass that ends a diverging run is the one that people want to see.
         blowing_up = abs(solver.loss) > _BLOWING_UP * self._first_loss > 0
-        return last or blowing_up or solver.iter < _FIRST_ITERATIONS or self.pace.due
+        return last or blowing_up or solver.iter < _FIRST_ITERATIONS or self.throttle.due
 
     def on_step(self, solver: Solver, step: Step) -> None:
         began, net = time.perf_counter(), solver.net
@@ -148,7 +149,7 @@ class CaptureWatcher:
             self._begin(solver)
         if self._pass is None:
             return
-        recorder, moment = self._pass
+        recorder, record = self._pass
         recorder.on_step(step)
         if step.stage is Stage.FORWARD and step.done and step.index is not None:
             node = net.nodes[step.index]
@@ -157,27 +158,27 @@ class CaptureWatcher:
                     self._inputs[name] = blob.data.copy()
         elif step.stage is Stage.UPDATE and step.done:
             updates, updated = (_parameters(net, self.wiring, part) for part in ("diff", "data"))
-            moment = replace(moment, updates=updates, updated=updated)
+            record = replace(record, updates=updates, updated=updated)
         elif step.stage is Stage.UPDATE and self._gradients_are_sums(solver):
-            moment = replace(moment, gradients=_parameters(net, self.wiring, "diff"))
-        self._pass = recorder, moment
+            record = replace(record, gradients=_parameters(net, self.wiring, "diff"))
+        self._pass = recorder, record
         self._last = step if step.done else self._last
         self._seconds += time.perf_counter() - began
-        if step.stage is Stage.UPDATE and step.done and self.pace.due:
-            self.pace.spent(self._seconds)
+        if step.stage is Stage.UPDATE and step.done and self.throttle.due:
+            self.throttle.spent(self._seconds)
             self.on_rest(solver)
 
     def on_rest(self, solver: Solver) -> None:
         """Delivers the latest pass, as far as it has come."""
         if self._pass is None or self._last is None or solver.net is not self._net:
             return
-        recorder, moment = self._pass
-        if moment.iteration not in (solver.iter, solver.iter - 1):  # the run broke off unwatched
-            self._deliver(remains_of(solver.net, self.wiring, solver.iter - 1))
+        recorder, record = self._pass
+        if record.iteration not in (solver.iter, solver.iter - 1):  # the run broke off unwatched
+            self._deliver(unrecorded_capture(solver.net, self.wiring, solver.iter - 1))
             return
         progress = None if self._last.stage is Stage.UPDATE else self._last
-        moment = replace(moment, inputs=dict(self._inputs), progress=progress)
-        self._deliver(recorder.capture(moment))
+        record = replace(record, inputs=dict(self._inputs), progress=progress)
+        self._deliver(recorder.capture(record))
 
     def forget(self) -> None:
         """Lets go of the last run's net. Only for when no run is in progress."""
@@ -187,10 +188,10 @@ class CaptureWatcher:
         net = solver.net
         if net is not self._net:
             self._net, self.wiring = net, wiring_of(net)
-        moment = moment_of(net, self.wiring, f"Iteration {solver.iter:,}")
-        self._inputs, self._last, self._seconds = dict(moment.inputs), None, 0.0
+        record = record_of(net, self.wiring, f"Iteration {solver.iter:,}")
+        self._inputs, self._last, self._seconds = dict(record.inputs), None, 0.0
         recorder = PassRecorder(net, self.wiring, self.request)
-        self._pass = recorder, replace(moment, iteration=solver.iter, passes=solver.param.iter_size)
+        self._pass = recorder, replace(record, iteration=solver.iter, passes=solver.param.iter_size)
 
     @staticmethod
     def _gradients_are_sums(solver: Solver) -> bool:

@@ -1,4 +1,4 @@
-"""Plays moments on nets of its own, so that looking closely never disturbs a run."""
+"""Plays records on nets of its own, so that looking closely never disturbs a run."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ import numpy as np
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError
 from netbrew.inspection.capture import Capture, Request
-from netbrew.inspection.moment import Blueprint, Moment, Unit
+from netbrew.inspection.indices import Array, index_at
+from netbrew.inspection.pass_record import NetSetup, PassRecord, Unit
 from netbrew.inspection.recording import PassRecorder
 from netbrew.inspection.stand_ins import fed_definition
-from netbrew.inspection.summary import Array, index_at
 from netbrew.inspection.wiring import Wiring, find, wiring_of
 from netbrew.net.net import Net
 from netbrew.solver.solver import Stage, Step
@@ -29,13 +29,13 @@ class Replica:
     net: Net
     wiring: Wiring
 
-    def load(self, moment: Moment) -> None:
+    def load(self, record: PassRecord) -> None:
         for node, info in zip(self.net.nodes, self.wiring, strict=True):
             if info.is_source:
                 for name, blob in zip(node.top_names, node.top, strict=True):
-                    blob.data[...] = moment.inputs[name]
+                    blob.data[...] = record.inputs[name]
             for blob, values in zip(
-                node.layer.blobs, moment.weights.get(info.key, ()), strict=False
+                node.layer.blobs, record.weights.get(info.key, ()), strict=False
             ):
                 if values.shape != blob.shape:
                     raise NetbrewError(
@@ -43,7 +43,7 @@ class Replica:
                         layer=info.key.name,
                     )
                 blob.data[...] = values
-            state = moment.states.get(info.key, {})
+            state = record.states.get(info.key, {})
             for name, live in node.layer.carried_state().items():
                 live[...] = state.get(name, 0)
 
@@ -68,7 +68,7 @@ class Replica:
         return None
 
     def steps(self, goal: Unit | None, sample: int = 0) -> Iterator[tuple[Step, Unit | None]]:
-        """Like a solver's walk, and with each step the goal. Given one, it turns back there.
+        """Like a solver's walk, and with each step the goal. Overrides one, it turns back there.
 
         A net with no loss takes its strongest output for the goal.
         """
@@ -102,58 +102,58 @@ class Replayer:
         self.checkpoint = checkpoint
         self._kept: list[tuple[object, Replica]] = []
 
-    def replica(self, moment: Moment) -> Replica:
+    def replica(self, record: PassRecord) -> Replica:
         """Loaded, and ready for a forward pass."""
-        key = moment.blueprint, moment.input_shapes
+        key = record.setup, record.input_shapes
         replica = next((each for other, each in self._kept if other == key), None)
         self._kept = [entry for entry in self._kept if entry[1] is not replica][1 - _NETS_KEPT :]
         replica = replica or _build(*key)
         self._kept.append((key, replica))
-        replica.load(moment)
+        replica.load(record)
         return replica
 
     def forget(self) -> None:
         self._kept = []
 
-    def capture(self, moment: Moment, request: Request) -> Capture:
-        replica = self.replica(moment)
+    def capture(self, record: PassRecord, request: Request) -> Capture:
+        replica = self.replica(record)
         recorder, goal = PassRecorder(replica.net, replica.wiring, request), None
         for step, goal in replica.steps(None, request.sample):  # noqa: B007
             self.checkpoint()
             recorder.on_step(step)
-            if step == moment.progress:
+            if step == record.progress:
                 break
-        return replace(recorder.capture(moment), goal=goal)
+        return replace(recorder.capture(record), goal=goal)
 
-    def played(self, moment: Moment) -> Net:
+    def played(self, record: PassRecord) -> Net:
         """After a whole pass that computed only the gradients that the net's file asks for."""
-        plain = replace(moment, blueprint=replace(moment.blueprint, force_backward=False))
+        plain = replace(record, setup=replace(record.setup, force_backward=False))
         replica = self.replica(plain)
         for _ in replica.steps(None):
             self.checkpoint()
         return replica.net
 
-    def on_sample(self, moment: Moment, inputs: Mapping[str, Array]) -> Moment:
-        """The moment's weights on a batch of one, or of copies where the net needs a full batch."""
-        alone = moment.tested(inputs)
+    def on_sample(self, record: PassRecord, inputs: Mapping[str, Array]) -> PassRecord:
+        """The record's weights on a batch of one, or of copies where the net needs a full batch."""
+        alone = record.tested(inputs)
         try:
             self.replica(alone)
         except NetbrewError:
-            if moment.batch_size == 1:
+            if record.batch_size == 1:
                 raise
-            copies = {k: np.repeat(v, moment.batch_size, axis=0) for k, v in inputs.items()}
-            return moment.tested(copies)
+            copies = {k: np.repeat(v, record.batch_size, axis=0) for k, v in inputs.items()}
+            return record.tested(copies)
         return alone
 
-    def saliency(self, moment: Moment, unit: Unit) -> Array | None:
+    def saliency(self, record: PassRecord, unit: Unit) -> Array | None:
         """The gradient of one unit with respect to the image, for the whole batch."""
-        forced = replace(moment, blueprint=replace(moment.blueprint, force_backward=True))
+        forced = replace(record, setup=replace(record.setup, force_backward=True))
         replica = self.replica(forced)
         for _ in replica.steps(unit):
             self.checkpoint()
         for node, info in zip(replica.net.nodes, replica.wiring, strict=True):
-            if info.is_source and moment.image_name in node.top_names:
-                return node.top[node.top_names.index(moment.image_name)].diff.copy()
+            if info.is_source and record.image_name in node.top_names:
+                return node.top[node.top_names.index(record.image_name)].diff.copy()
         return None
 
 
@@ -170,12 +170,12 @@ def next_stop(wiring: Wiring, progress: Step | None, stage: Stage) -> Step | Non
     return next((stop for stop in stops[start:] + stops if stop.stage is stage), None)
 
 
-def _build(blueprint: Blueprint, shapes: Mapping[str, Shape]) -> Replica:
+def _build(setup: NetSetup, shapes: Mapping[str, Shape]) -> Replica:
     net = Net.build(
-        fed_definition(blueprint, shapes),
-        blueprint.phase,
-        seed=blueprint.seed,
-        allow_python=blueprint.allow_python,
-        force_backward=blueprint.force_backward,
+        fed_definition(setup, shapes),
+        setup.phase,
+        seed=setup.seed,
+        allow_python=setup.allow_python,
+        force_backward=setup.force_backward,
     )
     return Replica(net, wiring_of(net))

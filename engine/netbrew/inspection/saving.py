@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from netbrew.inspection.summary import Array
+from netbrew.inspection.indices import Array
 from netbrew.util import files
 
 

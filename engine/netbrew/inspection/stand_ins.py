@@ -6,23 +6,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from netbrew.blob import Shape
-from netbrew.inspection.moment import Blueprint
+from netbrew.inspection.pass_record import NetSetup
 from netbrew.layers.registry import is_a, is_source
 from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, NetState
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 from netbrew.prototxt.phases import is_included
 
 
-def fed_definition(blueprint: Blueprint, shapes: Mapping[str, Shape]) -> NetDefinition:
-    """The blueprint's layers, fed by inputs of those shapes."""
-    original, header = blueprint.definition, NetParameter()
+def fed_definition(setup: NetSetup, shapes: Mapping[str, Shape]) -> NetDefinition:
+    """The setup's layers, fed by inputs of those shapes."""
+    original, header = setup.definition, NetParameter()
     header.CopyFrom(original.header)
     state = NetState()
     state.CopyFrom(header.state)
-    state.MergeFrom(NetState(phase=blueprint.phase))  # type: ignore[arg-type]
-    picked = blueprint.layers or [
-        each for each in original.layers if is_included(each.param, state)
-    ]
+    state.MergeFrom(NetState(phase=setup.phase))  # type: ignore[arg-type]
+    picked = setup.layers or [each for each in original.layers if is_included(each.param, state)]
     fed = {top for layer in picked if not layer.param.bottom for top in layer.param.top}
     layers = [LayerDefinition(_input(n, [n], shapes)) for n in shapes if n not in fed]
     known = set(shapes)

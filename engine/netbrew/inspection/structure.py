@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netbrew.blob import Blob, format_shape
-from netbrew.inspection.summary import Array
+from netbrew.inspection.indices import Array
 from netbrew.net.net import Net
 from netbrew.net.nodes import Node
 from netbrew.solver.solver import Solver

@@ -9,7 +9,7 @@ import numpy as np
 
 from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError
-from netbrew.inspection.summary import Array
+from netbrew.inspection.indices import Array
 from netbrew.util.wording import parse_number, split_values
 
 _NOT_FINITE = ("nan", "inf", "-inf")  # which a blob may hold, though no setting may

@@ -147,7 +147,10 @@ class _Filters(Layer):
 
 
 class Convolution(_Filters):
-    """Slides learned filters over an image; each filter makes one output channel."""
+    """Slides learned filters over an image; each filter makes one output channel.
+
+    `netbrew.kernels.reference` has both passes as plain loops.
+    """
 
     type = "Convolution"
     name_stem = "conv"

@@ -13,7 +13,10 @@ from netbrew.util.wording import plural
 
 
 class InnerProduct(Layer):
-    """Fully connected: each output is a weighted sum of all the inputs."""
+    """Fully connected: each output is a weighted sum of all the inputs.
+
+    `netbrew.kernels.reference` has both passes as plain loops.
+    """
 
     type = "InnerProduct"
     category = Category.COMMON

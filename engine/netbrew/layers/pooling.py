@@ -22,6 +22,7 @@ class Pooling(Layer):
     """Shrinks an image to the maximum or the average of each window.
 
     `mask` has the top's shape and holds each winner's `h * W + w`, or -1 if there is none.
+    `netbrew.kernels.reference` has both passes as plain loops.
     """
 
     type = "Pooling"

@@ -65,7 +65,10 @@ class Softmax(_OverClasses):
 
 
 class SoftmaxWithLoss(_OverClasses):
-    """The usual loss for classes: softmax, then −log of the true class's probability."""
+    """The usual loss for classes: softmax, then −log of the true class's probability.
+
+    `netbrew.kernels.reference` has both passes as plain loops.
+    """
 
     type = "SoftmaxWithLoss"
     category = Category.LOSS

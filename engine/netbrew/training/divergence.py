@@ -16,8 +16,8 @@ from netbrew.solver.solver import Solver, Stage, Step
 
 LOSS_CAP = -math.log(np.finfo(np.float32).tiny)  # 87.3365: softmax clamps probabilities there
 _STUCK_AFTER = 10  # iterations in a row at the cap
-_HOPELESS = 40.0  # a mean loss that needs about half of the samples to be at the cap
-_HOPELESS_AFTER = 100
+_NEAR_CAP = 40.0  # a mean loss that needs about half of the samples to be at the cap
+_NEAR_CAP_AFTER = 100
 _LARGE_INPUT = 30.0  # scaled or standardised data stays well below this
 _HUGE = 1e6  # no healthy activation is this large
 _MOST_SPIKES = 3
@@ -36,8 +36,8 @@ class DivergedError(NetbrewError):
     """The weights are of no use any more."""
 
 
-class Sentinel:
-    """Sees every iteration's loss."""
+class DivergenceMonitor:
+    """Checks each iteration's loss for spikes, non-finite values and the softmax loss's cap."""
 
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
@@ -46,11 +46,11 @@ class Sentinel:
         self._peak = self._recent = self._rate = 0.0
         self._seen = self._spikes = 0
         self._capped: Node | None = None
-        self._capped_for = self._hopeless_for = 0
+        self._capped_for = self._near_cap_for = 0
 
     @property
     def at_cap(self) -> bool:
-        return self._capped_for > 0 or self._hopeless_for >= _STUCK_AFTER
+        return self._capped_for > 0 or self._near_cap_for >= _STUCK_AFTER
 
     def check(self, iteration: int, loss: float, rate: float) -> Problem | None:
         """Raises `DivergedError`, or returns a warning of a spike."""
@@ -61,15 +61,15 @@ class Sentinel:
         self._capped_for = 0 if self._capped is None else self._capped_for + 1
         if self._capped_for >= _STUCK_AFTER:
             raise DivergedError(self._explain_cap(iteration))
-        hopeless = any(map(_is_hopeless, self._softmaxes))
-        self._hopeless_for = self._hopeless_for + 1 if hopeless else 0
-        if self._hopeless_for >= _HOPELESS_AFTER:
-            raise DivergedError(self._explain_hopeless(iteration, "Training diverged"))
-        spike = self._follow(iteration, loss)
-        if self._hopeless_for == _STUCK_AFTER and self._spikes < _MOST_SPIKES:
+        near_cap = any(map(_is_near_cap, self._softmaxes))
+        self._near_cap_for = self._near_cap_for + 1 if near_cap else 0
+        if self._near_cap_for >= _NEAR_CAP_AFTER:
+            raise DivergedError(self._explain_near_cap(iteration, "Training diverged"))
+        spike = self._check_spike(iteration, loss)
+        if self._near_cap_for == _STUCK_AFTER and self._spikes < _MOST_SPIKES:
             self._spikes += 1
             return replace(
-                self._explain_hopeless(iteration, "Training is stuck"), severity="warning"
+                self._explain_near_cap(iteration, "Training is stuck"), severity="warning"
             )
         return spike
 
@@ -77,10 +77,10 @@ class Sentinel:
         """A run can end before the loss has been at its cap for long."""
         if self._capped_for >= max(1, min(3, self._seen)):
             raise DivergedError(self._explain_cap(iteration - 1))
-        if self._hopeless_for >= _STUCK_AFTER:
-            raise DivergedError(self._explain_hopeless(iteration - 1, "Training diverged"))
+        if self._near_cap_for >= _STUCK_AFTER:
+            raise DivergedError(self._explain_near_cap(iteration - 1, "Training diverged"))
 
-    def _follow(self, iteration: int, loss: float) -> Problem | None:
+    def _check_spike(self, iteration: int, loss: float) -> Problem | None:
         recent = self._recent
         spiked = self._seen >= 10 and loss > max(3 * self._peak, 10 * recent, 1.0)
         if self._seen == 0:
@@ -108,11 +108,11 @@ class Sentinel:
             self._blow_up_causes(),
         )
 
-    def _explain_hopeless(self, iteration: int, verdict: str) -> Problem:
+    def _explain_near_cap(self, iteration: int, verdict: str) -> Problem:
         return self._problem(
-            f"{verdict}: from iteration {iteration - self._hopeless_for + 1} on, most samples have "
+            f"{verdict}: from iteration {iteration - self._near_cap_for + 1} on, most samples have "
             f"a loss at or near its cap of {LOSS_CAP:.4f}.",
-            next(filter(_is_hopeless, self._softmaxes)),
+            next(filter(_is_near_cap, self._softmaxes)),
             self._blow_up_causes(),
         )
 
@@ -151,7 +151,7 @@ class Sentinel:
                     f'The input "{node.top_names[0]}" is unscaled, with values up to {size:.4g}: '
                     f"scale it by {scale}, for example with transform_param.scale."
                 )
-        if self._seen == 0 or max(self._capped_for, self._hopeless_for) >= self._seen:
+        if self._seen == 0 or max(self._capped_for, self._near_cap_for) >= self._seen:
             causes.append(
                 "It was so from the first pass on, so check the weight fillers (xavier or msra "
                 "keep values in range) and any loaded weights."
@@ -170,7 +170,7 @@ class Sentinel:
 
 
 @dataclass(frozen=True)
-class Finding:
+class NonFiniteValue:
     node: Node
     stage: Stage
     where: str
@@ -196,7 +196,7 @@ def non_finite_after(net: Net, step: Step) -> str | None:
     return None if found is None else found.where
 
 
-def find_non_finite(net: Net) -> Finding | None:
+def find_non_finite(net: Net) -> NonFiniteValue | None:
     """The earliest non-finite value that the last pass left behind."""
     for node in net.nodes:
         if found := _in_tops(node):
@@ -215,30 +215,32 @@ def _likely_writer(net: Net, first: Node) -> Node:
     return next((node for node in in_place if is_a(node.layer.type, *_DOMAINS)), first)
 
 
-def _in_tops(node: Node) -> Finding | None:
+def _in_tops(node: Node) -> NonFiniteValue | None:
     for name, blob in zip(node.top_names, node.top, strict=False):
         if not is_finite(blob.data):
             which = f' "{name}"' if len(node.top) > 1 else ""
-            return Finding(node, Stage.FORWARD, f"in the output{which} of {_name(node)}")
+            return NonFiniteValue(node, Stage.FORWARD, f"in the output{which} of {_name(node)}")
     return None
 
 
-def _in_diffs(node: Node, with_weights: bool = True) -> Finding | None:
+def _in_diffs(node: Node, with_weights: bool = True) -> NonFiniteValue | None:
     if not node.need_backward:
         return None
     for name, blob, wanted in zip(node.bottom_names, node.bottom, node.propagate_down, strict=True):
         if wanted and not is_finite(blob.diff):
             where = f'in the gradient that {_name(node)} passes to "{name}"'
-            return Finding(node, Stage.BACKWARD, where)
+            return NonFiniteValue(node, Stage.BACKWARD, where)
     if with_weights and not all(is_finite(blob.diff) for blob in node.layer.blobs):
-        return Finding(node, Stage.BACKWARD, f"in the gradient of the weights of {_name(node)}")
+        return NonFiniteValue(
+            node, Stage.BACKWARD, f"in the gradient of the weights of {_name(node)}"
+        )
     return None
 
 
-def _in_weights(net: Net) -> Finding | None:
+def _in_weights(net: Net) -> NonFiniteValue | None:
     for node in net.nodes:
         if not all(is_finite(blob.data) for blob in node.layer.blobs):
-            return Finding(node, Stage.UPDATE, f"in the weights of {_name(node)}")
+            return NonFiniteValue(node, Stage.UPDATE, f"in the weights of {_name(node)}")
     return None
 
 
@@ -250,9 +252,9 @@ def _is_capped(node: Node) -> bool:
     return abs(float(node.top[0].data.flat[0]) - LOSS_CAP) < 1e-3
 
 
-def _is_hopeless(node: Node) -> bool:
+def _is_near_cap(node: Node) -> bool:
     """Only of a mean: a sum over samples or pixels may well be large."""
-    if float(node.top[0].data.flat[0]) < _HOPELESS:
+    if float(node.top[0].data.flat[0]) < _NEAR_CAP:
         return False
     param = node.layer.layer_param.loss_param
     summed = param.HasField("normalize") and not param.normalize

@@ -19,7 +19,7 @@ from netbrew.solver.solver import Solver, Stage
 from netbrew.training import commands, events
 from netbrew.training.commands import Command, Stride
 from netbrew.training.debugger import Debugger
-from netbrew.training.divergence import DivergedError, Sentinel, about, find_non_finite
+from netbrew.training.divergence import DivergedError, DivergenceMonitor, about, find_non_finite
 from netbrew.training.events import Event, Outcome, Paused
 from netbrew.training.plan import Plan, check_snapshot_place, describe, prepare
 from netbrew.training.watching import GuardedWatcher, Watcher
@@ -100,18 +100,18 @@ class Run:
         return 0.0 if self._clock_start is None else time.monotonic() - self._clock_start
 
     def _train(self, solver: Solver) -> Generator[Event, None, Outcome]:
-        sentinel = Sentinel(solver)
+        monitor = DivergenceMonitor(solver)
         solver.skips_hopeless_update = True  # so that the pass that failed can be inspected
         while solver.iter < solver.param.max_iter:
-            yield from self._between_iterations(solver, sentinel)
+            yield from self._between_iterations(solver, monitor)
             if solver.test_due and not self._stopping:
                 yield from self._test(solver)
-                yield from self._between_iterations(solver, sentinel)
+                yield from self._between_iterations(solver, monitor)
             if self._stopping and (solver.test_due or not self._unwatched):
                 break
-            yield from self._iterate(solver, sentinel)
+            yield from self._iterate(solver, monitor)
             self._snapshot_wanted |= solver.snapshot_due and solver.iter < solver.param.max_iter
-        sentinel.check_end(solver.iter)
+        monitor.check_end(solver.iter)
         if solver.iter < solver.param.max_iter:
             if solver.iter > 0:
                 yield from self._snapshot(solver)
@@ -129,18 +129,18 @@ class Run:
             self._obey(commands.Resume(), solver)
             yield from self._test(solver)
 
-    def _between_iterations(self, solver: Solver, sentinel: Sentinel) -> Iterator[Event]:
+    def _between_iterations(self, solver: Solver, monitor: DivergenceMonitor) -> Iterator[Event]:
         """Only here is the solver's state whole, so only here are snapshots taken."""
         self._obey_waiting(solver)
-        yield from self._do_chores(solver, sentinel)
+        yield from self._do_chores(solver, monitor)
         halt, self._halt = self._halt, None
         if halt or (self._paused and not self._unwatched):
             pause = halt or Paused(solver.iter)
-            yield from self._hold(solver, pause, lambda: self._do_chores(solver, sentinel))
+            yield from self._hold(solver, pause, lambda: self._do_chores(solver, monitor))
 
-    def _do_chores(self, solver: Solver, sentinel: Sentinel) -> Iterator[Event]:
+    def _do_chores(self, solver: Solver, monitor: DivergenceMonitor) -> Iterator[Event]:
         yield from self._change_rate(solver)
-        if self._snapshot_wanted and not sentinel.at_cap:
+        if self._snapshot_wanted and not monitor.at_cap:
             self._snapshot_wanted = False
             try:
                 yield from self._snapshot(solver)
@@ -149,7 +149,7 @@ class Run:
                 message = f"No snapshot of iteration {solver.iter}, but training goes on. "
                 yield events.Noted(Problem("warning", message + cause.message, cause.file))
 
-    def _iterate(self, solver: Solver, sentinel: Sentinel) -> Iterator[Event]:
+    def _iterate(self, solver: Solver, monitor: DivergenceMonitor) -> Iterator[Event]:
         iteration, rate = solver.iter, solver.rate
         self._before_test = []
         debugging = self._debugger.wants_steps
@@ -160,7 +160,7 @@ class Run:
         loss = (
             (yield from self._walk(solver, watchers)) if debugging or watchers else solver.iterate()
         )
-        spike = sentinel.check(iteration, loss, rate)
+        spike = monitor.check(iteration, loss, rate)
         display = solver.param.display
         shown = display > 0 and iteration % display == 0
         outputs = tuple(outputs_of(solver.net)) if shown else None

@@ -110,7 +110,7 @@ def test_from_a_folder_of_images_to_a_right_prediction(qtbot, wait, window, answ
 
 def shows_input(window, values):
     capture = window.inspector.session.capture
-    found = capture and capture.moment.inputs.get("data")
+    found = capture and capture.record.inputs.get("data")
     return found is not None and np.array_equal(found[0], values)
 
 

@@ -49,7 +49,7 @@ def settle(qtbot, window):
 
     def settled():
         current = session.capture is not None and session.capture.request == session.request
-        return (current or session.trouble is not None) and not session.worker.is_busy
+        return (current or session.error is not None) and not session.worker.is_busy
 
     qtbot.waitUntil(settled, timeout=PATIENCE)
     return window.inspector.panel

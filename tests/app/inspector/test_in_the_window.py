@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.layer_key import LayerKey
 from netbrew.model.model import Model
 from netbrew.training.commands import Stride
 from netbrew_app.inspector.export import save
@@ -66,7 +66,7 @@ def halt(qtbot, window, go_on):
     place = pause.iteration, pause.step if pause.layer else None
     qtbot.waitUntil(
         lambda: (
-            bool(session.moment) and (session.moment.iteration, session.moment.progress) == place
+            bool(session.record) and (session.record.iteration, session.record.progress) == place
         ),
         timeout=PATIENCE,
     )
@@ -88,9 +88,9 @@ def on_screen(panel, pane=0):
 def test_after_a_run_any_node_shows_the_engines_blobs(qtbot, small):
     finish(qtbot, small)
     panel = look_at(qtbot, small, "branch")
-    panel.strip.number.setValue(2)
+    panel.header.number.setValue(2)
     settle(qtbot, small)
-    assert panel.strip.caption.text() == "Iteration 5" and panel.strip.label.text() == "label 1"
+    assert panel.header.caption.text() == "Iteration 5" and panel.header.label.text() == "label 1"
     assert np.array_equal(on_screen(panel), engine(small, lambda s: s.net.blobs["branch"].data[2]))
     press(panel.view.switches["blob"].buttons["Diff"])
     assert np.array_equal(on_screen(panel), engine(small, lambda s: s.net.blobs["branch"].diff[2]))
@@ -137,28 +137,28 @@ def test_a_wire_shows_its_blob_and_a_test_layer_its_phase(qtbot, small):
     settle(qtbot, small)
     assert panel.view.chooser.currentText().startswith("Output label")
     look_at(qtbot, small, "accuracy")
-    assert "TEST phase" in panel.strip.caption.text() and 0 <= on_screen(panel) <= 1
+    assert "TEST phase" in panel.header.caption.text() and 0 <= on_screen(panel) <= 1
 
 
 def test_pictures_follow_a_run_and_hold_still_for_a_question(qtbot, small):
     panel, session = look_at(qtbot, small, "conv"), small.inspector.session
     train_on(qtbot, small)
     qtbot.waitUntil(
-        lambda: bool(session.capture and session.capture.moment.iteration), timeout=PATIENCE
+        lambda: bool(session.capture and session.capture.record.iteration), timeout=PATIENCE
     )
-    assert panel.strip.caption.text().endswith("live")
+    assert panel.header.caption.text().endswith("live")
     qtbot.waitUntil(lambda: len(small.canvas.marks.thumbnails) >= 9, timeout=PATIENCE)
     click(panel.view.panes[0].mosaic, (0, 1, 2, 3))
     held = session.capture
-    qtbot.waitUntil(lambda: session.moment.iteration > held.moment.iteration, timeout=PATIENCE)
+    qtbot.waitUntil(lambda: session.record.iteration > held.record.iteration, timeout=PATIENCE)
     qtbot.waitUntil(panel.card.saliency.isVisible, timeout=PATIENCE)
     assert session.capture is held
     total = float(panel.card.ledger.rows[-1][2].replace("−", "-"))
     assert total == pytest.approx(held.layer.tops[0].data[0, 1, 2, 3], abs=1e-4)
-    box = panel.strip.image.outlines[0].box
+    box = panel.header.image.outlines[0].box
     assert (box.rows, box.columns) == (range(2, 5), range(3, 6))
     press(panel.card.close_button)
-    assert session.capture.moment.iteration > held.moment.iteration
+    assert session.capture.record.iteration > held.record.iteration
 
 
 def test_a_paused_run_shows_its_last_iteration(qtbot, small):
@@ -168,20 +168,20 @@ def test_a_paused_run_shows_its_last_iteration(qtbot, small):
     small.training.pause()
     wait_for(qtbot, small, State.PAUSED)
     last = engine(small, lambda solver: solver.iter - 1)
-    qtbot.waitUntil(lambda: small.inspector.session.moment.iteration == last, timeout=PATIENCE)
+    qtbot.waitUntil(lambda: small.inspector.session.record.iteration == last, timeout=PATIENCE)
     panel = look_at(qtbot, small, "scores")
     assert np.array_equal(on_screen(panel), engine(small, lambda s: s.net.blobs["scores"].data[0]))
 
 
 def test_a_pinned_sample_stays_while_its_activations_change(qtbot, small):
     panel, session = look_at(qtbot, small, "scores"), small.inspector.session
-    image = session.capture.moment.inputs["data"][0]
-    press(panel.strip.pin)
+    image = session.capture.record.inputs["data"][0]
+    press(panel.header.pin)
     settle(qtbot, small)
     before = on_screen(panel)
     finish(qtbot, small)
-    assert np.array_equal(session.capture.moment.inputs["data"], image[None])
-    assert session.capture.moment.iteration == 5 and not np.array_equal(on_screen(panel), before)
+    assert np.array_equal(session.capture.record.inputs["data"], image[None])
+    assert session.capture.record.iteration == 5 and not np.array_equal(on_screen(panel), before)
 
 
 def test_two_views_side_by_side_come_from_one_pass(qtbot, small):
@@ -213,14 +213,14 @@ def test_a_run_that_was_stepped_paused_and_inspected_ends_with_the_same_bits(qtb
     debugger, marks = small.inspector.debugger, small.canvas.marks
     for name in LAYERS[:5]:
         panel = step(qtbot, small, "FORWARD")
-        assert panel.strip.caption.text() == f"Iteration 0 · after {name} forward"
-        assert panel.strip.heading.text() == name
+        assert panel.header.caption.text() == f"Iteration 0 · after {name} forward"
+        assert panel.header.heading.text() == name
         assert marks.current is not None and not marks.is_backward
     look_at(qtbot, small, "scores")
     assert "not reached" in panel.view.panes[0].hint.label.text()
     step(qtbot, small, "BACKWARD")
     step(qtbot, small, "BACKWARD")
-    assert "after scores backward" in panel.strip.caption.text() and marks.is_backward
+    assert "after scores backward" in panel.header.caption.text() and marks.is_backward
     click(panel.view.panes[0].bars, (0, 1))
     settle(qtbot, small)
     step(qtbot, small, "UPDATE")
@@ -229,12 +229,12 @@ def test_a_run_that_was_stepped_paused_and_inspected_ends_with_the_same_bits(qtb
     assert len(marks.breakpoints) == 1
     for _ in range(4):
         halt(qtbot, small, small.training.train)
-        assert "after pool" in panel.strip.caption.text()
+        assert "after pool" in panel.header.caption.text()
         click(panel.view.pooling.output, (0, 0, 1, 1))
         settle(qtbot, small)
         assert panel.card.answer is not None
     debugger.break_action.trigger()
-    press(panel.strip.pin)
+    press(panel.header.pin)
     small.show_panel("health")
     small.show_panel("structure")
     finish(qtbot, small)
@@ -250,7 +250,7 @@ def test_the_debugger_halts_at_the_first_non_finite_value(qtbot, small):
     load(small, NET.replace('type: "ReLU"', 'type: "Log"'), SOLVER)
     small.inspector.debugger.non_finite_action.trigger()
     panel = halt(qtbot, small, small.training.train)
-    assert panel.strip.heading.text() == "relu"
+    assert panel.header.heading.text() == "relu"
     assert [pane.statistics.figures["non-finite"] == "0" for pane in panel.view.panes] == [
         True,
         False,
@@ -269,7 +269,7 @@ def test_after_divergence_the_failing_pass_and_its_culprit_are_shown(qtbot, smal
 def test_typed_values_are_pushed_and_stepped_through_a_deploy_net(qtbot, small):
     load(small, DEPLOY)
     panel = look_at(qtbot, small, "pool")
-    press(panel.strip.own_input)
+    press(panel.header.own_input)
     dialog = small.findChild(InputDialog)
     dialog.text.setPlainText("1 2 3")
     press(dialog.push)
@@ -283,9 +283,9 @@ def test_typed_values_are_pushed_and_stepped_through_a_deploy_net(qtbot, small):
     for modifier in [Qt.KeyboardModifier.NoModifier] * 2 + [Qt.KeyboardModifier.ShiftModifier] * 2:
         qtbot.keyClick(small, Qt.Key.Key_F10, modifier)
         settle(qtbot, small)
-    assert "after pool backward" in panel.strip.caption.text() and not small.training.active
+    assert "after pool backward" in panel.header.caption.text() and not small.training.active
     assert np.flatnonzero(panel.view.pooling.input.picture.shown).tolist() == [4, 6]
-    assert "gradients of prob(0, 0, 0, 0)" in panel.strip.caption.text()
+    assert "gradients of prob(0, 0, 0, 0)" in panel.header.caption.text()
 
 
 def test_a_given_input_gets_the_test_nets_answer(qtbot, small):
@@ -293,7 +293,7 @@ def test_a_given_input_gets_the_test_nets_answer(qtbot, small):
     finish(qtbot, small)
     small.inspector.show_input({"data": image}, "cat.png", ["ant", "bee", "cat"])
     panel = look_at(qtbot, small, "scores")
-    assert panel.strip.caption.text().startswith("cat.png")
+    assert panel.header.caption.text().startswith("cat.png")
     assert panel.view.panes[0].bars.names == ["ant", "bee", "cat"]
 
     def test_pass(solver):
@@ -331,10 +331,10 @@ def test_a_snapshot_shows_its_own_weights_and_the_run_can_be_returned_to(qtbot, 
         Model(small.workspace.definition, tmp_path / "early.caffemodel", title="early")
     )
     settle(qtbot, small)
-    assert panel.strip.caption.text() == "early"
+    assert panel.header.caption.text() == "early"
     assert np.array_equal(on_screen(panel), earlier.net.params["scores"][0].data)
     small.training.return_to_run()
-    assert settle(qtbot, small).strip.caption.text() == "Iteration 5"
+    assert settle(qtbot, small).header.caption.text() == "Iteration 5"
 
 
 def test_a_broken_net_shows_what_can_run_and_says_why_the_rest_cannot(qtbot, small):
@@ -344,7 +344,7 @@ def test_a_broken_net_shows_what_can_run_and_says_why_the_rest_cannot(qtbot, sma
     assert hint.isVisible() and '"nothing"' in hint.label.text()
 
 
-def test_python_layers_wait_for_leave(qtbot, small, tmp_path, monkeypatch):
+def test_python_layers_wait_for_permission(qtbot, small, tmp_path, monkeypatch):
     (tmp_path / "spy.py").write_text("raise SystemExit('imported')")
     monkeypatch.syspath_prepend(tmp_path)
     python = """layer { name: "p" type: "Python" bottom: "y" top: "p"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from netbrew.inspection.first_moment import first_moment
+from netbrew.inspection.first_pass import first_pass
 from netbrew.inspection.pooling import Box
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.reading import parse_net
@@ -40,8 +40,8 @@ def dotted_cells(mosaic):
 
 @pytest.mark.parametrize("name", MAXIMA)
 def test_the_drawn_mask_is_caffes(view, name):
-    moment, caffe = load_case(name)
-    layer = captured(moment, "subject").layer
+    record, caffe = load_case(name)
+    layer = captured(record, "subject").layer
     for at in np.ndindex(layer.mask.shape[:2]):
         view.show_layer(layer, *at, backward=False)
         drawn = view.middle.picture.shown
@@ -61,11 +61,11 @@ def tiny(settings):
     layer {{ name: "pool" type: "Pooling" bottom: "x" top: "y" pooling_param {{ {settings} }} }}
     layer {{ name: "ip" type: "InnerProduct" bottom: "y" top: "z"
       inner_product_param {{ num_output: 1 }} }}"""
-    moment = first_moment(parse_net(text), TEST, "")
-    ((key, (_, bias)),) = moment.weights.items()
+    record = first_pass(parse_net(text), TEST, "")
+    ((key, (_, bias)),) = record.weights.items()
     inputs = {"x": np.array([[[[1, 2, 3], [4, 9, 5], [6, 7, 8]]]], np.float32)}
     weights = {key: [np.array([[1, 2, 3, 4]], np.float32), bias]}
-    return captured(replace(moment, inputs=inputs, weights=weights), "pool").layer
+    return captured(replace(record, inputs=inputs, weights=weights), "pool").layer
 
 
 def test_an_output_shows_its_window_padding_winner_and_index(view):

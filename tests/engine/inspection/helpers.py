@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from netbrew.inspection.capture import Request
-from netbrew.inspection.first_moment import first_moment
-from netbrew.inspection.recording import moment_of
+from netbrew.inspection.first_pass import first_pass
+from netbrew.inspection.layer_key import LayerKey
+from netbrew.inspection.recording import record_of
 from netbrew.inspection.replay import Replayer
-from netbrew.inspection.wiring import LayerKey, wiring_of
+from netbrew.inspection.wiring import wiring_of
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net, parse_solver
 from netbrew.solver.solver import Solver
@@ -71,28 +72,28 @@ def watch(solver, *watchers):
             watcher.on_step(solver, step)
 
 
-def captured(moment, layer):
-    return Replayer().capture(moment, Request(LayerKey(layer)))
+def captured(record, layer):
+    return Replayer().capture(record, Request(LayerKey(layer)))
 
 
 def captured_case(case):
     """The subject of one of the layers' cases, after a pass."""
     with closing(case.build()) as net:
-        moment = moment_of(net, wiring_of(net), "")
-    return captured(moment, "subject").layer
+        record = record_of(net, wiring_of(net), "")
+    return captured(record, "subject").layer
 
 
 def load_case(name):
-    """The first pass of a conformance case as a moment, and the arrays that Caffe gave."""
+    """The first pass of a conformance case as a record, and the arrays that Caffe gave."""
     text = (CASES / f"{name}.prototxt").read_text("utf-8")
     with np.load(CASES / f"{name}.npz") as stored:
         arrays = dict(stored)
     phase = TEST if "#> net TEST" in text else TRAIN
-    moment = first_moment(parse_net(text), phase, name)
-    inputs = {k: arrays[f"in1/data/{k}"].astype(np.float32) for k in moment.inputs}
-    weights = {key: list(blobs) for key, blobs in moment.weights.items()}
+    record = first_pass(parse_net(text), phase, name)
+    inputs = {k: arrays[f"in1/data/{k}"].astype(np.float32) for k in record.inputs}
+    weights = {key: list(blobs) for key, blobs in record.weights.items()}
     for path, values in arrays.items():
         tag, kind, *rest = path.split("/")
         if kind == "param" and not tag.startswith(("out", "grad", "in2")):
             weights[LayerKey(rest[1])][int(rest[0])] = values.astype(np.float32)
-    return replace(moment, inputs=inputs, weights=weights), arrays
+    return replace(record, inputs=inputs, weights=weights), arrays

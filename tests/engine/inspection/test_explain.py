@@ -3,8 +3,8 @@ import pytest
 
 from netbrew.inspection.explain import explain, is_explained
 from netbrew.inspection.explain.terms import worked
-from netbrew.inspection.first_moment import first_moment
-from netbrew.inspection.summary import index_at
+from netbrew.inspection.first_pass import first_pass
+from netbrew.inspection.indices import index_at
 from netbrew.layers.base import Category
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TRAIN
@@ -56,11 +56,11 @@ def test_the_terms_add_up_to_the_value(name):
 
 @pytest.mark.parametrize("name", LAYERS[1:])
 def test_the_terms_add_up_in_a_net_that_works_in_place(name):
-    assert_terms_add_up(captured(first_moment(parse_net(NET), TRAIN, ""), name).layer)
+    assert_terms_add_up(captured(first_pass(parse_net(NET), TRAIN, ""), name).layer)
 
 
 def test_a_convolution_shows_its_patch_kernel_and_products():
-    layer = captured(first_moment(parse_net(NET), TRAIN, ""), "branch").layer
+    layer = captured(first_pass(parse_net(NET), TRAIN, ""), "branch").layer
     found = explain(layer, 0, (1, 2, 0, 6))
     patch, kernel, products = found.grids
     channel = int(patch.title.split()[-1])
@@ -72,7 +72,7 @@ def test_a_convolution_shows_its_patch_kernel_and_products():
 
 
 def test_an_inner_product_lists_its_largest_terms_first():
-    layer = captured(first_moment(parse_net(NET), TRAIN, ""), "scores").layer
+    layer = captured(first_pass(parse_net(NET), TRAIN, ""), "scores").layer
     *named, rest, _bias = explain(layer, 0, (0, 1)).terms
     products = layer.bottoms[0].data[0].ravel() * layer.params[0].data[1]
     assert [abs(term.value) for term in named] == pytest.approx(np.sort(abs(products))[::-1][:6])

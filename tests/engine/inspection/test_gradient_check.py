@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from netbrew.errors import NetbrewError
-from netbrew.inspection.first_moment import first_moment
+from netbrew.inspection.first_pass import first_pass
 from netbrew.inspection.gradient_check import Verdict, check_gradient
+from netbrew.inspection.indices import index_at
 from netbrew.inspection.replay import Replayer
-from netbrew.inspection.summary import index_at
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net
 from tests.engine.inspection.helpers import LAYERS, NET, captured
@@ -23,14 +23,14 @@ def check(capture, side, number, index, layer=None):
 
 
 def pooled(*values):
-    moment = first_moment(parse_net(POOL), TEST, "")
+    record = first_pass(parse_net(POOL), TEST, "")
     inputs = {"x": np.array(values, np.float32).reshape(1, 1, 2, 2)}
-    return captured(replace(moment, inputs=inputs), "pool")
+    return captured(replace(record, inputs=inputs), "pool")
 
 
 @pytest.mark.parametrize("name", LAYERS)
 def test_the_finite_difference_agrees(name):
-    capture, checked = captured(first_moment(parse_net(NET), TRAIN, ""), name), 0
+    capture, checked = captured(first_pass(parse_net(NET), TRAIN, ""), name), 0
     for side in ("bottom", "top", "param"):
         for number, copy in enumerate(capture.layer.side(side)):
             # Before BatchNorm a bias has no effect, and a label never has a gradient.
@@ -45,7 +45,7 @@ def test_the_finite_difference_agrees(name):
 
 
 def test_a_wrong_gradient_is_caught():
-    capture = captured(first_moment(parse_net(NET), TRAIN, ""), "scores")
+    capture = captured(first_pass(parse_net(NET), TRAIN, ""), "scores")
     weights = capture.layer.params[0]
     wrong = replace(capture.layer, params=(replace(weights, diff=weights.diff * 1.1),))
     index = index_at(abs(weights.diff).argmax(), weights.shape)

@@ -5,9 +5,9 @@ import pytest
 
 from netbrew.analysis.net import analyse
 from netbrew.data.writing import write_samples
-from netbrew.inspection.findings import Fault, HealthRecord
+from netbrew.inspection.diagnosis import Fault, HealthRecord
 from netbrew.inspection.health import HealthWatcher, Reading
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.layer_key import LayerKey
 from netbrew.project.templates import TEMPLATES, from_template
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.training.plan import Plan
@@ -24,7 +24,7 @@ def examine(project, **settings):
 
     def deliver(reading):
         record.add_reading(reading)
-        found.update({finding.fault: finding for finding in record.findings()})
+        found.update({finding.fault: finding for finding in record.diagnoses()})
 
     watcher = HealthWatcher(deliver, interval=math.inf)
     run = Run(Plan(project.solver.solver_definition(), project.net.definition()))
@@ -32,10 +32,10 @@ def examine(project, **settings):
     for event in run.events():
         record.add_event(event)
         if getattr(event, "iteration", 1) % 25 == 0:
-            watcher.pace.hurry()
+            watcher.throttle.hurry()
     run.close()
     assert record.readings, event
-    return found | {finding.fault: finding for finding in record.findings()}
+    return found | {finding.fault: finding for finding in record.diagnoses()}
 
 
 def mlp(*hidden, batch=32):

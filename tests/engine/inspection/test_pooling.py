@@ -10,9 +10,9 @@ AVERAGES = sorted(path.stem for path in CASES.glob("layer-pooling-ave-*.prototxt
 
 @pytest.mark.parametrize("name", AVERAGES)
 def test_windows_and_divisors_give_caffes_averages(name):
-    moment, caffe = load_case(name)
-    geometry = captured(moment, "subject").layer.pooling
-    plane, divisors = moment.inputs["x"][0, 0], geometry.divisors()
+    record, caffe = load_case(name)
+    geometry = captured(record, "subject").layer.pooling
+    plane, divisors = record.inputs["x"][0, 0], geometry.divisors()
     for output in np.ndindex(geometry.output):
         total = sum(float(plane[cell]) for cell in geometry.inside(output).cells())
         assert divisors[output] == geometry.divisor(output)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from netbrew.inspection.capture import Request
-from netbrew.inspection.recording import CaptureWatcher, Pace
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.layer_key import LayerKey
+from netbrew.inspection.recording import CaptureWatcher, Throttle
 from netbrew.solver.solver import Stage, Step
 from tests.engine.inspection.helpers import LAYERS, NET, captured, make_solver, watch
 
@@ -29,7 +29,7 @@ def assert_same(one, other):
 def test_a_capture_is_a_copy_of_the_engines_blobs():
     solver, capture = record("scores")
     top, live = capture.layer.tops[0], solver.net.blobs["scores"]
-    assert capture.moment.iteration == 2
+    assert capture.record.iteration == 2
     assert np.array_equal(top.data, live.data) and np.array_equal(top.diff, live.diff)
     assert not np.shares_memory(top.data, live.data)
 
@@ -60,7 +60,7 @@ def test_the_gradient_and_the_update_are_apart():
 def test_a_replay_gives_the_bits_of_a_layer_that_nobody_watched(layer, settings):
     watched = record(layer, make_solver(settings=settings))[1]
     unwatched = record("loss", make_solver(settings=settings))[1]
-    assert_same(captured(unwatched.moment, layer).layer, watched.layer)
+    assert_same(captured(unwatched.record, layer).layer, watched.layer)
 
 
 def test_shared_weights_show_their_whole_gradient():
@@ -84,8 +84,8 @@ def test_in_mid_iteration_nothing_stale_is_shown():
     watcher.on_rest(solver)
     capture = captures[-1]
     assert capture.layer.tops[0].data is not None and capture.layer.tops[0].diff is None
-    assert_same(captured(capture.moment, "relu").layer, capture.layer)
-    later = captured(capture.moment, "scores").layer
+    assert_same(captured(capture.record, "relu").layer, capture.layer)
+    later = captured(capture.record, "scores").layer
     assert later.tops[0].data is None and later.params[0].update is None
 
 
@@ -95,7 +95,7 @@ def test_a_pass_that_nobody_watched_shows_only_what_it_left():
     watch(solver, watcher)
     solver.step(3)
     watcher.on_rest(solver)
-    assert captures[-1].is_remains and captures[-1].moment.iteration == 3
+    assert captures[-1].is_unrecorded and captures[-1].record.iteration == 3
     for name in LAYERS:
         left, true = captures[-1].layers[LayerKey(name)], record(name, iterations=4)[1].layer
         for side in ("bottom", "top", "param"):
@@ -112,12 +112,12 @@ def test_a_gradient_that_training_skips_is_absent_rather_than_zero():
 def test_costly_captures_come_more_seldom(monkeypatch):
     now = [100.0]
     monkeypatch.setattr("time.monotonic", lambda: now[0])
-    pace = Pace(0.3, share=0.1)
-    pace.spent(0.001)
+    throttle = Throttle(0.3, share=0.1)
+    throttle.spent(0.001)
     now[0] += 0.4
-    assert pace.due
-    pace.spent(0.2)
+    assert throttle.due
+    throttle.spent(0.2)
     now[0] += 1.9
-    assert not pace.due
+    assert not throttle.due
     now[0] += 0.2
-    assert pace.due
+    assert throttle.due

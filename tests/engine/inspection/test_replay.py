@@ -5,11 +5,13 @@ import pytest
 
 from netbrew.errors import NetbrewError
 from netbrew.inspection.capture import Request
-from netbrew.inspection.first_moment import first_moment
-from netbrew.inspection.moment import Unit
+from netbrew.inspection.first_pass import first_pass
+from netbrew.inspection.layer_key import LayerKey
+from netbrew.inspection.pass_record import Unit
 from netbrew.inspection.pooling import Box
+from netbrew.inspection.receptive_field import receptive_field
 from netbrew.inspection.replay import Replayer, next_stop
-from netbrew.inspection.wiring import LayerKey, Port, find, receptive_field
+from netbrew.inspection.wiring import NodeTop, find
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net, read_net
 from netbrew.solver.solver import Stage
@@ -30,8 +32,8 @@ layer { name: "out" type: "InnerProduct" bottom: "pool" top: "out"
 
 
 def test_a_net_with_no_loss_takes_gradients_of_its_strongest_output():
-    moment = first_moment(parse_net(DEPLOY), TEST, "deploy")
-    capture = Replayer().capture(moment, Request(LayerKey("out"), sample=1))
+    record = first_pass(parse_net(DEPLOY), TEST, "deploy")
+    capture = Replayer().capture(record, Request(LayerKey("out"), sample=1))
     layer = capture.layer
     best = int(layer.tops[0].data[1].argmax())
     assert capture.goal == Unit(LayerKey("out"), 0, (1, best))
@@ -44,59 +46,61 @@ def test_a_net_with_no_loss_takes_gradients_of_its_strongest_output():
     [("a", (1, 0, 0, 0)), ("b", (0, 1, 5, 9)), ("pool", (0, 0, 2, 0)), ("out", (1, 2))],
 )
 def test_the_receptive_field_is_the_box_around_the_saliency(layer, index):
-    moment = first_moment(parse_net(DEPLOY), TEST, "deploy")
-    wiring = captured(moment, layer).wiring
-    saliency = Replayer().saliency(moment, Unit(LayerKey(layer), 0, index))
+    record = first_pass(parse_net(DEPLOY), TEST, "deploy")
+    wiring = captured(record, layer).wiring
+    saliency = Replayer().saliency(record, Unit(LayerKey(layer), 0, index))
     assert not saliency[1 - index[0]].any()
     rows, columns = np.nonzero(saliency[index[0], 0])
     expected = Box(range(rows.min(), rows.max() + 1), range(columns.min(), columns.max() + 1))
-    assert receptive_field(wiring, Port(find(wiring, LayerKey(layer)), 0), index, "x") == expected
+    assert (
+        receptive_field(wiring, NodeTop(find(wiring, LayerKey(layer)), 0), index, "x") == expected
+    )
 
 
 def test_saliency_of_a_unit_that_a_later_layer_overwrites():
-    moment = first_moment(parse_net(NET), TRAIN, "")
-    saliency = Replayer().saliency(moment, Unit(LayerKey("conv"), 0, (2, 1, 3, 4)))
+    record = first_pass(parse_net(NET), TRAIN, "")
+    saliency = Replayer().saliency(record, Unit(LayerKey("conv"), 0, (2, 1, 3, 4)))
     np.testing.assert_allclose(
-        saliency[2, :, 3:6, 4:7], moment.weights[LayerKey("conv")][0][1], 1e-5
+        saliency[2, :, 3:6, 4:7], record.weights[LayerKey("conv")][0][1], 1e-5
     )
 
 
 def test_one_sample_gives_what_it_gives_in_a_test_batch():
-    moment, replayer = first_moment(parse_net(DEPLOY), TEST, ""), Replayer()
-    alone = captured(replayer.on_sample(moment, moment.sample(1)), "out").layer.tops[0].data
-    np.testing.assert_allclose(alone, captured(moment, "out").layer.tops[0].data[1:], rtol=1e-4)
+    record, replayer = first_pass(parse_net(DEPLOY), TEST, ""), Replayer()
+    alone = captured(replayer.on_sample(record, record.sample(1)), "out").layer.tops[0].data
+    np.testing.assert_allclose(alone, captured(record, "out").layer.tops[0].data[1:], rtol=1e-4)
 
 
 def test_without_a_label_the_loss_is_left_out():
-    moment = first_moment(parse_net(NET), TRAIN, "")
-    capture = captured(Replayer().on_sample(moment, {"data": moment.inputs["data"][:1]}), "scores")
+    record = first_pass(parse_net(NET), TRAIN, "")
+    capture = captured(Replayer().on_sample(record, {"data": record.inputs["data"][:1]}), "scores")
     assert find(capture.wiring, LayerKey("loss")) is None and capture.goal is not None
 
 
 def test_a_label_has_no_gradient_even_where_the_image_has_one():
-    image, label = captured(first_moment(parse_net(NET), TRAIN, ""), "data").layer.tops
+    image, label = captured(first_pass(parse_net(NET), TRAIN, ""), "data").layer.tops
     assert image.diff.any() and label.diff is None
 
 
 def test_a_net_with_a_fixed_batch_gets_copies_of_the_sample():
     fixed = """layer { name: "r" type: "Reshape" bottom: "out" top: "r"
       reshape_param { shape { dim: 2 dim: 4 } } }"""
-    moment = first_moment(parse_net(DEPLOY + fixed), TEST, "")
-    data = captured(Replayer().on_sample(moment, moment.sample(1)), "r").layer.tops[0].data
+    record = first_pass(parse_net(DEPLOY + fixed), TEST, "")
+    data = captured(Replayer().on_sample(record, record.sample(1)), "r").layer.tops[0].data
     assert np.array_equal(data[0], data[1])
 
 
 def test_an_input_of_another_size_is_refused():
-    moment = first_moment(parse_net(DEPLOY), TEST, "")
+    record = first_pass(parse_net(DEPLOY), TEST, "")
     with pytest.raises(NetbrewError, match=r'"out".*do not fit'):
-        captured(Replayer().on_sample(moment, {"x": np.ones((1, 1, 40, 40))}), "a")
+        captured(Replayer().on_sample(record, {"x": np.ones((1, 1, 40, 40))}), "a")
 
 
 def test_a_replay_writes_no_file(tmp_path):
     output = f"""layer {{ name: "save" type: "HDF5Output" bottom: "a" bottom: "b"
       hdf5_output_param {{ file_name: "{(tmp_path / "out.h5").as_posix()}" }} }}"""
     (tmp_path / "out.h5").write_bytes(b"precious")
-    captured(first_moment(parse_net(DEPLOY + output), TEST, ""), "out")
+    captured(first_pass(parse_net(DEPLOY + output), TEST, ""), "out")
     assert (tmp_path / "out.h5").read_bytes() == b"precious"
 
 
@@ -104,22 +108,22 @@ def test_python_layers_need_leave():
     python = """layer { name: "p" type: "Python" bottom: "out" top: "p"
       python_param { module: "somewhere" layer: "Something" } }"""
     with pytest.raises(NetbrewError, match="trust"):
-        first_moment(parse_net(DEPLOY + python), TEST, "")
+        first_pass(parse_net(DEPLOY + python), TEST, "")
 
 
 def test_stepping_goes_down_the_net_and_back_up():
-    moment = first_moment(parse_net(DEPLOY), TEST, "")
-    wiring, progress, names = captured(moment, "a").wiring, None, []
+    record = first_pass(parse_net(DEPLOY), TEST, "")
+    wiring, progress, names = captured(record, "a").wiring, None, []
     for stage in [Stage.FORWARD] * 4 + [Stage.BACKWARD] * 2 + [Stage.FORWARD]:
         progress = next_stop(wiring, progress, stage)
         names.append(wiring[progress.index].key.name)
     assert names == ["input", "a", "b", "sum", "out", "pool", "input"]
-    assert captured(replace(moment, progress=progress), "a").layer.tops[0].data is None
+    assert captured(replace(record, progress=progress), "a").layer.tops[0].data is None
 
 
 def test_pretrained_weights_give_caffes_outputs(zoo):
     folder = zoo / "lenet-trained"
-    moment = first_moment(
+    record = first_pass(
         read_net(folder / "lenet.prototxt"),
         TEST,
         "",
@@ -127,5 +131,5 @@ def test_pretrained_weights_give_caffes_outputs(zoo):
     )
     with np.load(folder / "lenet.expected.npz") as arrays:
         image, expected = (next(arrays[k] for k in arrays if end in k) for end in ("data", "prob"))
-    capture = captured(Replayer().on_sample(moment, {"data": image}), "prob")
+    capture = captured(Replayer().on_sample(record, {"data": image}), "prob")
     np.testing.assert_allclose(capture.layer.tops[0].data, expected, atol=1e-5)

@@ -3,7 +3,7 @@ import pytest
 
 from netbrew.errors import NetbrewError
 from netbrew.inspection.saving import save_csv, save_npy
-from netbrew.inspection.summary import summarise, thinned
+from netbrew.inspection.statistics import summarise, thinned
 from netbrew.inspection.typed_values import format_values, parse_values
 from netbrew.util.wording import format_number
 

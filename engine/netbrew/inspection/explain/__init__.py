@@ -7,7 +7,7 @@ import numpy as np
 from netbrew.inspection.capture import LayerCapture
 from netbrew.inspection.explain import formulas, sums
 from netbrew.inspection.explain.terms import Explanation, Question
-from netbrew.inspection.summary import Index
+from netbrew.inspection.indices import Index
 from netbrew.layers.registry import inherited, is_a, traits
 
 _RULES = sums.RULES | formulas.RULES

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from netbrew.inspection.explain.terms import Explanation, Question, Rule, Term, worked
-from netbrew.inspection.summary import Array
+from netbrew.inspection.indices import Array
 from netbrew.proto.caffe_pb2 import TEST
 
 

@@ -16,9 +16,9 @@ from netbrew.inspection.explain.terms import (
     largest,
     worked,
 )
+from netbrew.inspection.indices import Array, Index, flat_offset, format_index
 from netbrew.inspection.losses import loss_terms
 from netbrew.inspection.pooling import Box
-from netbrew.inspection.summary import Array, Index, flat_offset, format_index
 from netbrew.proto.caffe_pb2 import PoolingParameter
 from netbrew.util.wording import format_number
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netbrew.inspection.capture import BlobCopy, LayerCapture
-from netbrew.inspection.summary import Array, Index, index_at
+from netbrew.inspection.indices import Array, Index, index_at
 from netbrew.util.wording import format_number
 
 MOST_TERMS = 6

@@ -1,4 +1,4 @@
-"""Moment: all that it takes to play one pass of a net again, bit for bit, on another net."""
+"""PassRecord: all that it takes to play one pass of a net again, bit for bit, on another net."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from netbrew.blob import Shape
 from netbrew.errors import Problem
-from netbrew.inspection.summary import Array, Index
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.indices import Array, Index
+from netbrew.inspection.layer_key import LayerKey
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 from netbrew.solver.solver import Step
@@ -20,7 +20,7 @@ ByLayer = Mapping[LayerKey, Sequence[Array]]
 
 @dataclass(frozen=True)
 class Unit:
-    """One value of one top."""
+    """One value of one top: a neuron's output for one sample."""
 
     layer: LayerKey
     top: int
@@ -28,7 +28,9 @@ class Unit:
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class NetSetup:
+    """What `Net.build` needs to make the same net again."""
+
     definition: NetDefinition
     phase: int
     layers: tuple[LayerDefinition, ...] | None  # None for those that the phase's rules pick
@@ -38,10 +40,10 @@ class Blueprint:
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
-    """Its arrays are copies, and nobody writes to them."""
+class PassRecord:
+    """The inputs, weights and layer states of a pass. Its arrays are copies, never written to."""
 
-    blueprint: Blueprint
+    setup: NetSetup
     title: str
     inputs: Mapping[str, Array]  # the tops of the data and input layers
     weights: ByLayer  # as the pass found them
@@ -49,7 +51,7 @@ class Moment:
     class_names: Sequence[str] = ()
     made_up: bool = False  # whether the inputs are random
     iteration: int | None = None  # if the pass was one of a run
-    obstacle: Problem | None = None  # why some layers were left out
+    blocking_problem: Problem | None = None  # why some layers were left out
     passes: int = 1  # in its iteration
     # What a replay cannot work out: sums over several passes, and the solver's steps.
     gradients: ByLayer = field(default_factory=dict)
@@ -91,22 +93,22 @@ class Moment:
             for name, values in self.inputs.items()
         }
 
-    def tested(self, inputs: Mapping[str, Array] | None = None) -> Moment:
+    def tested(self, inputs: Mapping[str, Array] | None = None) -> PassRecord:
         """The latest weights in the TEST phase, where no sample depends on others or on chance."""
-        blueprint = replace(self.blueprint, force_backward=True)
-        if blueprint.phase != TEST:
-            blueprint = replace(blueprint, phase=TEST, layers=None)
+        setup = replace(self.setup, force_backward=True)
+        if setup.phase != TEST:
+            setup = replace(setup, phase=TEST, layers=None)
         arrays = {k: np.asarray(v, np.float32) for k, v in (inputs or self.inputs).items()}
         weights, title = self.weights, self.title
         if self.updated:
             weights, title = self.updated, f"After {title.lower()}"
-        return Moment(
-            blueprint,
+        return PassRecord(
+            setup,
             title,
             arrays,
             weights,
             class_names=self.class_names,
             made_up=self.made_up and inputs is None,
             iteration=self.iteration,
-            obstacle=self.obstacle,
+            blocking_problem=self.blocking_problem,
         )

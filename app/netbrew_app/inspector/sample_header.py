@@ -5,8 +5,9 @@ from __future__ import annotations
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QSpinBox, QToolButton, QWidget
 
-from netbrew.inspection.moment import Moment
-from netbrew.inspection.summary import Index, thinned
+from netbrew.inspection.indices import Index
+from netbrew.inspection.pass_record import PassRecord
+from netbrew.inspection.statistics import thinned
 from netbrew.util.wording import format_number
 from netbrew_app.inspector.array_pane import read_out
 from netbrew_app.inspector.colour_scale import ColourScale
@@ -16,9 +17,9 @@ from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel
 
 
-def show_input(view: MosaicView, moment: Moment, sample: int) -> bool:
-    """Whether the moment has an input that makes a picture."""
-    values = None if moment.image_name is None else moment.inputs[moment.image_name]
+def show_input(view: MosaicView, record: PassRecord, sample: int) -> bool:
+    """Whether the record has an input that makes a picture."""
+    values = None if record.image_name is None else record.inputs[record.image_name]
     if values is None or values.ndim < 3 or not values.size:
         return False
     picture = Picture.of(values, sample, colour=True)
@@ -34,7 +35,7 @@ def index_box(prefix: str, tip: str) -> QSpinBox:
     return box
 
 
-class SampleStrip(QWidget):
+class SampleHeader(QWidget):
     read = Signal(str)
 
     def __init__(self) -> None:
@@ -66,19 +67,19 @@ class SampleStrip(QWidget):
             layout.addWidget(widget, 0, column, 2, 1)
         layout.setColumnStretch(1, 1)
 
-    def show_sample(self, moment: Moment, sample: int, pinned: bool) -> None:
-        self.image.setVisible(show_input(self.image, moment, sample))
-        label = moment.label(sample)
-        name = "" if label is None else moment.class_name(label)
+    def show_sample(self, record: PassRecord, sample: int, pinned: bool) -> None:
+        self.image.setVisible(show_input(self.image, record, sample))
+        label = record.label(sample)
+        name = "" if label is None else record.class_name(label)
         number = "" if label is None else f"label {format_number(label)}"
         self.label.setText(f"{name}, {number}" if name else number)
-        self.label.setVisible(not moment.made_up)
-        self.own_input.setVisible(moment.made_up)
+        self.label.setVisible(not record.made_up)
+        self.own_input.setVisible(record.made_up)
         self.pin.setChecked(pinned)
-        self.number.setVisible(moment.batch_size > 1)
-        if moment.batch_size > 1 and self.number.maximum() != moment.batch_size - 1:
+        self.number.setVisible(record.batch_size > 1)
+        if record.batch_size > 1 and self.number.maximum() != record.batch_size - 1:
             with QSignalBlocker(self.number):
-                self.number.setMaximum(moment.batch_size - 1)
+                self.number.setMaximum(record.batch_size - 1)
 
     def _read(self, index: Index | None) -> None:
         self.read.emit("" if index is None else read_out("input", self.image.picture.values, index))

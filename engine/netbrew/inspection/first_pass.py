@@ -1,4 +1,4 @@
-"""Something to look at in a net that is not training."""
+"""Records a first pass of a net that is not training, for the inspector to replay."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ import numpy as np
 
 from netbrew.analysis.net import analyse
 from netbrew.errors import Problem, errors_among
-from netbrew.inspection.moment import Moment
-from netbrew.inspection.recording import moment_of
+from netbrew.inspection.pass_record import PassRecord
+from netbrew.inspection.recording import record_of
 from netbrew.inspection.stand_ins import fed_definition
-from netbrew.inspection.wiring import Port, Wiring, feeds_only_indices, wiring_of
+from netbrew.inspection.wiring import NodeTop, Wiring, feeds_only_indices, wiring_of
 from netbrew.layers.registry import is_a
 from netbrew.net.net import Net
 from netbrew.prototxt.definition import NetDefinition
@@ -21,7 +21,7 @@ from netbrew.prototxt.definition import NetDefinition
 _COSTLY = 10**9  # multiply-adds a pass, above which one made-up sample is enough
 
 
-def first_moment(
+def first_pass(
     definition: NetDefinition,
     phase: int,
     title: str,
@@ -29,9 +29,9 @@ def first_moment(
     seed: int = 0,
     allow_python: bool = False,
     load_weights: Callable[[Net], object] | None = None,
-) -> Moment:
+) -> PassRecord:
     """A net outside any run, on its first batch. Input layers get random whole numbers."""
-    definition, obstacle = _runnable_part(definition, phase)
+    definition, blocking_problem = _runnable_part(definition, phase)
     net = Net.build(definition, phase, seed=seed, allow_python=allow_python, forward_only=True)
     with closing(net):
         if load_weights is not None:
@@ -45,22 +45,22 @@ def first_moment(
                 net.executor.forward(index, index + 1)
         learned = [each.blob.data for each in net.parameters if each.blob.data.ndim > 1]
         blank = learned and load_weights is None and not any(each.any() for each in learned)
-        moment = moment_of(net, wiring, "All weights are 0: load a caffemodel" if blank else title)
+        record = record_of(net, wiring, "All weights are 0: load a caffemodel" if blank else title)
         costly = sum(report.multiply_adds for report in net.analysis.layers) > _COSTLY
-    blueprint = replace(moment.blueprint, force_backward=True)
-    moment = replace(moment, blueprint=blueprint, made_up=made_up, obstacle=obstacle)
-    if made_up and costly and moment.batch_size > 1:
-        alone = replace(moment, inputs=moment.sample(0))
-        if not errors_among(analyse(fed_definition(blueprint, alone.input_shapes), phase).problems):
+    setup = replace(record.setup, force_backward=True)
+    record = replace(record, setup=setup, made_up=made_up, blocking_problem=blocking_problem)
+    if made_up and costly and record.batch_size > 1:
+        alone = replace(record, inputs=record.sample(0))
+        if not errors_among(analyse(fed_definition(setup, alone.input_shapes), phase).problems):
             return alone
-    return moment
+    return record
 
 
 def _make_up(net: Net, wiring: Wiring, index: int) -> None:
     """Labels and other indices stay 0, which is always in range."""
     chance = np.random.default_rng([net.seed, index])
     for top, blob in enumerate(net.nodes[index].top):
-        is_index = feeds_only_indices(wiring, Port(index, top))
+        is_index = feeds_only_indices(wiring, NodeTop(index, top))
         blob.data[...] = chance.integers(0, 1 if is_index else 10, blob.shape)
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from netbrew.inspection.capture import LayerCapture
 from netbrew.inspection.explain.sums import window_grid
 from netbrew.inspection.explain.terms import Grid, worked
+from netbrew.inspection.indices import Array
 from netbrew.inspection.pooling import Cell, PoolGeometry
-from netbrew.inspection.summary import Array
 from netbrew.proto.caffe_pb2 import PoolingParameter
 from netbrew.util.wording import format_number
 

@@ -1,17 +1,15 @@
-"""Statistics and a histogram of an array of any size, and numbers as people read them."""
+"""Statistics and a histogram of an array of any size."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Index = tuple[int, ...]
+from netbrew.inspection.indices import Array
 
 BINS = 64
 _CHUNK = 1 << 18  # values at a time, so that scratch arrays stay small
@@ -69,15 +67,3 @@ def thinned(values: Array, most: int) -> Array:
     while math.gcd(step, flat.size) > 1:  # or it could meet the same column of every row
         step += 1
     return flat[::step]
-
-
-def format_index(index: Index) -> str:
-    return f"({', '.join(map(str, index))})"
-
-
-def flat_offset(index: Index, shape: tuple[int, ...]) -> int:
-    return int(np.ravel_multi_index(index, shape)) if shape else 0
-
-
-def index_at(offset: int | np.integer[Any], shape: tuple[int, ...]) -> Index:
-    return tuple(int(place) for place in np.unravel_index(offset, shape))

@@ -11,7 +11,7 @@ from statistics import fmean, median
 import numpy as np
 
 from netbrew.inspection.health import Reading
-from netbrew.inspection.wiring import LayerKey
+from netbrew.inspection.layer_key import LayerKey
 from netbrew.training.events import Ended, Event, Iterated, Outcome, Tested
 from netbrew.util.wording import format_number
 
@@ -28,7 +28,7 @@ class Fault(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     fault: Fault
     evidence: str
     suggestion: str
@@ -78,14 +78,14 @@ class HealthRecord:
             if len(self.tests) > _MOST_POINTS:
                 del self.tests[1:-_RECENT:2]
 
-    def findings(self) -> list[Finding]:
+    def diagnoses(self) -> list[Diagnosis]:
         """Divergence kills units and gradients too, so it is reported alone."""
         return list(self._divergence()) or [*self._dead(), *self._vanishing(), *self._overfitting()]
 
-    def _divergence(self) -> Iterator[Finding]:
+    def _divergence(self) -> Iterator[Diagnosis]:
         first, recent = self._first_loss, median(self._losses[-_RECENT:] or [0])
         if self._ending:
-            yield Finding(Fault.DIVERGENCE, self._ending, "")
+            yield Diagnosis(Fault.DIVERGENCE, self._ending, "")
             return
         if not recent > 10 * first > 0:
             return
@@ -103,12 +103,12 @@ class HealthRecord:
                     )
                     break
         suggestion = "Divide base_lr by 10, scale the input to about ±1, or set clip_gradients."
-        yield Finding(Fault.DIVERGENCE, evidence, suggestion, layer)
+        yield Diagnosis(Fault.DIVERGENCE, evidence, suggestion, layer)
 
     def _lasting(self) -> list[Reading]:
         return self.readings[-_RECENT:] if len(self.readings) >= _RECENT else []
 
-    def _dead(self) -> Iterator[Finding]:
+    def _dead(self) -> Iterator[Diagnosis]:
         recent = self._lasting()
         for key, health in recent[-1].layers.items() if recent else ():
             if health.silent is None:
@@ -124,10 +124,10 @@ class HealthRecord:
                     "Lower base_lr, check the fillers of the layer before, or give the ReLU a "
                     "negative_slope of 0.1."
                 )
-                yield Finding(Fault.DEAD_UNITS, evidence, suggestion, key)
+                yield Diagnosis(Fault.DEAD_UNITS, evidence, suggestion, key)
                 return  # those after it starve
 
-    def _vanishing(self) -> Iterator[Finding]:
+    def _vanishing(self) -> Iterator[Diagnosis]:
         recent = self._lasting()
         keys = [key for key, each in recent[-1].layers.items() if each.learns] if recent else []
         if len(keys) < 2 or any(self._dead()):
@@ -148,9 +148,9 @@ class HealthRecord:
                 "Use ReLU in place of Sigmoid or TanH, msra or xavier fillers, BatchNorm, or "
                 "shortcuts past some layers."
             )
-            yield Finding(Fault.VANISHING, evidence, suggestion, keys[0])
+            yield Diagnosis(Fault.VANISHING, evidence, suggestion, keys[0])
 
-    def _overfitting(self) -> Iterator[Finding]:
+    def _overfitting(self) -> Iterator[Diagnosis]:
         if len(self.tests) < 4:
             return
         at, best, train_then = min(self.tests, key=lambda test: test[1])
@@ -165,7 +165,7 @@ class HealthRecord:
             suggestion = (
                 f"Use the snapshot nearest iteration {at:,}, or add data, Dropout or weight_decay."
             )
-            yield Finding(Fault.OVERFITTING, evidence, suggestion)
+            yield Diagnosis(Fault.OVERFITTING, evidence, suggestion)
 
 
 def _number(value: float) -> str:
