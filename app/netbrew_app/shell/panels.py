@@ -52,7 +52,7 @@ _LEAST_WIDTHS = {"palette": 172, "properties": 330, "inspector": 425}
 _ENTERING_KEYS = (Qt.Key.Key_Tab, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
-class Panel(QScrollArea):
+class LazyPanel(QScrollArea):
     """Builds its content when it is first shown, so that the window opens quickly.
 
     It sizes the content by hand. In a layout, any label's new text would repaint the whole dock.
@@ -114,7 +114,7 @@ class PanelArea(QSplitter):
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.mode = Mode.DESIGN
-        self.panels: dict[str, Panel] = {}
+        self.panels: dict[str, LazyPanel] = {}
         self.docks = {side: self._make_dock() for side in ("left", "right", "bottom")}
         self._moved: dict[str, Any] = settings.get("window/moved_panels", {})
         self._arrangements = {mode: _stored_arrangement(mode) for mode in Mode}
@@ -130,7 +130,7 @@ class PanelArea(QSplitter):
             splitter.splitterMoved.connect(self._note_arrangement)
 
     def add(self, key: str, title: str, content: Content) -> None:
-        panel = self.panels[key] = Panel(key, title, content)
+        panel = self.panels[key] = LazyPanel(key, title, content)
         if key == "graph":
             self._middle.insertWidget(0, panel)
             placeholder = self._middle.widget(1)
@@ -185,7 +185,7 @@ class PanelArea(QSplitter):
         focus = QApplication.focusWidget()
         now = next((i for i, stop in enumerate(shown) if focus and stop.isAncestorOf(focus)), -1)
         stop = shown[(now + 1) % len(shown)]
-        if isinstance(stop, Panel):
+        if isinstance(stop, LazyPanel):
             stop.take_focus()
         else:
             stop.tabBar().setFocus(Qt.FocusReason.TabFocusReason)
@@ -207,7 +207,11 @@ class PanelArea(QSplitter):
         if event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent):
             dock = watched.parent()
             panel = dock.currentWidget() if isinstance(dock, QTabWidget) else None
-            return event.key() in _ENTERING_KEYS and isinstance(panel, Panel) and panel.take_focus()
+            return (
+                event.key() in _ENTERING_KEYS
+                and isinstance(panel, LazyPanel)
+                and panel.take_focus()
+            )
         return False
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -232,7 +236,7 @@ class PanelArea(QSplitter):
         side = str(self._moved.get(key))
         return side if side in self.docks else _HOMES.get(key, "bottom")
 
-    def _dock_panel(self, panel: Panel) -> None:
+    def _dock_panel(self, panel: LazyPanel) -> None:
         order = [*_HOMES, *self.panels]
         side = self._side_of(panel.key)
         earlier = order[: order.index(panel.key)]
@@ -278,13 +282,13 @@ class PanelArea(QSplitter):
             "bottom": heights[1] / max(sum(heights), 1),
         }
         for side, dock in self.docks.items():
-            if isinstance(front := dock.currentWidget(), Panel):
+            if isinstance(front := dock.currentWidget(), LazyPanel):
                 self._arrangements[self.mode][side] = (round(shares[side], 3), front.key)
         self.visibility_changed.emit()
 
     def _offer_moves(self, dock: QTabWidget, at: QPoint) -> None:
         panel = dock.widget(dock.tabBar().tabAt(at)) or dock.currentWidget()
-        assert isinstance(panel, Panel)
+        assert isinstance(panel, LazyPanel)
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for side, other in self.docks.items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 from collections.abc import Iterable, Mapping
 
-from netbrew.diagram.graph import Graph, Node, Wire
+from netbrew.diagram.graph import GraphNode, NetGraph, Wire
 from netbrew.diagram.layered import ROW_GAP, Point, lay_out
 from netbrew.diagram.ranking import Edge, clear_side_branches, rank
 
@@ -15,7 +15,7 @@ _LONGEST_WIRE = 60
 _CLEARANCE = 16.0
 
 
-def arrange(graph: Graph, pinned: Mapping[int | None, Point] | None = None) -> None:
+def arrange(graph: NetGraph, pinned: Mapping[int | None, Point] | None = None) -> None:
     """`pinned` holds the top left corners that the user chose, by layer index."""
     numbers = {node: number for number, node in enumerate(graph.nodes)}
     edges = {
@@ -44,7 +44,7 @@ def arrange(graph: Graph, pinned: Mapping[int | None, Point] | None = None) -> N
         _pin(graph, pinned)
 
 
-def reroute(graph: Graph, wires: Iterable[Wire]) -> None:
+def reroute(graph: NetGraph, wires: Iterable[Wire]) -> None:
     """Takes each wire straight to its target, or round the nodes that are in its way."""
     by_height = sorted(graph.nodes, key=lambda node: node.y)
     heights = [node.y for node in by_height]
@@ -61,10 +61,10 @@ def reroute(graph: Graph, wires: Iterable[Wire]) -> None:
             wire.lane = [(x, blocking[0].y), (x, max(node.y + node.height for node in blocking))]
 
 
-def _clear_lane(nodes: list[Node], blocking: list[Node], side: int) -> float:
+def _clear_lane(nodes: list[GraphNode], blocking: list[GraphNode], side: int) -> float:
     """The nearest x beyond the blocking nodes, to the right or left, that misses all nodes."""
 
-    def span(node: Node) -> list[float]:
+    def span(node: GraphNode) -> list[float]:
         return sorted([side * node.x, side * (node.x + node.width)])
 
     x = max(span(node)[1] for node in blocking) + _CLEARANCE
@@ -74,7 +74,7 @@ def _clear_lane(nodes: list[Node], blocking: list[Node], side: int) -> float:
     return side * x
 
 
-def free_place(node: Node, others: Iterable[Node], wanted: Point) -> Point:
+def free_place(node: GraphNode, others: Iterable[GraphNode], wanted: Point) -> Point:
     """The first place at or to the right of `wanted` where the node covers no other."""
     x, y = wanted
     level = [n for n in others if n is not node and -node.height - 8 < y - n.y < n.height + 8]
@@ -84,7 +84,7 @@ def free_place(node: Node, others: Iterable[Node], wanted: Point) -> Point:
     return x, y
 
 
-def _rows(graph: Graph, edges: dict[Wire, Edge]) -> list[int]:
+def _rows(graph: NetGraph, edges: dict[Wire, Edge]) -> list[int]:
     """Also decides which wires are stubs."""
     rows = rank(len(graph.nodes), list(edges.values()))
     for number, node in enumerate(graph.nodes):
@@ -103,11 +103,11 @@ def _rows(graph: Graph, edges: dict[Wire, Edge]) -> list[int]:
     return rows
 
 
-def _overhang(node: Node) -> float:
+def _overhang(node: GraphNode) -> float:
     return 50 if node.headroom else 0
 
 
-def _pin(graph: Graph, pinned: Mapping[int | None, Point]) -> None:
+def _pin(graph: NetGraph, pinned: Mapping[int | None, Point]) -> None:
     automatic = {node: (node.x, node.y) for node in graph.nodes}
     placed = [node for node in graph.nodes if node.layer in pinned]
     for node in placed:
@@ -131,7 +131,7 @@ def _pin(graph: Graph, pinned: Mapping[int | None, Point]) -> None:
     reroute(graph, bent)
 
 
-def _is_crossed(node: Node, start: Point, end: Point) -> bool:
+def _is_crossed(node: GraphNode, start: Point, end: Point) -> bool:
     shares = [(y - start[1]) / (end[1] - start[1]) for y in (node.y, node.y + node.height)]
     xs = [start[0] + (end[0] - start[0]) * t * t * (3 - 2 * t) for t in shares]
     return min(xs) < node.x + node.width + 4 and max(xs) > node.x - 4

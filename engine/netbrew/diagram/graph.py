@@ -30,7 +30,7 @@ _ANY_PORTS = Ports(optional=("",), unlimited=True)
 
 @dataclass(eq=False)
 class Port:
-    node: Node
+    node: GraphNode
     report: LayerReport  # of a top, the last layer in the node
     is_top: bool
     slot: int
@@ -76,7 +76,7 @@ class Wire:
 
 
 @dataclass(eq=False)
-class Node:
+class GraphNode:
     """A layer, and after it the layers that only work in place on its top."""
 
     reports: list[LayerReport]
@@ -126,20 +126,20 @@ class Node:
         return parts
 
 
-class Graph:
+class NetGraph:
     """Nodes are in file order, and all at the origin until `arrange` has placed them."""
 
     def __init__(self, analysis: NetAnalysis) -> None:
-        self.nodes: list[Node] = []
+        self.nodes: list[GraphNode] = []
         self.wires: list[Wire] = []
-        self.node_of: dict[int | None, Node] = {}  # by layer index, folded layers included
-        homes: list[Node] = []
+        self.node_of: dict[int | None, GraphNode] = {}  # by layer index, folded layers included
+        homes: list[GraphNode] = []
         for report in analysis.layers:
             if source := _folds_into(report, analysis):
                 node = homes[source.position]
                 node.reports.append(report)
             else:
-                node = Node([report])
+                node = GraphNode([report])
                 self.nodes.append(node)
             homes.append(node)
             self.node_of[report.definition.index] = node
@@ -203,7 +203,7 @@ def _folds_into(report: LayerReport, analysis: NetAnalysis) -> Source | None:
     return source if len(analysis.readers[source]) == 1 else None
 
 
-def _add_ports(node: Node) -> None:
+def _add_ports(node: GraphNode) -> None:
     head, last, kind = node.head, node.reports[-1], kind_of(node.head)
     bottoms, tops = (kind.bottom_ports, kind.top_ports) if kind else (_ANY_PORTS, _ANY_PORTS)
     names = list(head.param.bottom)
@@ -220,7 +220,7 @@ def _add_ports(node: Node) -> None:
         node.spare = Port(node, head, False, len(names), "", bottoms.role(len(names)))
 
 
-def _measure(node: Node) -> None:
+def _measure(node: GraphNode) -> None:
     for_name = min(len(node.head.name) * _LETTER_WIDTH + 36, _WIDEST)
     for_ports = max(16 * (len(node.bottoms) + 2), 100 * len(node.tops) if len(node.tops) > 2 else 0)
     node.width = math.ceil(max(_NARROWEST, for_name, for_ports) / 20) * 20

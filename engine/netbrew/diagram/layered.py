@@ -26,7 +26,7 @@ class Layout(NamedTuple):
 
 @functools.lru_cache(maxsize=4)  # most edits leave the graph's shape alone
 def lay_out(sizes: tuple[Point, ...], rows: tuple[int, ...], edges: tuple[Edge, ...]) -> Layout:
-    grid = _Grid([width for width, _ in sizes], rows, edges)
+    grid = _CellGrid([width for width, _ in sizes], rows, edges)
     grid.untangle()
     middles = grid.place()
     heights = [0.0] * len(grid.rows)
@@ -51,7 +51,7 @@ def lay_out(sizes: tuple[Point, ...], rows: tuple[int, ...], edges: tuple[Edge, 
     return Layout(corners, lanes)
 
 
-class _Grid:
+class _CellGrid:
     """Cells in rows: the boxes, and a narrow cell wherever an edge passes through a row."""
 
     def __init__(self, widths: list[float], rows: Sequence[int], edges: Sequence[Edge]) -> None:

@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.blob import format_shape
 from netbrew.diagram.arranging import arrange
-from netbrew.diagram.graph import Box, Graph, Node, Wire, category_of
+from netbrew.diagram.graph import Box, GraphNode, NetGraph, Wire, category_of
 from netbrew.diagram.layered import Point
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Category
@@ -58,7 +58,7 @@ def svg_text(analysis: NetAnalysis, pinned: Mapping[int | None, Point] | None = 
     """`pinned` has the places that the user gave to nodes, by layer index."""
     if not analysis.layers:
         raise NetbrewError("The net has no layers to draw. Add some.", file=analysis.net.path)
-    graph = Graph(analysis)
+    graph = NetGraph(analysis)
     arrange(graph, pinned=pinned)
     labels = [label for node in graph.nodes for label in _labels(node)]
     x, y, width, height = graph.bounds()
@@ -103,7 +103,7 @@ def _box(report: LayerReport, box: Box) -> str:
     )
 
 
-def _labels(node: Node) -> Iterator[_Label]:
+def _labels(node: GraphNode) -> Iterator[_Label]:
     middle = node.x + node.width / 2
     name = _elided(node.head.name, node.width, 12.5)
     yield _Label(name, middle, node.y + 15.5, 12, colour=_TEXT, bold=True)

@@ -11,15 +11,15 @@ from google.protobuf.message import Message
 
 from netbrew.prototxt import legacy, patching, paths, values
 from netbrew.prototxt.binding import Rename
-from netbrew.prototxt.patching import Entry, Patch, Style
-from netbrew.prototxt.paths import Step
+from netbrew.prototxt.patching import NewField, Patch, Style
+from netbrew.prototxt.paths import PathStep
 from netbrew.prototxt.source import Scope
 from netbrew.prototxt.syntax import Node
 from netbrew.prototxt.values import BadValue, Raw
 
 
 def next_patch(
-    scope: Scope, schema: Descriptor, steps: list[Step], value: object, style: Style
+    scope: Scope, schema: Descriptor, steps: list[PathStep], value: object, style: Style
 ) -> Patch:
     """The patch that writes one value, with any blocks around it that are missing."""
     text, trail = scope.text, paths.follow(scope.node, steps)
@@ -43,19 +43,21 @@ def next_patch(
     return Patch(patches[0].start, patches[0].end, "".join(patch.text for patch in patches))
 
 
-def _entries(missing: list[tuple[Step, Field | None]], value: object, present: int) -> list[Entry]:
+def _entries(
+    missing: list[tuple[PathStep, Field | None]], value: object, present: int
+) -> list[NewField]:
     (name, position), spec = missing[0]
     gap = (position or 0) - present
-    filler: str | list[Entry] | None = [] if spec and spec.message_type else None
+    filler: str | list[NewField] | None = [] if spec and spec.message_type else None
     if name in ("blobs_lr", "weight_decay"):
         filler = "1"
     if gap > 0 and (filler is None or gap > 64):
         raise BadValue(f"{name} has {present} values, so {name}[{position}] cannot be set yet.")
     inner = _entries(missing[1:], value, 0) if missing[1:] else _spelling(value, spec)
-    return [*[Entry(name, filler or [])] * gap, Entry(name, inner)]
+    return [*[NewField(name, filler or [])] * gap, NewField(name, inner)]
 
 
-def specs_along(schema: Descriptor, steps: list[Step], trusted: int) -> list[Field | None]:
+def specs_along(schema: Descriptor, steps: list[PathStep], trusted: int) -> list[Field | None]:
     """None stands for a fork's field, which must start within the first `trusted` steps."""
     specs: list[Field | None] = []
     inside: Any = schema
@@ -76,7 +78,7 @@ def specs_along(schema: Descriptor, steps: list[Step], trusted: int) -> list[Fie
     return specs
 
 
-def value_at(message: Any, steps: list[Step]) -> Any:
+def value_at(message: Any, steps: list[PathStep]) -> Any:
     """In plain Python: a list for a repeated field, a dict for a block, a name for an enum."""
     specs = specs_along(message.DESCRIPTOR, steps, 0)
     found = message
@@ -105,7 +107,7 @@ def is_list(value: object) -> bool:
     return isinstance(value, Iterable) and not is_single
 
 
-def _spelling(value: object, spec: Field | None) -> str | list[Entry]:
+def _spelling(value: object, spec: Field | None) -> str | list[NewField]:
     is_block = isinstance(value, Message | Mapping)
     if spec is not None and is_block != bool(spec.message_type) and not isinstance(value, Raw):
         wanted = "a block: name a field in it, or give a dict" if spec.message_type else "one value"
@@ -117,24 +119,26 @@ def _spelling(value: object, spec: Field | None) -> str | list[Entry]:
     entries = []
     for name, inner in value.items():
         steps = paths.split(name)
-        if steps != [Step(name)]:
+        if steps != [PathStep(name)]:
             raise BadValue(f'"{name}" is a path. The keys of a dict are plain field names.')
         inside: Any = spec and spec.message_type
         child = specs_along(inside, steps, isinstance(inner, Raw))[0] if inside else None
         entries += [
-            Entry(name, _spelling(v, child)) for v in (inner if is_list(inner) else [inner])
+            NewField(name, _spelling(v, child)) for v in (inner if is_list(inner) else [inner])
         ]
     return entries
 
 
-def in_old_words(block: Node, wanted: list[Step], written: list[Step], value: object) -> object:
+def in_old_words(
+    block: Node, wanted: list[PathStep], written: list[PathStep], value: object
+) -> object:
     """The value as the older field, which `written` leads to, spells it."""
     if isinstance(value, Raw | Rename) or not written:
         return value
     if written[-1].name == "ceil_mode":
         return value if written == wanted else value in ("CEIL", 0)
-    if written == [Step("solver_type")] and written != wanted:
+    if written == [PathStep("solver_type")] and written != wanted:
         return str(value).upper()
-    if block.name == "layers" and written == [Step("type")] and isinstance(value, str):
+    if block.name == "layers" and written == [PathStep("type")] and isinstance(value, str):
         return next((old for old, new in legacy.V1_TYPES.items() if new == value), value)
     return value

@@ -25,11 +25,11 @@ class Patch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class NewField:
     """A field to write: a scalar as it is spelled, or a block of further fields."""
 
     name: str
-    value: str | Sequence[Entry]
+    value: str | Sequence[NewField]
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class Style:
             lines = [self.indent * n + line[2 * n :] for n, line in zip(depths, lines, strict=True)]
         return self.newline.join(lines)
 
-    def field(self, entry: Entry, margin: str | None) -> str:
+    def field(self, entry: NewField, margin: str | None) -> str:
         """`margin` is the indentation of the field's line, or None to keep to one line."""
         value = self.value(entry.value, margin)
         return entry.name + (" " if value.startswith("{") else ": ") + value
 
-    def value(self, value: str | Sequence[Entry], margin: str | None) -> str:
+    def value(self, value: str | Sequence[NewField], margin: str | None) -> str:
         if isinstance(value, str):
             return value
         if margin is None or all(entry.name == "dim" for entry in value):
@@ -74,7 +74,7 @@ def apply(text: str, patches: Iterable[Patch], offset: int = 0) -> str:
     return "".join([*parts, text[position:]])
 
 
-def replace_value(text: str, node: Node, value: str | Sequence[Entry], style: Style) -> Patch:
+def replace_value(text: str, node: Node, value: str | Sequence[NewField], style: Style) -> Patch:
     is_inline = not syntax.count_lines(text, node.start, node.end) and node.children is not None
     new = style.value(value, None if is_inline else syntax.indent_at(text, node.start))
     if not new.startswith("{") and ":" not in text[node.start : node.value_start]:
@@ -82,7 +82,7 @@ def replace_value(text: str, node: Node, value: str | Sequence[Entry], style: St
     return Patch(node.value_start, node.end, new)
 
 
-def insert(text: str, parent: Node, entry: Entry, style: Style) -> Patch:
+def insert(text: str, parent: Node, entry: NewField, style: Style) -> Patch:
     children = parent.children or []
     same = parent.named(entry.name)
     if same and same[-1].listed:
@@ -106,7 +106,7 @@ def insert(text: str, parent: Node, entry: Entry, style: Style) -> Patch:
     return Patch(at, at, style.newline + margin + style.field(entry, margin))
 
 
-def insert_after(text: str, node: Node, entry: Entry, style: Style) -> Patch:
+def insert_after(text: str, node: Node, entry: NewField, style: Style) -> Patch:
     start, end = _with_separator(text, node.listed or node)
     if not syntax.starts_line(text, start):
         return Patch(end, end, " " + style.field(entry, None))
@@ -115,7 +115,7 @@ def insert_after(text: str, node: Node, entry: Entry, style: Style) -> Patch:
     return Patch(at, at, style.newline + margin + style.field(entry, margin))
 
 
-def _predecessors(parent: Node, entry: Entry) -> list[Node]:
+def _predecessors(parent: Node, entry: NewField) -> list[Node]:
     children = parent.children or []
     if parent.name in ("layer", "layers") or not parent.name:
         if entry.name == "name" or (parent.name and entry.name in _HEAD):

@@ -12,12 +12,12 @@ from netbrew.prototxt.syntax import Node, shorten
 _STEP = re.compile(r"([A-Za-z_]\w*)(?:\[([0-9]{1,9})\])?")
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     name: str
     position: int | None = None
 
 
-def split(path: str) -> list[Step]:
+def split(path: str) -> list[PathStep]:
     steps = []
     for part in path.split("."):
         found = _STEP.fullmatch(part)
@@ -26,11 +26,11 @@ def split(path: str) -> list[Step]:
                 f'"{shorten(path, 80)}" is not the path of a field. '
                 'Write it like "convolution_param.num_output" or "bottom[1]".'
             )
-        steps.append(Step(found[1], None if found[2] is None else int(found[2])))
+        steps.append(PathStep(found[1], None if found[2] is None else int(found[2])))
     return steps
 
 
-def follow(node: Node, steps: list[Step]) -> list[Node]:
+def follow(node: Node, steps: list[PathStep]) -> list[Node]:
     """The node at each step, for as far as the file has them."""
     trail = []
     for name, position in steps:
@@ -43,16 +43,16 @@ def follow(node: Node, steps: list[Step]) -> list[Node]:
 
 
 def has(node: Node, *names: str) -> bool:
-    return len(follow(node, [Step(name) for name in names])) == len(names)
+    return len(follow(node, [PathStep(name) for name in names])) == len(names)
 
 
-def as_written(block: Node, steps: list[Step]) -> list[Step]:
+def as_written(block: Node, steps: list[PathStep]) -> list[PathStep]:
     """Today's path of a field, turned into the older one if that is what `block` uses."""
     names = [step.name for step in steps]
     if len(steps) == 2:
         outer, inner = names
         if block.name == "layers" and outer == "param" and inner in legacy.V1_PARAM_LISTS:
-            return [Step(legacy.V1_PARAM_LISTS[inner], steps[0].position or 0)]
+            return [PathStep(legacy.V1_PARAM_LISTS[inner], steps[0].position or 0)]
         if (
             block.name == "layers"
             and outer == "transform_param"
@@ -60,9 +60,9 @@ def as_written(block: Node, steps: list[Step]) -> list[Step]:
         ):
             for home in legacy.TRANSFORM_HOMES.values():
                 if has(block, home, inner):
-                    return [Step(home), steps[1]]
+                    return [PathStep(home), steps[1]]
         if inner == "round_mode" and has(block, outer, "ceil_mode") and not has(block, *names):
-            return [steps[0], Step("ceil_mode")]
+            return [steps[0], PathStep("ceil_mode")]
     if names == ["type"] and has(block, "solver_type") and not has(block, "type"):
-        return [Step("solver_type")]
+        return [PathStep("solver_type")]
     return steps

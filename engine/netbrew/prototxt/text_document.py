@@ -14,7 +14,7 @@ from netbrew.prototxt import blocks, editing, patching, paths, syntax, upgrading
 from netbrew.prototxt.binding import Rename
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
 from netbrew.prototxt.patching import Patch, Style
-from netbrew.prototxt.paths import Step
+from netbrew.prototxt.paths import PathStep
 from netbrew.prototxt.source import Kind, Scope, Source
 from netbrew.util import files
 from netbrew.util.text import Encoding, read_text
@@ -266,7 +266,7 @@ class TextDocument:
             raise self._refusal("The text has a syntax error. Correct that first.", line=line)
 
     @contextmanager
-    def _editing(self, layer: LayerKey, field: str) -> Iterator[tuple[int | None, list[Step]]]:
+    def _editing(self, layer: LayerKey, field: str) -> Iterator[tuple[int | None, list[PathStep]]]:
         self._require_syntax()
         index = None if layer is None else self.index_of(layer)
         name = None if index is None else self.source.layers[index][0].param.name
@@ -285,12 +285,12 @@ class TextDocument:
         is_old = self.scope(index).node.name == "layers"
         return (V1LayerParameter if is_old else LayerParameter).DESCRIPTOR
 
-    def _nodes(self, index: int | None, around: list[Step], name: str) -> list[syntax.Node]:
+    def _nodes(self, index: int | None, around: list[PathStep], name: str) -> list[syntax.Node]:
         block = self.scope(index).node
         trail = paths.follow(block, around)
         return [block, *trail][-1].named(name) if len(trail) == len(around) else []
 
-    def _set(self, index: int | None, steps: list[Step], value: object) -> None:
+    def _set(self, index: int | None, steps: list[PathStep], value: object) -> None:
         if not steps and (index is None or not isinstance(value, Rename)):
             raise values.BadValue("Name the field to set.")
         if index is None and steps[0].name in ("layer", "layers"):
@@ -299,18 +299,18 @@ class TextDocument:
         patch = editing.next_patch(scope, self._schema(index), steps, value, style)
         self.text = patching.apply(self.text, [patch], scope.offset)
 
-    def _set_all(self, index: int | None, steps: list[Step], value: Any) -> None:
+    def _set_all(self, index: int | None, steps: list[PathStep], value: Any) -> None:
         *around, (name, _) = steps
         items = list(value) if editing.is_list(value) else [value]
         for position, item in enumerate(items):
-            self._set(index, [*around, Step(name, position)], item)
+            self._set(index, [*around, PathStep(name, position)], item)
         self._truncate(index, around, name, len(items))
 
-    def _truncate(self, index: int | None, around: list[Step], name: str, keep: int) -> None:
+    def _truncate(self, index: int | None, around: list[PathStep], name: str, keep: int) -> None:
         for position in reversed(range(keep, len(self._nodes(index, around, name)))):
-            self._remove(index, [*around, Step(name, position)])
+            self._remove(index, [*around, PathStep(name, position)])
 
-    def _remove(self, index: int | None, steps: list[Step]) -> None:
+    def _remove(self, index: int | None, steps: list[PathStep]) -> None:
         scope = self.scope(index)
         trail = [scope.node, *paths.follow(scope.node, steps)]
         # A block goes with its last field, unless it holds a comment or its place has a meaning.

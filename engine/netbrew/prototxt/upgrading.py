@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from netbrew.errors import NetbrewError
 from netbrew.prototxt import legacy, patching, paths, values
 from netbrew.prototxt.binding import Rename
-from netbrew.prototxt.patching import Entry, Patch, Style
+from netbrew.prototxt.patching import NewField, Patch, Style
 from netbrew.prototxt.source import Scope
 from netbrew.prototxt.values import Raw
 
@@ -42,8 +42,8 @@ def _upgrade_layer(scope: Scope, type_name: str, style: Style) -> list[Patch]:
     specs = []
     for items in itertools.zip_longest(*lists.values()):
         pairs = [(name, item) for name, item in zip(lists, items, strict=True) if item]
-        fields = [Entry(name, text[item.value_start : item.end]) for name, item in pairs]
-        specs.append(style.field(Entry("param", fields), None))
+        fields = [NewField(name, text[item.value_start : item.end]) for name, item in pairs]
+        specs.append(style.field(NewField("param", fields), None))
     # The new blocks take the places of the old values one for one, so comments stay near.
     places = old[: len(specs)]
     specs[len(places) - 1 :] = [" ".join(specs[len(places) - 1 :])]

@@ -5,7 +5,7 @@ import pytest
 
 from netbrew.analysis.net import analyse
 from netbrew.diagram.arranging import arrange
-from netbrew.diagram.graph import Graph
+from netbrew.diagram.graph import NetGraph
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.reading import parse_net, read_net
 
@@ -17,7 +17,7 @@ def drawn(*layers, pinned=None):
         (name, kind, *bottoms), tops = (half.split() for half in each.split(">"))
         ends = [f'bottom: "{blob}"' for blob in bottoms] + [f'top: "{blob}"' for blob in tops]
         text += f'layer {{ name: "{name}" type: "{kind}" {" ".join(ends)} }}\n'
-    graph = Graph(analyse(parse_net(text)))
+    graph = NetGraph(analyse(parse_net(text)))
     arrange(graph, pinned)
     return graph
 
@@ -101,6 +101,6 @@ def test_every_public_net_is_readable(zoo):
     assert len(paths) > 40
     for path in paths:
         for phase in (TRAIN, TEST) if "train" in path.name else (TEST,):
-            graph = Graph(analyse(read_net(path), phase))
+            graph = NetGraph(analyse(read_net(path), phase))
             arrange(graph)
             check_readable(graph)

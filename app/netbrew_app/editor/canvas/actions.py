@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QToolButton, QVBoxLayout
 
 from netbrew.diagram.graph import Port, Wire, kind_of
 from netbrew_app.editor.canvas.commands import Commands
-from netbrew_app.editor.canvas.scene import Hit, Part
+from netbrew_app.editor.canvas.scene import Hit, NodePart
 from netbrew_app.editor.canvas.view import Canvas
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.widgets import settings
@@ -150,8 +150,8 @@ class Actions(QObject):
         names: tuple[str, ...] = _FOR_A_WIRE
         self.menu.clear()
         if isinstance(hit, Port) and not hit.is_top:
-            hit = hit.wires[0] if hit.wires else Part(hit.node, hit.report)
-        if isinstance(hit, Part):
+            hit = hit.wires[0] if hit.wires else NodePart(hit.node, hit.report)
+        if isinstance(hit, NodePart):
             if selection.blob or hit.report.definition.index not in selection.layers:
                 scene.select_part(hit)
             names = _FOR_A_LAYER
@@ -168,7 +168,7 @@ class Actions(QObject):
                 self.menu.addSeparator()
             elif self.named[name].isEnabled():
                 self.menu.addAction(self.named[name])
-        if isinstance(hit, Part):
+        if isinstance(hit, NodePart):
             self.menu.addSeparator()
             self.menu.addActions(self.of_other_parts)
         self.menu.popup(self._canvas.mapToGlobal(self._canvas.camera.to_view(at).toPoint()))

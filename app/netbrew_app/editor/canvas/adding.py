@@ -12,7 +12,7 @@ from netbrew.prototxt.links import OPEN, End
 from netbrew.prototxt.rewiring import Rewiring
 from netbrew_app.editor.canvas.edits import Edits
 from netbrew_app.editor.canvas.scene import end_of
-from netbrew_app.editor.palette.catalog import Entry, as_text
+from netbrew_app.editor.palette.catalog import PaletteEntry, as_text
 
 
 class Adder:
@@ -21,7 +21,7 @@ class Adder:
 
     def add(
         self,
-        entry: Entry,
+        entry: PaletteEntry,
         at: Point | None = None,
         source: Port | None = None,
         targets: Sequence[Port] = (),
@@ -53,11 +53,11 @@ class Adder:
             added = indexes
         self._select(added)
 
-    def insert(self, entry: Entry, wire: Wire) -> None:
+    def insert(self, entry: PaletteEntry, wire: Wire) -> None:
         """A layer that ends a net, such as a loss, branches off instead."""
         self.add(entry, None, wire.source, [wire.target] if entry.passes_data_on else [])
 
-    def append(self, entry: Entry, top: Port) -> None:
+    def append(self, entry: PaletteEntry, top: Port) -> None:
         """Between a top and all of its readers."""
         readers = [wire.target for wire in top.wires] if entry.passes_data_on else []
         self.add(entry, None, top, readers)
@@ -93,7 +93,7 @@ class Adder:
     def _wire(
         self,
         rewiring: Rewiring,
-        entry: Entry,
+        entry: PaletteEntry,
         handles: list[int],
         source: Port | None,
         targets: Sequence[Port],

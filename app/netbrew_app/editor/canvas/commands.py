@@ -13,7 +13,7 @@ from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew_app.editor.canvas.name_field import NameField
 from netbrew_app.editor.canvas.view import Canvas
-from netbrew_app.editor.palette.catalog import Entry, entries
+from netbrew_app.editor.palette.catalog import PaletteEntry, entries
 from netbrew_app.editor.palette.chooser import Choice, Chooser
 
 
@@ -30,7 +30,7 @@ class Commands(QObject):
 
     # Adding
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: PaletteEntry) -> None:
         """On the selected wire or after the selected layer; else on its own, in view."""
         wires, top = self._scene.selected_wires(), self._selected_top()
         if entry.has_bottom and len(wires) == 1:

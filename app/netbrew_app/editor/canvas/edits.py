@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from netbrew.analysis.net import analyse
-from netbrew.diagram.graph import Node, Port, Wire, kind_of
+from netbrew.diagram.graph import GraphNode, Port, Wire, kind_of
 from netbrew.diagram.layered import ROW_GAP, Point
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.layers.registry import layer_types
@@ -86,7 +86,7 @@ class Edits:
                 for wire in sorted(wires, key=lambda wire: end_of(wire.target), reverse=True):
                     _disconnect(rewiring, wire.target)
 
-    def splice(self, node: Node, wire: Wire) -> None:
+    def splice(self, node: GraphNode, wire: Wire) -> None:
         """Puts a node that has no wires into a wire."""
         if self.is_editable():
             with self.step(f"Insert {node.head.name}") as rewiring:
@@ -98,7 +98,7 @@ class Edits:
 
     # Layers
 
-    def move(self, places: Mapping[Node, Point], merge: object = None) -> None:
+    def move(self, places: Mapping[GraphNode, Point], merge: object = None) -> None:
         if self.is_editable():
             with self.workspace.attempt("Move", merge):
                 self.placer.pin(places)
@@ -138,7 +138,7 @@ class Edits:
                 raise NetbrewError(f"{kind.type} layers cannot work in place.")
             rewiring.set_in_place(index, wanted)
 
-    def add_top(self, node: Node) -> None:
+    def add_top(self, node: GraphNode) -> None:
         index, param = node.layer, node.head.param
         if index is not None and self.is_editable():
             with self.step("Add Top") as rewiring:

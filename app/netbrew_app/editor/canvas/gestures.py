@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
-from netbrew.diagram.graph import HEAD_HEIGHT, Node, Port, Wire, kind_of
+from netbrew.diagram.graph import HEAD_HEIGHT, GraphNode, Port, Wire, kind_of
 from netbrew_app.editor.canvas.node_painting import CENTRE, RADIUS, write
 from netbrew_app.editor.canvas.painting import paint_callout, paint_port
-from netbrew_app.editor.canvas.scene import Part, path_through
-from netbrew_app.editor.palette.catalog import Entry
+from netbrew_app.editor.canvas.scene import NodePart, path_through
+from netbrew_app.editor.palette.catalog import PaletteEntry
 from netbrew_app.widgets.theme import blend, theme
 
 if TYPE_CHECKING:
@@ -92,14 +92,14 @@ class RubberBand(Gesture):
         for node in self._caught():
             painter.drawRoundedRect(QRectF(*node.box), RADIUS, RADIUS)
 
-    def _caught(self) -> list[Node]:
+    def _caught(self) -> list[GraphNode]:
         return self.scene.nodes_in(QRectF(self.start, self.at).normalized())
 
 
 class MoveNodes(Gesture):
     """A single node without wires can also be dropped on a wire, to go into it."""
 
-    def __init__(self, canvas: Canvas, start: QPointF, part: Part, *, extends: bool) -> None:
+    def __init__(self, canvas: Canvas, start: QPointF, part: NodePart, *, extends: bool) -> None:
         super().__init__(canvas, start)
         self._part, self._extends = part, extends
         self._wire: Wire | None = None
@@ -169,7 +169,7 @@ class DrawWire(Gesture):
         if self.anchor.is_top:
             self.scene.select_blob(self.anchor)
         else:
-            self.scene.select_part(Part(self.anchor.node, self.anchor.report))
+            self.scene.select_part(NodePart(self.anchor.node, self.anchor.report))
 
     def drag(self, at: QPointF) -> None:
         self.at, target = at, self._port_for(at)
@@ -247,7 +247,7 @@ class PlaceEntry(Gesture):
 
     scrolls_at_edges = False  # it comes in over one
 
-    def __init__(self, canvas: Canvas, start: QPointF, entry: Entry) -> None:
+    def __init__(self, canvas: Canvas, start: QPointF, entry: PaletteEntry) -> None:
         super().__init__(canvas, start)
         self._entry = entry
         self._onto: Wire | Port | None = None

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QKeyEvent
 
-from netbrew.diagram.graph import Node
-from netbrew_app.editor.canvas.scene import Part
+from netbrew.diagram.graph import GraphNode
+from netbrew_app.editor.canvas.scene import NodePart
 
 if TYPE_CHECKING:
     from netbrew_app.editor.canvas.view import Canvas
@@ -25,7 +25,7 @@ _NUDGE = 12
 def handle(canvas: Canvas, event: QKeyEvent) -> bool:
     """Whether the key meant anything."""
     key, scene = event.key(), canvas.scene
-    parts = [Part(node, report) for node in scene.graph.nodes for report in node.reports]
+    parts = [NodePart(node, report) for node in scene.graph.nodes for report in node.reports]
     selected = scene.workspace.selection.layer
     current = next((part for part in parts if part.report.definition.index == selected), None)
     extends = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
@@ -53,7 +53,7 @@ def handle(canvas: Canvas, event: QKeyEvent) -> bool:
     return True
 
 
-def _go_to(canvas: Canvas, part: Part, extends: bool) -> None:
+def _go_to(canvas: Canvas, part: NodePart, extends: bool) -> None:
     workspace, index = canvas.scene.workspace, part.report.definition.index
     if extends and index is not None:
         workspace.select(
@@ -64,20 +64,20 @@ def _go_to(canvas: Canvas, part: Part, extends: bool) -> None:
     canvas.camera.reveal(QRectF(*part.node.box), readable=True)
 
 
-def _neighbour(part: Part, dx: int, dy: int, parts: list[Part]) -> Part:
+def _neighbour(part: NodePart, dx: int, dy: int, parts: list[NodePart]) -> NodePart:
     """Up and down go through a node's own layers first, and then along its wires."""
     node = part.node
     place = node.reports.index(part.report) + dy
     if dy and 0 <= place < len(node.reports):
-        return Part(node, node.reports[place])
+        return NodePart(node, node.reports[place])
     wires = [w for port in (node.tops if dy > 0 else node.bottoms) for w in port.wires if dy]
     linked = [(w.target if dy > 0 else w.source).node for w in wires if not w.is_stub]
 
-    def offset(other: Node) -> tuple[float, float]:
+    def offset(other: GraphNode) -> tuple[float, float]:
         """Along the arrow, and across it."""
         x, y = other.x + (other.width - node.width) / 2 - node.x, other.y - node.y
         return x * dx + y * dy, abs(x * dy + y * dx)
 
     ahead = linked or [each.node for each in parts if offset(each.node)[0] > 1]
     nearest = min(ahead, key=lambda n: abs(offset(n)[0]) + 3 * offset(n)[1], default=None)
-    return part if nearest is None else Part(nearest, nearest.reports[-1 if dy < 0 else 0])
+    return part if nearest is None else NodePart(nearest, nearest.reports[-1 if dy < 0 else 0])

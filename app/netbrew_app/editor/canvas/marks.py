@@ -8,7 +8,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QColor, QImage
 
-from netbrew.diagram.graph import Node
+from netbrew.diagram.graph import GraphNode
 from netbrew_app.editor.canvas.scene import Scene
 
 Legend = tuple[str, Sequence[tuple[QColor, str]]]  # a title, and colours with their meanings
@@ -38,7 +38,7 @@ class Marks(QObject):
         )
         (self.refreshed if before == now else self.changed).emit()
 
-    def thumbnail_of(self, node: Node) -> QImage | None:
+    def thumbnail_of(self, node: GraphNode) -> QImage | None:
         """That of its last layer that has one."""
         keys = (self._scene.keys[report.definition.index] for report in reversed(node.reports))
         return next((self.thumbnails[key] for key in keys if key in self.thumbnails), None)

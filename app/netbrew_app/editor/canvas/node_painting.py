@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QIcon, QImage, QPainter, QPainterPath, QPen
 
 from netbrew.analysis.report import LayerReport
-from netbrew.diagram.graph import HEAD_HEIGHT, Node, category_of, kind_of
+from netbrew.diagram.graph import HEAD_HEIGHT, GraphNode, category_of, kind_of
 from netbrew.errors import Problem
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew_app.editor.canvas.marks import Marks
@@ -63,7 +63,7 @@ def worst_problem(report: LayerReport) -> Problem | None:
     return min(serious, key=lambda problem: problem.severity != "error", default=None)
 
 
-def has_error(node: Node) -> bool:
+def has_error(node: GraphNode) -> bool:
     problems = (worst_problem(report) for report in node.reports if report.problems)
     return any(problem and problem.severity == "error" for problem in problems)
 
@@ -79,7 +79,7 @@ def is_runnable(report: LayerReport) -> bool:
     return kind_of(report) is not None and not report.definition.foreign_fields
 
 
-def thumbnail_box(node: Node, image: QImage) -> QRectF:
+def thumbnail_box(node: GraphNode, image: QImage) -> QRectF:
     size = image.size().toSizeF()
     size.scale(_THUMBNAIL_WIDTH, HEAD_HEIGHT - 8, Qt.AspectRatioMode.KeepAspectRatio)
     corner = QPointF(
@@ -108,7 +108,7 @@ class NodePainter:
         self._paper, self._text = theme.color("node"), theme.color("text")
         self._muted, self._accent = theme.color("muted"), theme.color("accent")
 
-    def paint_small(self, node: Node) -> None:
+    def paint_small(self, node: GraphNode) -> None:
         """For a view from afar: only its colour."""
         color = theme.category(category_of(node.head))
         if tint := self._marks.tints.get(self._key(node.head)):
@@ -119,7 +119,7 @@ class NodePainter:
             color = theme.color("error")
         self._painter.fillRect(QRectF(*node.box), color)
 
-    def paint(self, node: Node) -> None:
+    def paint(self, node: GraphNode) -> None:
         painter, box = self._painter, QRectF(*node.box)
         color = theme.category(category_of(node.head))
         outline = QPainterPath()
@@ -144,7 +144,7 @@ class NodePainter:
         for report, part in parts:
             self._paint_signs(node, report, part)
 
-    def paint_thumbnail(self, node: Node, image: QImage) -> None:
+    def paint_thumbnail(self, node: GraphNode, image: QImage) -> None:
         box = thumbnail_box(node, image)
         self._painter.fillRect(box, self._fill(node.head, _HEAD_STRENGTH))
         self._painter.drawImage(box, image)
@@ -164,7 +164,7 @@ class NodePainter:
         self._painter.fillPath(outline, color)
         self._painter.restore()
 
-    def _paint_head(self, node: Node, box: QRectF) -> None:
+    def _paint_head(self, node: GraphNode, box: QRectF) -> None:
         painter, head = self._painter, node.head
         room = box.adjusted(13, 3, -7, -3)
         if image := self._marks.thumbnail_of(node):
@@ -211,7 +211,7 @@ class NodePainter:
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(box.adjusted(1, 1, -1, -1), 4, 4)
 
-    def _paint_signs(self, node: Node, report: LayerReport, box: QRectF) -> None:
+    def _paint_signs(self, node: GraphNode, report: LayerReport, box: QRectF) -> None:
         painter, key = self._painter, self._key(report)
         if problem := worst_problem(report):
             badge = QRectF(box.right() - 9, box.top() - 6, 14, 14)

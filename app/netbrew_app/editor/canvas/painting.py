@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPen
 
 from netbrew.blob import format_shape
-from netbrew.diagram.graph import Node, Port, Wire
+from netbrew.diagram.graph import GraphNode, Port, Wire
 from netbrew_app.editor.canvas.marks import Legend, Marks
 from netbrew_app.editor.canvas.node_painting import (
     CENTRE,
@@ -59,7 +59,9 @@ def paint_scene(
         _paint_problem(painter, scene, area)
 
 
-def thumbnails_in(scene: Scene, marks: Marks, area: QRectF, scale: float) -> dict[Node, QImage]:
+def thumbnails_in(
+    scene: Scene, marks: Marks, area: QRectF, scale: float
+) -> dict[GraphNode, QImage]:
     nodes = scene.nodes_in(area) if scale >= _NAMES_FROM else []
     return {node: image for node in nodes if (image := marks.thumbnail_of(node))}
 
@@ -114,7 +116,7 @@ def _paint_wires(
         painter.strokePath(scene.path(wire), pen)
 
 
-def _paint_labels(painter: QPainter, node: Node, hidden: Collection[Wire]) -> None:
+def _paint_labels(painter: QPainter, node: GraphNode, hidden: Collection[Wire]) -> None:
     muted = theme.color("muted")
     for port in node.tops:
         x, y = port.at

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from netbrew.analysis.net import analyse
 from netbrew.diagram.arranging import arrange, free_place
-from netbrew.diagram.graph import Graph, Node
+from netbrew.diagram.graph import GraphNode, NetGraph
 from netbrew.diagram.layered import ROW_GAP, Point
 from netbrew.prototxt.identity import layer_keys
 from netbrew_app.editor.canvas.scene import Scene
@@ -23,12 +23,12 @@ class Placer:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._workspace = scene, scene.workspace
 
-    def pin(self, moved: Mapping[Node, Point] | None = None) -> None:
+    def pin(self, moved: Mapping[GraphNode, Point] | None = None) -> None:
         for node in self._scene.graph.nodes:
             x, y = (moved or {}).get(node, (node.x, node.y))
             self._workspace.positions[self._scene.keys[node.layer]] = (round(x), round(y))
 
-    def squeeze_in(self, node: Node, top_middle: Point) -> None:
+    def squeeze_in(self, node: GraphNode, top_middle: Point) -> None:
         x, y = top_middle
         self.pin(self._making_room(y, node) | {node: (x - node.width / 2, y)})
 
@@ -43,7 +43,7 @@ class Placer:
         near = [
             e for e in definition.layers if e.index in layers or not read.isdisjoint(e.param.top)
         ]
-        graph = Graph(
+        graph = NetGraph(
             analyse(replace(definition, layers=tuple(near), problems=()), workspace.phase)
         )
         arrange(graph)
@@ -51,7 +51,7 @@ class Placer:
         if not nodes:  # they are all folded into a node that is there already
             return
         left, top = min(node.x for node in nodes), min(node.y for node in nodes)
-        group = Node(
+        group = GraphNode(
             [],
             width=max(node.x + node.width for node in nodes) - left,
             height=max(node.y + node.height for node in nodes) - top,
@@ -65,7 +65,7 @@ class Placer:
             place = (round(x + node.x - left), round(y + node.y - top))
             workspace.positions[keys[node.layer]] = place
 
-    def _making_room(self, top: float, newcomer: Node) -> dict[Node, Point]:
+    def _making_room(self, top: float, newcomer: GraphNode) -> dict[GraphNode, Point]:
         nodes = self._scene.graph.nodes
         below = [node for node in nodes if node is not newcomer and node.y + node.height > top]
         drop = top + newcomer.height + ROW_GAP - min((node.y for node in below), default=0)

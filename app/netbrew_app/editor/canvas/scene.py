@@ -11,7 +11,7 @@ from PySide6.QtGui import QPainterPath, QPainterPathStroker
 
 from netbrew.analysis.report import LayerReport
 from netbrew.diagram.arranging import arrange, reroute
-from netbrew.diagram.graph import Graph, Node, Port, Wire, curves_through
+from netbrew.diagram.graph import GraphNode, NetGraph, Port, Wire, curves_through
 from netbrew.diagram.layered import Point
 from netbrew.prototxt.identity import layer_keys
 from netbrew.prototxt.links import INPUTS, End
@@ -19,14 +19,14 @@ from netbrew_app.shell.workspace import BlobRef, Workspace
 
 
 @dataclass(frozen=True)
-class Part:
+class NodePart:
     """One layer of a node."""
 
-    node: Node
+    node: GraphNode
     report: LayerReport
 
 
-Hit = Port | Part | Wire | None
+Hit = Port | NodePart | Wire | None
 
 
 def end_of(port: Port) -> End:
@@ -48,7 +48,7 @@ class Scene(QObject):
         super().__init__(workspace)
         self.workspace = workspace
         self.keys: dict[int | None, str] = {}
-        self.graph = Graph(workspace.analysis)
+        self.graph = NetGraph(workspace.analysis)
         self.bounds = QRectF()
         self._picked: End | None = None  # the far end of the wire that was clicked
         self._paths: dict[Wire, QPainterPath] = {}
@@ -61,7 +61,7 @@ class Scene(QObject):
         workspace = self.workspace
         self._built_from = (workspace.analysis, dict(workspace.positions))
         self.keys = layer_keys(workspace.definition)
-        self.graph = Graph(workspace.analysis)
+        self.graph = NetGraph(workspace.analysis)
         arrange(self.graph, self.pinned())
         self.bounds = QRectF(*self.graph.bounds())
         self._paths = {}
@@ -79,7 +79,7 @@ class Scene(QObject):
         twins = {n.layer: absent[n.head.name] for n in self.graph.nodes if n.head.name in absent}
         return twins | pinned
 
-    def shift(self, places: Mapping[Node, Point]) -> None:
+    def shift(self, places: Mapping[GraphNode, Point]) -> None:
         """Shows nodes elsewhere until the next rebuild, without touching the document."""
         for node, place in places.items():
             node.x, node.y = place
@@ -100,7 +100,7 @@ class Scene(QObject):
 
     # What is where
 
-    def nodes_in(self, area: QRectF) -> list[Node]:
+    def nodes_in(self, area: QRectF) -> list[GraphNode]:
         left, top, right, bottom = area.left(), area.top(), area.right(), area.bottom()
         return [
             node
@@ -130,11 +130,11 @@ class Scene(QObject):
         nearest = min(ports, key=lambda port: math.dist(port.at, (at.x(), at.y())), default=None)
         return nearest if nearest and math.dist(nearest.at, (at.x(), at.y())) <= reach else None
 
-    def part_at(self, at: QPointF) -> Part | None:
+    def part_at(self, at: QPointF) -> NodePart | None:
         for node in reversed(self.nodes_in(_around(at, 0))):
             for report, box in node.parts():
                 if QRectF(*box).contains(at):
-                    return Part(node, report)
+                    return NodePart(node, report)
         return None
 
     def wire_at(self, at: QPointF, reach: float) -> Wire | None:
@@ -158,7 +158,7 @@ class Scene(QObject):
         self.workspace.select(blob=BlobRef(top.layer, top.slot))
         self._picked = end_of(wire.target) if wire else None
 
-    def select_part(self, part: Part) -> None:
+    def select_part(self, part: NodePart) -> None:
         if (index := part.report.definition.index) is not None:
             self.workspace.select([index])
         elif part.node.tops:
@@ -174,7 +174,7 @@ class Scene(QObject):
         wires = top.wires if top else []
         return [wire for wire in wires if end_of(wire.target) == self._picked] or wires
 
-    def selected_nodes(self) -> list[Node]:
+    def selected_nodes(self) -> list[GraphNode]:
         """Those of which any layer is selected."""
         selection = self.workspace.selection
         indexes: Iterable[int | None] = selection.layers

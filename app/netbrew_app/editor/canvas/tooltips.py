@@ -3,11 +3,11 @@
 from netbrew.analysis.report import LayerReport
 from netbrew.blob import format_shape
 from netbrew.diagram.graph import Port, Wire
-from netbrew_app.editor.canvas.scene import Hit, Part
+from netbrew_app.editor.canvas.scene import Hit, NodePart
 
 
 def describe(hit: Hit) -> str:
-    if isinstance(hit, Part):
+    if isinstance(hit, NodePart):
         return _describe_layer(hit.report)
     if isinstance(hit, Wire):
         return f"{_describe_blob(hit.source)}\n{hit.source.report.name} → {hit.target.report.name}"

@@ -24,7 +24,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
-from netbrew.diagram.graph import Node, Port, Wire
+from netbrew.diagram.graph import GraphNode, Port, Wire
 from netbrew_app.editor.canvas import gestures, keyboard
 from netbrew_app.editor.canvas.adding import Adder
 from netbrew_app.editor.canvas.camera import Camera
@@ -38,9 +38,9 @@ from netbrew_app.editor.canvas.painting import (
     paint_scene,
     thumbnails_in,
 )
-from netbrew_app.editor.canvas.scene import Hit, Part, Scene
+from netbrew_app.editor.canvas.scene import Hit, NodePart, Scene
 from netbrew_app.editor.canvas.tooltips import describe
-from netbrew_app.editor.palette.catalog import Entry
+from netbrew_app.editor.palette.catalog import PaletteEntry
 from netbrew_app.widgets.labels import plain_tooltip
 from netbrew_app.widgets.theme import theme
 
@@ -56,7 +56,7 @@ _EXTENDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModi
 class Canvas(QWidget):
     layer_wanted = Signal(QPointF, object)  # where, and the Port or Wire to connect it to, if any
     menu_wanted = Signal(QPointF, object)  # where, and the Hit there
-    opened = Signal(object)  # the Part or Wire that was double-clicked
+    opened = Signal(object)  # the NodePart or Wire that was double-clicked
 
     def __init__(self, scene: Scene, edits: Edits, marks: Marks) -> None:
         super().__init__()
@@ -106,7 +106,7 @@ class Canvas(QWidget):
 
     # Gestures
 
-    def carry(self, entry: Entry, on_screen: QPoint) -> None:
+    def carry(self, entry: PaletteEntry, on_screen: QPoint) -> None:
         """For the palette, which holds the mouse while one of its entries is dragged."""
         at = QPointF(self.mapFromGlobal(on_screen))
         if self.gesture is None:
@@ -141,7 +141,7 @@ class Canvas(QWidget):
             return gestures.DrawWire(self, at, hit)
         if isinstance(hit, Port | Wire):
             return gestures.MoveWireEnd(self, at, hit if isinstance(hit, Wire) else hit.wires[0])
-        if isinstance(hit, Part):
+        if isinstance(hit, NodePart):
             return gestures.MoveNodes(self, at, hit, extends=extends)
         return gestures.RubberBand(self, at, extends=extends)
 
@@ -195,7 +195,7 @@ class Canvas(QWidget):
         hit = self.scene.hit(at, self.reach)
         if event.button() != Qt.MouseButton.LeftButton or isinstance(hit, Port):
             self.mousePressEvent(event)
-        elif isinstance(hit, Part):
+        elif isinstance(hit, NodePart):
             self.opened.emit(hit)
         else:
             self.layer_wanted.emit(at, hit)
@@ -206,7 +206,7 @@ class Canvas(QWidget):
             nodes = self.scene.selected_nodes()
             at = QRectF(*nodes[-1].box).center() if nodes else self.camera.centre
             report = self.scene.workspace.analysis.report_at(self.scene.workspace.selection.layer)
-            self.menu_wanted.emit(at, Part(nodes[-1], report) if nodes and report else None)
+            self.menu_wanted.emit(at, NodePart(nodes[-1], report) if nodes and report else None)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         turn = QPointF(event.angleDelta())
@@ -285,7 +285,7 @@ class Canvas(QWidget):
 
     # Thumbnails change all through a run, which must not be slowed by painting the rest
 
-    def _thumbnails(self) -> dict[Node, QImage]:
+    def _thumbnails(self) -> dict[GraphNode, QImage]:
         return thumbnails_in(self.scene, self.marks, self.camera.area, self.camera.scale)
 
     def _refresh_thumbnails(self) -> None:

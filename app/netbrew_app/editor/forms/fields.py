@@ -16,7 +16,7 @@ from netbrew.prototxt import paths, schema, values
 from netbrew.prototxt.document import Document
 from netbrew.util.wording import parse_number, parse_whole_number, split_values
 from netbrew_app.editor.fixes import SEVERITY_ORDER
-from netbrew_app.editor.forms.item import Item
+from netbrew_app.editor.forms.item import FormItem
 from netbrew_app.shell.workspace import Workspace
 
 UNSET = "(not set)"
@@ -78,10 +78,10 @@ class Fields:
         known = self.message.DESCRIPTOR.fields_by_name
         return [name for name in dict.fromkeys(names) if name not in known]
 
-    def all_items(self, fields: Iterable[str]) -> list[Item]:
+    def all_items(self, fields: Iterable[str]) -> list[FormItem]:
         return [item for path in fields for item in self.items(path)]
 
-    def items(self, path: str, label: str = "", depth: int = 0) -> Iterator[Item]:
+    def items(self, path: str, label: str = "", depth: int = 0) -> Iterator[FormItem]:
         """The rows for one field: several for a block or a list of blocks."""
         spec, label = self.spec(path), label or path.rpartition(".")[2]
         is_whole_list = spec.is_repeated and not path.endswith("]")
@@ -95,20 +95,20 @@ class Fields:
             yield from self._filler(path, label, depth)
         elif spec.message_type is not None:
             reset = partial(self.set, path, None) if self.get(path) is not None else None
-            yield Item(path, "label", label, tip=_tip(path, spec, ""), depth=depth, reset=reset)
+            yield FormItem(path, "label", label, tip=_tip(path, spec, ""), depth=depth, reset=reset)
             for inner in spec.message_type.fields:
                 yield from self.items(f"{path}.{inner.name}", depth=depth + 1)
         else:
             yield self.item(path, label, depth)
 
-    def item(self, path: str, label: str = "", depth: int = 0) -> Item:
+    def item(self, path: str, label: str = "", depth: int = 0) -> FormItem:
         """The row for a plain value, or for a list of numbers."""
         spec, value = self.spec(path), self.get(path)
         default = _shown(spec.default_value, spec) if spec.has_default_value else ""
         if spec.is_repeated:
             default = _LIST_DEFAULTS.get(spec.name, "")
         text = "" if value is None else _shown(value, spec)
-        item = Item(
+        item = FormItem(
             path,
             "text",
             label or spec.name,
@@ -133,7 +133,7 @@ class Fields:
             return replace(item, browse="folder" if spec.full_name in _FOLDERS else "file")
         return item
 
-    def rare_filler_items(self, fields: Iterable[str]) -> Iterator[Item]:
+    def rare_filler_items(self, fields: Iterable[str]) -> Iterator[FormItem]:
         """The rows that `items` leaves out of the fillers among these fields."""
         for path in fields:
             if isinstance(filler := self.get(path), FillerParameter):
@@ -141,10 +141,10 @@ class Fields:
                     if name in _RARE_IN_FILLERS and self.get(f"{path}.{name}") is None:
                         yield self.item(f"{path}.{name}")
 
-    def _list(self, path: str, label: str, depth: int) -> Iterator[Item]:
+    def _list(self, path: str, label: str, depth: int) -> Iterator[FormItem]:
         spec, count = self.spec(path), len(self.get(path) or ())
         blank: object = {} if spec.message_type else ""
-        yield Item(
+        yield FormItem(
             path,
             "label",
             label,
@@ -159,7 +159,7 @@ class Fields:
             yield replace(first, reset=partial(self.set, each, None), removes=True)
             yield from rest
 
-    def _filler(self, path: str, label: str, depth: int) -> Iterator[Item]:
+    def _filler(self, path: str, label: str, depth: int) -> Iterator[FormItem]:
         filler, row = self.get(path), self.item(f"{path}.type", label, depth)
         row = replace(row, tip=_tip(path, self.spec(path), ""))
         row = replace(row, severity=row.severity or self.severity(path))

@@ -10,13 +10,13 @@ from netbrew.prototxt import paths, values
 from netbrew.prototxt.syntax import Node
 from netbrew.prototxt.values import Raw
 from netbrew_app.editor.forms.fields import MOST_ITEMS, Fields
-from netbrew_app.editor.forms.item import Item
+from netbrew_app.editor.forms.item import FormItem
 
 _TIP = "Caffe has no such field. It is kept in the file as it is written."
 _WORD = re.compile(r"-?[\w.+-]+", re.ASCII)
 
 
-def foreign_items(fields: Fields, foreign: Iterable[str]) -> Iterator[Item]:
+def foreign_items(fields: Fields, foreign: Iterable[str]) -> Iterator[FormItem]:
     if not fields.document.parses:
         return
     block = fields.document.scope(fields.index).node
@@ -26,8 +26,8 @@ def foreign_items(fields: Fields, foreign: Iterable[str]) -> Iterator[Item]:
         yield from _items(fields, path, parent.named(last.name), 0)
 
 
-def new_field_item(fields: Fields) -> Item:
-    return Item(
+def new_field_item(fields: Fields) -> FormItem:
+    return FormItem(
         "new field",
         "text",
         "add a field",
@@ -38,9 +38,9 @@ def new_field_item(fields: Fields) -> Item:
     )
 
 
-def _items(fields: Fields, path: str, nodes: list[Node], depth: int) -> Iterator[Item]:
+def _items(fields: Fields, path: str, nodes: list[Node], depth: int) -> Iterator[FormItem]:
     name = path.rpartition(".")[2]
-    row = Item(path, "text", name, tip=f"{path}\n{_TIP}", depth=depth, removes=True)
+    row = FormItem(path, "text", name, tip=f"{path}\n{_TIP}", depth=depth, removes=True)
     if len(nodes) > 1 and all(node.pieces and not node.is_quoted for node in nodes):
         text = ", ".join(map(values.text_of, nodes))
         commit = partial(_set_words, fields, path)

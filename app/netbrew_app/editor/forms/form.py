@@ -10,11 +10,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from netbrew_app.editor.forms.item import Item
-from netbrew_app.editor.forms.rows import ROW_TYPES, Row
+from netbrew_app.editor.forms.item import FormItem
+from netbrew_app.editor.forms.rows import ROW_TYPES, FormRow
 
 
-class Form(QScrollArea):
+class FieldForm(QScrollArea):
     """Rows are kept by key, so focus and half-typed text outlast changes of the document."""
 
     fold_changed = Signal()
@@ -22,7 +22,7 @@ class Form(QScrollArea):
     def __init__(self, folder: Callable[[], Path | None]) -> None:
         """`folder` gives the folder from which the document's relative paths count."""
         super().__init__()
-        self.rows: dict[str, Row] = {}
+        self.rows: dict[str, FormRow] = {}
         self.is_unfolded = False
         self._folder = folder
         self._subject: Hashable = None
@@ -59,9 +59,9 @@ class Form(QScrollArea):
             self._promoted.update(filter(is_given, candidates))
         return [path for path in candidates if path in self._promoted]
 
-    def present(self, items: Sequence[Item], folded: Callable[[], Iterable[Item]]) -> None:
+    def present(self, items: Sequence[FormItem], folded: Callable[[], Iterable[FormItem]]) -> None:
         state = "open" if self.is_unfolded else "closed"
-        every = [*items, Item("fold", "fold", "More settings", state, self._set_fold)]
+        every = [*items, FormItem("fold", "fold", "More settings", state, self._set_fold)]
         if self.is_unfolded:
             every += folded()
         wanted = {item.key: item for item in every}
@@ -97,7 +97,7 @@ class Form(QScrollArea):
         if first := next((stop for stop in stops if stop.isVisible()), None):
             first.setFocus(Qt.FocusReason.TabFocusReason)
 
-    def _make_row(self, item: Item) -> Row:
+    def _make_row(self, item: FormItem) -> FormRow:
         row = ROW_TYPES[item.kind](item, self._folder)
         row.began.connect(self._begin_gesture)
         return row
@@ -120,14 +120,14 @@ class Form(QScrollArea):
             self._body.width(), max(self._body.height(), self._body.sizeHint().height())
         )
 
-    def _discard(self, row: Row) -> None:
+    def _discard(self, row: FormRow) -> None:
         if row.editor is not None:
             row.editor.blockSignals(True)  # losing the focus must not commit anything
         self._column.removeWidget(row)
         row.hide()
         row.deleteLater()
 
-    def _order_tabs(self, rows: Iterable[Row]) -> None:
+    def _order_tabs(self, rows: Iterable[FormRow]) -> None:
         stops = [stop for row in rows for stop in row.tab_stops()]
         for first, second in itertools.pairwise(stops):
             self.setTabOrder(first, second)

@@ -8,7 +8,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Item:
+class FormItem:
     """The callables edit the document, and raise NetbrewError to refuse."""
 
     key: str  # unique in its form; a row keeps its widgets for as long as its key stays
@@ -30,5 +30,5 @@ class Item:
     severity: str = ""  # of the worst problem with this field
 
 
-def heading(title: str) -> Item:
-    return Item(f"heading {title}", "heading", title)
+def heading(title: str) -> FormItem:
+    return FormItem(f"heading {title}", "heading", title)

@@ -14,8 +14,8 @@ from netbrew.prototxt import legacy
 from netbrew.prototxt.definition import LayerDefinition
 from netbrew_app.editor.forms.fields import MOST_ITEMS, Fields
 from netbrew_app.editor.forms.foreign import foreign_items, new_field_item
-from netbrew_app.editor.forms.form import Form
-from netbrew_app.editor.forms.item import Item, heading
+from netbrew_app.editor.forms.form import FieldForm
+from netbrew_app.editor.forms.item import FormItem, heading
 from netbrew_app.editor.forms.sample_shape import lacks_data, sample_shape_item
 
 _BOTH = "both"
@@ -25,7 +25,7 @@ _RARE = ("loss_weight", "propagate_down", "phase")
 
 class LayerItems:
     def __init__(
-        self, form: Form, fields: Fields, layer: LayerDefinition, report: LayerReport | None
+        self, form: FieldForm, fields: Fields, layer: LayerDefinition, report: LayerReport | None
     ) -> None:
         self.fields, self.layer, self.report = fields, layer, report
         self.param, self.workspace = layer.param, fields.workspace
@@ -45,7 +45,7 @@ class LayerItems:
         self._folded = [path for path in others if path not in self._promoted]
         self._rules = form.promote(["rules"], lambda _: self._phase_choice() is None)
 
-    def main(self) -> list[Item]:
+    def main(self) -> list[FormItem]:
         fields = self.fields
         name = replace(fields.item("name"), commit=self._rename, is_live=False)
         items = [replace(name, is_changed=False, reset=None)]
@@ -62,7 +62,7 @@ class LayerItems:
             items += [heading("Learning"), *rates]
         return items
 
-    def folded(self) -> Iterator[Item]:
+    def folded(self) -> Iterator[FormItem]:
         yield from self.fields.all_items(self._folded)
         yield from self.fields.rare_filler_items([*self._common, *self._promoted, *self._folded])
         yield from self._spare_ports()
@@ -73,12 +73,12 @@ class LayerItems:
             yield self._type()
         yield new_field_item(self.fields)
 
-    def _type(self) -> Item:
+    def _type(self) -> FormItem:
         item = replace(self.fields.item("type"), is_changed=False, reset=None)
         choices = {name: summary(kind) for name, kind in layer_types().items()}
         return replace(item, kind="choice", choices=choices) if self.kind else item
 
-    def _specs(self, *names: str) -> Iterator[Item]:
+    def _specs(self, *names: str) -> Iterator[FormItem]:
         learnables = self.report.learnables if self.report else ()
         for position in range(min(max(len(learnables), len(self.param.param)), MOST_ITEMS)):
             known = learnables[position] if position < len(learnables) else None
@@ -90,7 +90,7 @@ class LayerItems:
 
     # Connections
 
-    def _connections(self) -> Iterator[Item]:
+    def _connections(self) -> Iterator[FormItem]:
         kind, bottoms, tops = self.kind, self.param.bottom, self.param.top
         yield from map(self._bottom, range(min(len(bottoms), MOST_ITEMS)))
         if kind and len(bottoms) < len(kind.bottom_ports.required):
@@ -100,9 +100,9 @@ class LayerItems:
         if kind and kind.in_place and bottoms and tops:
             state = str(bottoms[0] == tops[0]).lower()
             tip = "Overwrite the bottom instead of making a new blob, which saves its memory."
-            yield Item("in place", "check", "in place", state, self._set_in_place, tip=tip)
+            yield FormItem("in place", "check", "in place", state, self._set_in_place, tip=tip)
 
-    def _spare_ports(self) -> Iterator[Item]:
+    def _spare_ports(self) -> Iterator[FormItem]:
         kind, bottoms, tops = self.kind, len(self.param.bottom), len(self.param.top)
         if not kind or (
             kind.bottom_ports.allows(bottoms) and kind.bottom_ports.allows(bottoms + 1)
@@ -111,7 +111,7 @@ class LayerItems:
         if tops and (not kind or kind.top_ports.allows(tops + 1)):
             yield replace(self._top(tops), label="another top")
 
-    def _bottom(self, position: int) -> Item:
+    def _bottom(self, position: int) -> FormItem:
         role = self.kind.bottom_ports.role(position) if self.kind else ""
         item = self.fields.item(f"bottom[{position}]", _port("bottom", role))
         return replace(
@@ -124,7 +124,7 @@ class LayerItems:
             reset=None,
         )
 
-    def _top(self, position: int) -> Item:
+    def _top(self, position: int) -> FormItem:
         role = self.kind.top_ports.role(position) if self.kind else ""
         item = self.fields.item(f"top[{position}]", _port("top", role))
         item = replace(item, is_changed=False, is_live=False)
@@ -190,11 +190,11 @@ class LayerItems:
         is_plain = [spec.name for spec, _ in rules[0].ListFields()] == ["phase"]
         return Phase.Name(rules[0].phase) if is_plain else None
 
-    def _phase(self) -> list[Item]:
+    def _phase(self) -> list[FormItem]:
         choice = self._phase_choice()
         if choice is None:
             return []
-        item = Item(
+        item = FormItem(
             "runs in",
             "choice",
             "runs in",
@@ -213,7 +213,7 @@ class LayerItems:
         else:
             self.fields.set("include[0].phase", choice)
 
-    def _rule_items(self) -> list[Item]:
+    def _rule_items(self) -> list[FormItem]:
         return self.fields.all_items(["include", "exclude"])
 
 

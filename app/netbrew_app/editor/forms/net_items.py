@@ -8,14 +8,14 @@ from netbrew.errors import NetbrewError
 from netbrew.prototxt import paths
 from netbrew_app.editor.forms.fields import MOST_ITEMS, Fields, parse_sizes
 from netbrew_app.editor.forms.foreign import foreign_items
-from netbrew_app.editor.forms.item import Item, heading
+from netbrew_app.editor.forms.item import FormItem, heading
 from netbrew_app.editor.forms.sample_shape import lacks_data, sample_shape_item
 from netbrew_app.shell.workspace import Workspace
 
 RARE_FIELDS = ("state", "debug_info")
 
 
-def net_items(fields: Fields) -> Iterator[Item]:
+def net_items(fields: Fields) -> Iterator[FormItem]:
     workspace = fields.workspace
     yield replace(fields.item("name"), is_changed=False, reset=None)
     yield fields.item("force_backward")
@@ -31,11 +31,11 @@ def net_items(fields: Fields) -> Iterator[Item]:
     for position, name in enumerate(inputs.param.top[:MOST_ITEMS]):
         tip = "The name of a blob that the caller fills."
         rename = partial(_rename, workspace, name)
-        yield Item(f"input[{position}]", "text", "input", name, rename, tip=tip, is_live=False)
+        yield FormItem(f"input[{position}]", "text", "input", name, rename, tip=tip, is_live=False)
         sizes = " × ".join(map(str, shapes[position].dim)) if position < len(shapes) else ""
         tip = "Its size along each axis. For images: batch, channels, height, width."
         resize = partial(_resize, fields, position)
-        yield Item(f"shape[{position}]", "text", "shape", sizes, resize, tip=tip, depth=1)
+        yield FormItem(f"shape[{position}]", "text", "shape", sizes, resize, tip=tip, depth=1)
 
 
 def _rename(workspace: Workspace, old: str, name: str) -> None:

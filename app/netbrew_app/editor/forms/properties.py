@@ -19,7 +19,7 @@ from netbrew.util.wording import format_bytes, format_count, plural
 from netbrew_app.editor.fixes import upgrade_net
 from netbrew_app.editor.forms.fields import Fields
 from netbrew_app.editor.forms.footer import Footer
-from netbrew_app.editor.forms.form import Form
+from netbrew_app.editor.forms.form import FieldForm
 from netbrew_app.editor.forms.layer_items import LayerItems
 from netbrew_app.editor.forms.net_items import RARE_FIELDS, net_items
 from netbrew_app.editor.forms.rows import MARGIN
@@ -43,7 +43,7 @@ class PropertiesPanel(LivePanel):
         self.title = ElidedLabel(role="heading")
         self.summary = plain_label(role="muted", wrap=True)
         self.summary.setContentsMargins(MARGIN, 2, MARGIN, 4)
-        self.form = Form(self._folder)
+        self.form = FieldForm(self._folder)
         self.footer = Footer(workspace)
         self._shown: tuple[NetDefinition, LayerDefinition | None] | None = None
         self._subject = 0

@@ -1,4 +1,4 @@
-"""The widgets of one line of a form. They show an Item, and hand it whatever the user enters."""
+"""The widgets of one line of a form. They show a FormItem, and hand it what the user enters."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from PySide6.QtWidgets import (
 from netbrew.errors import NetbrewError
 from netbrew.util.text import MAX_FILE_SIZE
 from netbrew_app.editor.forms.field_line import FieldLine
-from netbrew_app.editor.forms.item import Item
+from netbrew_app.editor.forms.item import FormItem
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel, plain_label, plain_tooltip, set_role
 from netbrew_app.widgets.theme import theme
@@ -35,12 +35,12 @@ _INDENT = 14
 _BUTTON = 22
 
 
-class Row(QWidget):
+class FormRow(QWidget):
     """A label alone, as above the fields of a block. Subclasses add an editor."""
 
     began = Signal()  # a new change by the user, and so a new undo step
 
-    def __init__(self, item: Item, folder: Callable[[], Path | None]) -> None:
+    def __init__(self, item: FormItem, folder: Callable[[], Path | None]) -> None:
         super().__init__()
         self.item = item
         self.folder = folder
@@ -86,7 +86,7 @@ class Row(QWidget):
     def show_value(self, is_fresh: bool) -> None:
         """`is_fresh`: the row now stands for another layer, so whatever was typed is void."""
 
-    def present(self, item: Item, *, is_fresh: bool) -> None:
+    def present(self, item: FormItem, *, is_fresh: bool) -> None:
         if is_fresh or item.value != self.item.value:
             self.complaint.hide()
         self.item = item
@@ -151,17 +151,17 @@ class Row(QWidget):
             self.attempt(action)
 
 
-class HeadingRow(Row):
-    def present(self, item: Item, *, is_fresh: bool) -> None:
+class HeadingRow(FormRow):
+    def present(self, item: FormItem, *, is_fresh: bool) -> None:
         super().present(item, is_fresh=is_fresh)
         set_role(self.label, "heading")
         self.setContentsMargins(0, 8, 0, 0)
 
 
-class FoldRow(Row):
+class FoldRow(FormRow):
     """Its value is "open" or "closed"."""
 
-    def __init__(self, item: Item, folder: Callable[[], Path | None]) -> None:
+    def __init__(self, item: FormItem, folder: Callable[[], Path | None]) -> None:
         super().__init__(item, folder)
         self.toggle = QToolButton()
         self.toggle.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -185,7 +185,7 @@ class FoldRow(Row):
         self.commit("closed" if self.item.value == "open" else "open")
 
 
-class CheckRow(Row):
+class CheckRow(FormRow):
     def make_editor(self) -> QWidget:
         self.box = QCheckBox()
         self.box.clicked.connect(self._choose)
@@ -205,7 +205,7 @@ class _Combo(QComboBox):
         event.ignore()  # scrolling the form must not change what passes under the pointer
 
 
-class ChoiceRow(Row):
+class ChoiceRow(FormRow):
     def make_editor(self) -> QWidget:
         self.combo = _Combo()
         self.combo.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -235,7 +235,7 @@ class ChoiceRow(Row):
             self.show_value(False)
 
 
-class TextRow(Row):
+class TextRow(FormRow):
     def make_editor(self) -> QWidget:
         self._pending = False  # typed, and not in the document
         self._committing = False
@@ -336,11 +336,11 @@ class TextRow(Row):
             self.commit(path.as_posix() + ("/" if self.item.key.endswith("root_folder") else ""))
 
 
-ROW_TYPES: dict[str, type[Row]] = {
+ROW_TYPES: dict[str, type[FormRow]] = {
     "text": TextRow,
     "choice": ChoiceRow,
     "check": CheckRow,
-    "label": Row,
+    "label": FormRow,
     "heading": HeadingRow,
     "fold": FoldRow,
 }

@@ -6,7 +6,7 @@ from netbrew.analysis.report import LayerReport
 from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import layer_types
 from netbrew_app.editor.forms.fields import parse_sizes
-from netbrew_app.editor.forms.item import Item
+from netbrew_app.editor.forms.item import FormItem
 from netbrew_app.shell.workspace import Workspace
 
 _EXAMPLE = "3 × 224 × 224"
@@ -19,9 +19,9 @@ def lacks_data(report: LayerReport) -> bool:
     return is_forks_source and bool(report.param.top)
 
 
-def sample_shape_item(workspace: Workspace) -> Item:
+def sample_shape_item(workspace: Workspace) -> FormItem:
     shape = workspace.sample_shape
-    return Item(
+    return FormItem(
         "sample shape",
         "text",
         "sample shape",

@@ -19,8 +19,8 @@ from netbrew.prototxt.source import INLINE_NETS
 from netbrew_app.editor.forms.fields import Fields
 from netbrew_app.editor.forms.footer import Footer
 from netbrew_app.editor.forms.foreign import foreign_items, new_field_item
-from netbrew_app.editor.forms.form import Form
-from netbrew_app.editor.forms.item import Item, heading
+from netbrew_app.editor.forms.form import FieldForm
+from netbrew_app.editor.forms.item import FormItem, heading
 from netbrew_app.editor.forms.properties import BROKEN
 from netbrew_app.editor.forms.schedule_plot import SchedulePlot
 from netbrew_app.editor.live_panel import LivePanel
@@ -34,7 +34,7 @@ _IN_ITERATIONS = ("max_iter", "stepsize", "test_interval", "snapshot")
 class SolverPanel(LivePanel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.form = Form(self._folder)
+        self.form = FieldForm(self._folder)
         self.plot = SchedulePlot()
         self.footer = Footer(workspace, self.plot)
         self.hint = EmptyHint(
@@ -90,7 +90,7 @@ class SolverPanel(LivePanel):
     def _folder(self) -> Path | None:
         return self.workspace.solver.solver_definition().folder
 
-    def _annotated(self, fields: Fields, names: list[str]) -> Iterator[Item]:
+    def _annotated(self, fields: Fields, names: list[str]) -> Iterator[FormItem]:
         solver = fields.message
         per_epoch = self._iterations_per_epoch(solver)
         for item in fields.all_items(names):
@@ -127,7 +127,7 @@ def _epochs(count: float) -> str:
     return "1 epoch" if number == "1" else f"{number} epochs"
 
 
-def _choose(fields: Fields, item: Item, choice: str) -> None:
+def _choose(fields: Fields, item: FormItem, choice: str) -> None:
     """Another policy or rule reads other fields, so those get values that work with it."""
     assert item.commit is not None
     solver = fields.message

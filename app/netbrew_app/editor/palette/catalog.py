@@ -24,7 +24,7 @@ ESSENTIALS = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class PaletteEntry:
     title: str
     summary: str
     kind: type[Layer] | None = None  # None for a block
@@ -72,10 +72,10 @@ class Entry:
 
 
 @functools.cache
-def entries() -> dict[str, Entry]:
+def entries() -> dict[str, PaletteEntry]:
     """By title, essentials first."""
-    found = [Entry(name, summary(kind), kind) for name, kind in layer_types().items()]
-    found += [Entry(title, write.__doc__ or "") for title, (_, write) in BLOCKS.items()]
+    found = [PaletteEntry(name, summary(kind), kind) for name, kind in layer_types().items()]
+    found += [PaletteEntry(title, write.__doc__ or "") for title, (_, write) in BLOCKS.items()]
     order = {title: place for place, title in enumerate(ESSENTIALS)}
     return {e.title: e for e in sorted(found, key=lambda entry: order.get(entry.title, len(order)))}
 

@@ -64,7 +64,7 @@ class ChoiceList(QListWidget):
 
     def __init__(self, search: QLineEdit) -> None:
         super().__init__()
-        self.setItemDelegate(_Row(self))
+        self.setItemDelegate(_ChoiceDelegate(self))
         self.setMouseTracking(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
@@ -102,7 +102,7 @@ class ChoiceList(QListWidget):
         return super().eventFilter(watched, event)
 
 
-class _Row(QStyledItemDelegate):
+class _ChoiceDelegate(QStyledItemDelegate):
     def sizeHint(
         self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
     ) -> QSize:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QVBoxLayout, QWidget
 
 from netbrew.layers.base import Category
-from netbrew_app.editor.palette.catalog import BLOCKS_GROUP, ESSENTIALS, Entry, entries
+from netbrew_app.editor.palette.catalog import BLOCKS_GROUP, ESSENTIALS, PaletteEntry, entries
 from netbrew_app.editor.palette.chooser import CHOICE, Choice, ChoiceList
 from netbrew_app.widgets.theme import theme
 
@@ -17,8 +17,8 @@ from netbrew_app.widgets.theme import theme
 class Palette(QWidget):
     """It follows the mouse itself, so that the canvas can treat a drag like any other gesture."""
 
-    chosen = Signal(object)  # an Entry, by Enter or a double click
-    dragged = Signal(object, QPoint)  # an Entry, and where on the screen it is
+    chosen = Signal(object)  # a PaletteEntry, by Enter or a double click
+    dragged = Signal(object, QPoint)  # a PaletteEntry, and where on the screen it is
     dropped = Signal()
     drag_cancelled = Signal()
 
@@ -28,7 +28,7 @@ class Palette(QWidget):
             title: Choice(title, partial(self.chosen.emit, e), "", e.category, e.summary)
             for title, e in entries().items()
         }
-        self._held: tuple[Entry, QPoint] | None = None
+        self._held: tuple[PaletteEntry, QPoint] | None = None
         self._is_dragging = False
         self.search = QLineEdit(placeholderText="Search layers", clearButtonEnabled=True)
         self.search.setAccessibleName("Search layers")
@@ -71,7 +71,7 @@ class Palette(QWidget):
         else:
             super().keyPressEvent(event)
 
-    def _drag(self, entry: Entry, start: QPoint, at: QPoint) -> None:
+    def _drag(self, entry: PaletteEntry, start: QPoint, at: QPoint) -> None:
         if self._is_dragging or (at - start).manhattanLength() >= QApplication.startDragDistance():
             if not self._is_dragging:
                 self._is_dragging = True

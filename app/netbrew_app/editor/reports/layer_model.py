@@ -39,7 +39,7 @@ class Cell(NamedTuple):
     tip: str = ""
 
 
-class Line:
+class LayerRow:
     """Its cells are made when they are first needed, as most lines of a long net never are."""
 
     def __init__(self, index: int | None, make_cells: Callable[[], list[Cell]]) -> None:
@@ -51,8 +51,8 @@ class Line:
         return self._make_cells()
 
 
-def line_of(report: LayerReport) -> Line:
-    return Line(report.definition.index, partial(_cells, report))
+def line_of(report: LayerReport) -> LayerRow:
+    return LayerRow(report.definition.index, partial(_cells, report))
 
 
 def _cells(report: LayerReport) -> list[Cell]:
@@ -71,7 +71,7 @@ def _cells(report: LayerReport) -> list[Cell]:
     return cells
 
 
-def total_of(reports: Sequence[LayerReport]) -> Line:
+def total_of(reports: Sequence[LayerReport]) -> LayerRow:
     is_partial = any(None in report.top_shapes for report in reports)
     has_figures = any(report.memory for report in reports)
     costs = _costs(
@@ -81,7 +81,7 @@ def total_of(reports: Sequence[LayerReport]) -> Line:
     )
     count = Cell(plural(len(reports), "layer"))
     caveat = Cell(("at least" if has_figures else "not known") if is_partial else "")
-    return Line(None, lambda: [Cell(""), Cell("Total"), count, caveat, *costs, Cell("")])
+    return LayerRow(None, lambda: [Cell(""), Cell("Total"), count, caveat, *costs, Cell("")])
 
 
 def _costs(parameters: int, multiply_adds: int, memory: int) -> list[Cell]:
@@ -110,12 +110,12 @@ def _receptive_field(report: LayerReport) -> Cell:
 class LayerModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
-        self.lines: list[Line] = []
+        self.lines: list[LayerRow] = []
         self._in_file_order = self.lines
         self.is_narrow = False
         self._order = _FILE_ORDER
 
-    def present(self, lines: list[Line]) -> None:
+    def present(self, lines: list[LayerRow]) -> None:
         self.beginResetModel()
         self.lines = self._in_file_order = lines
         if self._order != _FILE_ORDER:

@@ -20,7 +20,7 @@ _LONGEST = 700
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedProblem:
     problem: Problem
     subject: str  # the layer's name, "Net" or "Solver"
     place: str
@@ -32,10 +32,10 @@ class ProblemRows(QStyledItemDelegate):
 
     def __init__(self, view: QListView) -> None:
         super().__init__(view)
-        self.entries: list[Entry] = []
+        self.entries: list[ListedProblem] = []
         self._view = view
 
-    def button_area(self, entry: Entry, row: QRect) -> QRect:
+    def button_area(self, entry: ListedProblem, row: QRect) -> QRect:
         if not entry.fix:
             return QRect()
         metrics = self._view.fontMetrics()
@@ -88,6 +88,6 @@ class ProblemRows(QStyledItemDelegate):
         )
         painter.drawText(area, Qt.AlignmentFlag.AlignCenter, shown)
 
-    def _text_area(self, entry: Entry, row: QRect) -> QRect:
+    def _text_area(self, entry: ListedProblem, row: QRect) -> QRect:
         taken = self.button_area(entry, row).width() + 3 * _PAD
         return row.adjusted(_ICON + 18, _PAD, -taken, 0)

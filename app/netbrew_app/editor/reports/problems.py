@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QListView, QMenu, QStackedLayout
 from netbrew.errors import Problem
 from netbrew_app.editor.fixes import SEVERITY_ORDER, apply_fix, fixable_document
 from netbrew_app.editor.live_panel import LivePanel
-from netbrew_app.editor.reports.problem_rows import Entry, ProblemRows
+from netbrew_app.editor.reports.problem_rows import ListedProblem, ProblemRows
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.labels import EmptyHint, plain_menu_text
 
@@ -40,11 +40,11 @@ class ProblemList(QListView):
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> ListedProblem | None:
         index = self.currentIndex()
         return self.rows.entries[index.row()] if index.isValid() else None
 
-    def present(self, entries: list[Entry]) -> None:
+    def present(self, entries: list[ListedProblem]) -> None:
         if entries == self.rows.entries:
             return
         row, scroll = self.currentIndex().row(), self.verticalScrollBar().value()
@@ -96,7 +96,7 @@ class ProblemList(QListView):
             if self.entry and self.entry is not entry:
                 self._workspace.reveal(self.entry.problem)
 
-    def menu_for(self, entry: Entry) -> QMenu:
+    def menu_for(self, entry: ListedProblem) -> QMenu:
         problem, menu, title = entry.problem, QMenu(self), plain_menu_text(entry.fix)
         if entry.fix:
             menu.addAction(f"{title}\tCtrl+Enter", lambda: apply_fix(self._workspace, problem))
@@ -145,17 +145,17 @@ class ProblemsPanel(LivePanel):
         entries = [self._entry(*pair) for pair in found[:MOST_SHOWN]]
         if len(found) > MOST_SHOWN:
             rest = f"{len(found) - MOST_SHOWN:,} more will be listed as these are put right."
-            entries.append(Entry(Problem("note", rest), "More", "", ""))
+            entries.append(ListedProblem(Problem("note", rest), "More", "", ""))
         self.list.present(entries)
         self._pages.setCurrentWidget(self.list if entries else self.hint)
 
-    def _entry(self, problem: Problem, owner: str) -> Entry:
+    def _entry(self, problem: Problem, owner: str) -> ListedProblem:
         workspace = self.workspace
         is_open = problem.file in (None, workspace.net.path, workspace.solver.path)
         file = problem.file.name if problem.file and not is_open else ""
         place = ", ".join(filter(None, [file, f"line {problem.line}" if problem.line else ""]))
         fix = problem.fix.title if problem.fix and fixable_document(workspace, problem) else ""
-        return Entry(problem, problem.layer or owner, place, fix)
+        return ListedProblem(problem, problem.layer or owner, place, fix)
 
 
 def _is_copy(event: QKeyEvent) -> bool:

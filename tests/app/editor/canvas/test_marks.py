@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QApplication
 
 from netbrew_app.editor.canvas import view
 from netbrew_app.editor.canvas.node_painting import is_runnable, thumbnail_box
-from netbrew_app.editor.canvas.scene import Part
+from netbrew_app.editor.canvas.scene import NodePart
 from netbrew_app.editor.canvas.tooltips import describe
 
 
@@ -49,5 +49,5 @@ def test_frozen_and_foreign_layers_are_told_apart(hand):
     heads = [node.head for node in hand.canvas.scene.graph.nodes]
     assert [head.name for head in heads if head.is_frozen] == ["conv"]
     assert [head.name for head in heads if not is_runnable(head)] == ["pool"]
-    assert "40 parameters, frozen" in describe(Part(hand.node("conv"), heads[1]))
+    assert "40 parameters, frozen" in describe(NodePart(hand.node("conv"), heads[1]))
     hand.canvas.repaint()
