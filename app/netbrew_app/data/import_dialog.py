@@ -30,11 +30,18 @@ from netbrew.data.dataset import describe_shape
 from netbrew.data.fitting import fitted
 from netbrew.data.images import is_picture
 from netbrew.data.importing.csv_layout import Table
-from netbrew.data.importing.formats import open_reader
-from netbrew.data.importing.importer import PREVIEWED, Form, Imported, choose_form, import_dataset
+from netbrew.data.importing.formats import TEXT_SUFFIXES, open_reader
+from netbrew.data.importing.importer import (
+    PREVIEWED,
+    Imported,
+    SampleFormat,
+    choose_format,
+    import_dataset,
+)
 from netbrew.data.importing.reader import ImportOptions, Item, Reader
 from netbrew.data.importing.table_reader import TableReader
 from netbrew.data.source import spread_indexes
+from netbrew.data.text_files import encoding_of
 from netbrew.errors import NetbrewError
 from netbrew.util import home
 from netbrew.util.wording import unique_name
@@ -51,15 +58,16 @@ _INVITATION = (
 
 
 @dataclass
-class _Look:
+class _SourcePreview:
     """As much as could be learnt about a source. The columns help to put an error right."""
 
     reader: Reader | None = None
     columns: list[str] = field(default_factory=list)
     label_column: int = -1
-    form: Form | None = None
+    form: SampleFormat | None = None
     items: list[Item] = field(default_factory=list)
     error: NetbrewError | None = None
+    is_code_page: bool = False
 
 
 class ImportDialog(QDialog):
@@ -175,7 +183,9 @@ class ImportDialog(QDialog):
         self._say("Looking at the source…", "muted")
         self._job.request(lambda task: _look_at(source, options, shape, task), self._show_look)
 
-    def _show_look(self, look: _Look) -> None:
+    def _show_look(self, look: _SourcePreview) -> None:
+        if look.is_code_page:
+            self.form.offer_encodings()
         if look.columns:
             self.form.offer_columns(look.columns, look.label_column % len(look.columns))
         self.preview.show_samples(_preview(look, self.form.options()))
@@ -186,7 +196,8 @@ class ImportDialog(QDialog):
         self.form.offer_samples(form.shape if form.is_picture else None, reader.has_test_part)
         size = describe_shape(form.shape)
         found = f"Read as {reader.kind}: about {reader.count:,} samples of {size}."
-        self._say(" ".join([found, *reader.notes[:4]]), "muted")
+        said = [found, *reader.warnings[:2], *reader.notes[:4]]
+        self._say(" ".join(said), "warning" if reader.warnings else "muted")
         self.import_button.setEnabled(True)
         self.import_button.setDefault(True)
 
@@ -252,27 +263,33 @@ def _free_folder(parent: Path, name: str) -> Path:
     return parent / unique_name(name, lambda each: os.path.lexists(parent / each), "_")
 
 
-def _look_at(source: Path, options: ImportOptions, shape: Shape | None, task: Task) -> _Look:
-    look = _Look()
+def _look_at(
+    source: Path, options: ImportOptions, shape: Shape | None, task: Task
+) -> _SourcePreview:
+    look = _SourcePreview()
+    with suppress(NetbrewError, OSError):
+        is_text = source.is_file() and source.suffix.lower() in TEXT_SUFFIXES
+        look.is_code_page = is_text and encoding_of(source).is_guess
     try:
         look.reader = reader = open_reader(source, options, task.report_stage)
         if isinstance(reader, TableReader):
             look.columns, look.label_column = reader.table.names, reader.label_columns[0]
         look.items = reader.preview(PREVIEWED)
-        look.form = choose_form(look.items, options)
+        look.form = choose_format(look.items, options)
         if shape and look.form and look.form.is_picture and options.size is None:
             look.form = replace(look.form, shape=shape)
     except NetbrewError as error:
         look.error = error
         if not look.columns and source.is_file():
             with suppress(NetbrewError):
-                table = Table(source)
-                named = table.named_label()
+                table = Table(source, options.encoding)
+                chosen = options.label_column or next(iter(options.target_columns), None)
+                named = table.column(chosen) if chosen else table.named_label()
                 look.columns, look.label_column = table.names, -1 if named is None else named
     return look
 
 
-def _preview(look: _Look, options: ImportOptions) -> Samples:
+def _preview(look: _SourcePreview, options: ImportOptions) -> Samples:
     """Some samples as they will be stored."""
     form, reader = look.form, look.reader
     if form is None or reader is None:

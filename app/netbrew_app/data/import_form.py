@@ -20,6 +20,7 @@ from netbrew.data.fitting import FITS
 from netbrew.data.importing.importer import LARGEST_SIDE
 from netbrew.data.importing.reader import ImportOptions
 from netbrew.data.importing.splitting import DEFAULT_TEST_SHARE
+from netbrew.util.text import CODE_PAGES
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import plain_label
 
@@ -44,6 +45,10 @@ class ImportForm(QObject):
         self.goal = Segmented({"Automatic": None, "Classes": False, "Quantity": True})
         self.skip = QLineEdit(placeholderText="names of columns, separated by commas")
         self.decimal = Segmented({"Automatic": None, "Point": ".", "Comma": ","})
+        self.encoding = QComboBox()
+        self.encoding.addItem("Automatic", None)
+        for codec, script in CODE_PAGES.items():
+            self.encoding.addItem(f"{script} ({codec})", codec)
         self.standardize = QCheckBox("Bring each column to mean 0 and deviation 1")
         self.own_split = QCheckBox("Keep the source's own")
         self.share = QSpinBox(maximum=90, suffix="%", value=round(100 * DEFAULT_TEST_SHARE))
@@ -52,6 +57,7 @@ class ImportForm(QObject):
             (self.height_box, "Height"),
             (self.width_box, "Width"),
             (self.column, "Column to predict"),
+            (self.encoding, "Encoding"),
             (self.share, "Test share"),
             (self.seed, "Seed"),
         ):
@@ -67,6 +73,7 @@ class ImportForm(QObject):
             self._add("Decimal mark", self.decimal),
             self._add("Standardise", self.standardize),
         ]
+        self._encoding_row = self._add("Encoding", self.encoding)
         seed_title = plain_label("    Seed", "muted")
         self._split_row = self._add("Test part", self.own_split, self.share, seed_title, self.seed)
         self._is_picture = self._is_table = self._has_test_part = self._is_filling = False
@@ -78,6 +85,7 @@ class ImportForm(QObject):
         for switch in (self.colour, self.fit, self.goal, self.decimal):
             switch.chosen.connect(self._announce)
         self.column.activated.connect(self._announce)
+        self.encoding.activated.connect(self._announce)
         self.skip.editingFinished.connect(self._announce)
         self.own_split.toggled.connect(self._show_rows)
         self.reset()
@@ -89,15 +97,21 @@ class ImportForm(QObject):
         self.skip.clear()
         self.goal.set_value(None)
         self.decimal.set_value(None)
+        self.encoding.setCurrentIndex(0)
         self._show_rows()
         self._form.setRowVisible(self._split_row, False)
+        self._form.setRowVisible(self._encoding_row, False)
+
+    def offer_encodings(self) -> None:
+        """For text that is not Unicode."""
+        self._form.setRowVisible(self._encoding_row, True)
 
     def offer_columns(self, names: Sequence[str], label: int) -> None:
-        if not self._is_table:
-            self._is_table = True
-            self.column.addItems(names)
-            self.column.setCurrentIndex(label)
-            self._show_rows()
+        self._is_table = True
+        self.column.clear()  # another encoding gives other names
+        self.column.addItems(names)
+        self.column.setCurrentIndex(label)
+        self._show_rows()
 
     def offer_samples(self, picture: Shape | None, has_test_part: bool) -> None:
         self._is_picture, self._has_test_part = picture is not None, has_test_part
@@ -119,6 +133,7 @@ class ImportForm(QObject):
             color=self.colour.value if self._is_picture else None,
             test_share=None if keeps_split else self.share.value() / 100,
             seed=self.seed.value(),
+            encoding=self.encoding.currentData(),
             label_column=column[0] if column and not is_quantity else None,
             target_columns=column if is_quantity else (),
             guesses_goal=is_quantity is None,

@@ -38,7 +38,7 @@ _WHOLE = re.compile(r"([-+]?[0-9]{1,10})(?:[.,]0*)?")
 _LONGEST_LINE = 5000
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     line: int
     name: str
     label: str  # empty if the line has none
@@ -53,9 +53,9 @@ def whole_number(text: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def entries(path: Path, encoding: str | None = None) -> Iterator[Entry]:
+def entries(path: Path, encoding: str | None = None) -> Iterator[ListEntry]:
     """Leaves out blank lines, comments and a title row."""
-    held: list[Entry] | None = []  # what came before the first line that is plainly a sample
+    held: list[ListEntry] | None = []  # what came before the first line that is plainly a sample
     for number, line in enumerate(text_files.lines(path, encoding), 1):
         text = line.strip().strip(",;").strip()
         if len(text) > _LONGEST_LINE:
@@ -69,7 +69,7 @@ def entries(path: Path, encoding: str | None = None) -> Iterator[Entry]:
             continue
         match = named or _LAST_WORD.fullmatch(text)
         name, label = (match[1], match[2] or "") if match else (text, "")
-        entry = Entry(number, name.strip("\"'"), label.strip("\"' "))
+        entry = ListEntry(number, name.strip("\"'"), label.strip("\"' "))
         if held is not None and not named and whole_number(entry.label) is None and len(held) < 3:
             held.append(entry)
             continue
@@ -164,7 +164,7 @@ class ImageList(Source):
         channels = survey.shapes[0][0]
         return replace(survey, shapes=((channels, *self._size),)) if self._size else survey
 
-    def _label(self, entry: Entry) -> int:
+    def _label(self, entry: ListEntry) -> int:
         label = whole_number(entry.label)
         if label is not None:
             return label

@@ -21,14 +21,14 @@ CLOTHES = (
 
 
 @dataclass(frozen=True)
-class Sample:
+class BundledSample:
     title: str
     class_names: tuple[str, ...]
 
 
 SAMPLES = {
-    "fashion_mnist": Sample("Fashion-MNIST sample", CLOTHES),
-    "mnist_digits": Sample("MNIST digits sample", DIGITS),
+    "fashion_mnist": BundledSample("Fashion-MNIST sample", CLOTHES),
+    "mnist_digits": BundledSample("MNIST digits sample", DIGITS),
 }
 
 

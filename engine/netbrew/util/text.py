@@ -11,11 +11,14 @@ from netbrew.util import files
 
 MAX_FILE_SIZE = 8 * 2**20
 
-# Unicode, and what Windows calls "ANSI" around the world. DOS and old Mac pages only mislead.
-_CODECS = [
-    "ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp932", "cp949",
-    "cp950", "cp874", *(f"cp{page}" for page in range(1250, 1259)),
-]  # fmt: skip
+# What Windows calls "ANSI" around the world. DOS and old Mac pages only mislead the guess.
+CODE_PAGES = {
+    "cp1252": "Western European", "cp1250": "Central European", "cp1251": "Cyrillic",
+    "cp1253": "Greek", "cp1254": "Turkish", "cp1255": "Hebrew", "cp1256": "Arabic",
+    "cp1257": "Baltic", "cp1258": "Vietnamese", "cp874": "Thai", "cp932": "Japanese",
+    "cp949": "Korean", "gb18030": "Simplified Chinese", "cp950": "Traditional Chinese",
+}  # fmt: skip
+_CODECS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", *CODE_PAGES]
 _MOST_MESS = 3.5  # tables are messier than the prose that the default is for; UTF-16's NULs make 4
 _SAMPLE = 4096
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")

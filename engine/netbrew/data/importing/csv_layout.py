@@ -22,7 +22,7 @@ _SEPARATORS = "\t;|, "  # a comma late, as it may also be every number's decimal
 _HEAD_ROWS, _HEAD_CHARACTERS = 300, 200_000
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     cells: list[str]  # without the empty ones at the end
 
@@ -41,7 +41,7 @@ class Table:
                 "separated by commas, semicolons or tabs.",
                 file=path,
             )
-        self._telling = [
+        self._value_columns = [
             column
             for column in range(self.width)
             if _mostly(_is_value(row.cells[column]) for row in body[:20] if row.cells[column:])
@@ -52,12 +52,14 @@ class Table:
         self.head = [row for row in head[start:] if row.line > header_line]
         if not self.head:
             raise NetbrewError("The table has no rows of values. Add some.", file=path)
-        self.between = [row for row in head[:start] if self.header and row.line > header_line]
+        self.rows_without_values = [
+            row for row in head[:start] if self.header and row.line > header_line
+        ]
         self.titles = self._titles()
         self.width = len(self.titles)
         self.names = [title or f"column {n + 1}" for n, title in enumerate(self.titles)]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TableRow]:
         """From the first sample on, without blank rows or repeats of the header."""
         for row in self._parse(text_files.lines(self.path, self.encoding), self.separator):
             is_header = self.header is not None and row.cells == self.header.cells
@@ -107,7 +109,7 @@ class Table:
                 break  # the second column is empty, and blanks are part of the first
         return ","
 
-    def _parse(self, lines: Iterable[str], separator: str) -> Iterator[Row]:
+    def _parse(self, lines: Iterable[str], separator: str) -> Iterator[TableRow]:
         if separator == " ":
             lines = (line.strip() for line in lines)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -120,9 +122,9 @@ class Table:
                 while cells and not cells[-1]:
                     cells.pop()
                 if cells and not cells[0].startswith(("# ", "sep=")):
-                    yield Row(start, cells)
+                    yield TableRow(start, cells)
                 elif len(cells) > 1 and cells[0].startswith("# "):  # NumPy's way with a header
-                    yield Row(start, [cells[0][2:], *cells[1:]])
+                    yield TableRow(start, [cells[0][2:], *cells[1:]])
                 start = reader.line_num + 1
         except csv.Error as error:
             raise NetbrewError(
@@ -131,14 +133,16 @@ class Table:
                 line=start,
             ) from error
 
-    def _is_sample(self, row: Row) -> bool:
+    def _is_sample(self, row: TableRow) -> bool:
         cells = row.cells
         if sum(map(bool, cells)) < 2:
             return False
-        present = [cells[n] for n in self._telling if cells[n:] and cells[n].lower() not in MISSING]
-        return _mostly(map(_is_value, islice(present, 50))) or not self._telling
+        present = [
+            cells[n] for n in self._value_columns if cells[n:] and cells[n].lower() not in MISSING
+        ]
+        return _mostly(map(_is_value, islice(present, 50))) or not self._value_columns
 
-    def _find_header(self, rows: list[Row]) -> Row | None:
+    def _find_header(self, rows: list[TableRow]) -> TableRow | None:
         """Among the rows up to the first that looks like a sample, which pandas' headers can."""
         for row in reversed(rows):
             known = any(cell.lower() in (*LABEL_NAMES, *TARGET_NAMES[::2]) for cell in row.cells)
@@ -147,7 +151,7 @@ class Table:
         last = rows[-1]
         numbered = [cell for cell in last.cells if cell][: self.width - 1]
         counts_up = len(numbered) > 2 and numbered == [str(n) for n in range(len(numbered))]
-        if not self._is_sample(last) or not self._telling or (counts_up and last.line == 1):
+        if not self._is_sample(last) or not self._value_columns or (counts_up and last.line == 1):
             return last
         full = [row for row in rows[:-1] if sum(map(bool, row.cells)) > 1]
         return max(full, key=lambda row: (len(row.cells) == self.width, row.line), default=None)
@@ -187,6 +191,6 @@ def _mostly(facts: Iterable[bool]) -> bool:
     return counts[True] > counts[False]
 
 
-def _usual_width(rows: list[Row]) -> int:
+def _usual_width(rows: list[TableRow]) -> int:
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     return max(widths, key=lambda width: (widths[width], width), default=0)

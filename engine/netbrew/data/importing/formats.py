@@ -19,8 +19,8 @@ from netbrew.errors import NetbrewError
 from netbrew.util.files import reason
 
 _CIFAR_SUFFIXES = (".bin", ".tar", ".tar.gz", ".tgz")
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".list", ".data")
-_CURES = {
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".list", ".data")
+_OTHER_FORMATS = {
     (".xlsx", ".xls", ".ods"): "This is a spreadsheet. Save it as CSV, and import that.",
     (".zip", ".7z", ".rar"): "This is an archive. Unpack it, and import the folder.",
     (".npy",): "A .npy file has no labels. Save samples and labels with numpy.savez(x=, y=).",
@@ -32,7 +32,7 @@ def may_be_source(path: Path) -> bool:
     name = path.name.lower()
     if name.endswith(".txt"):  # which a net may be called too
         return is_dataset(path) or _is_list(path)
-    known = name.endswith((".npz", *_CIFAR_SUFFIXES, *_TEXT_SUFFIXES))
+    known = name.endswith((".npz", *_CIFAR_SUFFIXES, *TEXT_SUFFIXES))
     return path.is_dir() or known or bool(idx_axes(path)) or name.endswith((".mdb", ".h5", ".hdf5"))
 
 
@@ -64,9 +64,9 @@ def _folder_reader(path: Path, progress: Progress) -> Reader:
 
 def _file_reader(path: Path, options: ImportOptions) -> Reader:
     name = path.name.lower()
-    for suffixes, cure in _CURES.items():
+    for suffixes, advice in _OTHER_FORMATS.items():
         if name.endswith(suffixes):
-            raise NetbrewError(cure, file=path)
+            raise NetbrewError(advice, file=path)
     if is_picture_name(name):
         raise NetbrewError(
             "This is one image. Give a folder that holds a folder of images for each class.",

@@ -46,7 +46,7 @@ SKIPPED_FILE = "skipped.txt"
 
 
 @dataclass(frozen=True)
-class Form:
+class SampleFormat:
     """What every sample of the data set is made into."""
 
     shape: Shape
@@ -61,7 +61,7 @@ class Imported:
     remarks: list[str]  # things about the result that may be mistakes
 
 
-def choose_form(items: list[Item], options: ImportOptions) -> Form | None:
+def choose_format(items: list[Item], options: ImportOptions) -> SampleFormat | None:
     """The commonest size, reduced if it is a photo's. None if no item is readable."""
     shapes = []
     for content, *_ in items:
@@ -77,12 +77,12 @@ def choose_form(items: list[Item], options: ImportOptions) -> Form | None:
                 f"The samples are {format_shape(first.shape)} numbers, not 8-bit pictures, so "
                 "they cannot be resized or recoloured. Leave those options out."
             )
-        return Form(first.shape, False)
+        return SampleFormat(first.shape, False)
     height, width = Counter(shape[1:] for shape in shapes).most_common(1)[0][0]
     if is_file and (longer := max(height, width)) > _PHOTO_SIDE:
         height, width = (max(round(side * _REDUCED_SIDE / longer), 1) for side in (height, width))
     color = any(shape[0] > 1 for shape in shapes) if options.color is None else options.color
-    return Form((3 if color else 1, *(options.size or (height, width))), True)
+    return SampleFormat((3 if color else 1, *(options.size or (height, width))), True)
 
 
 def import_dataset(
@@ -97,23 +97,23 @@ def import_dataset(
     _check(options)
     progress("Looking at the source", 0, 0)
     reader = open_reader(source, options, progress)
-    form = choose_form(reader.preview(PREVIEWED), options)
+    form = choose_format(reader.preview(PREVIEWED), options)
     with writing.new_folder(out) as folder, tempfile.TemporaryFile(dir=folder) as scratch:
-        spool = _Spool(scratch, form, options)
+        decoded = _DecodedSamples(scratch, form, options)
         for done, item in enumerate(reader.items()):
             progress("Reading", min(done, reader.count), reader.count)
-            spool.add(item)
-        if not spool.labels:
-            causes = "; ".join(map(str, spool.skipped[:3])) or "it is empty"
+            decoded.add(item)
+        if not decoded.labels:
+            causes = "; ".join(map(str, decoded.skipped[:3])) or "it is empty"
             raise NetbrewError(f"No sample could be read ({causes}).", file=source)
-        labelling = reader.labelling(spool.labels)
-        parts = _split(reader, labelling, np.array(spool.test_marks, bool), options)
-        _Writer(spool, labelling, parts, progress).write(folder, out.resolve(), reader, options)
-        if spool.skipped:
-            report = "".join(f"{each}\n" for each in spool.skipped)
+        labelling = reader.labelling(decoded.labels)
+        parts = _split(reader, labelling, np.array(decoded.test_marks, bool), options)
+        _Writer(decoded, labelling, parts, progress).write(folder, out.resolve(), reader, options)
+        if decoded.skipped:
+            report = "".join(f"{each}\n" for each in decoded.skipped)
             (folder / SKIPPED_FILE).write_bytes(report.encode(errors="backslashreplace"))
     remarks = [*reader.warnings, *_remarks(labelling, parts)]
-    return Imported(open_dataset(out), spool.skipped, reader.notes, remarks)
+    return Imported(open_dataset(out), decoded.skipped, reader.notes, remarks)
 
 
 def check_destination(out: Path) -> None:
@@ -135,11 +135,11 @@ def _check(options: ImportOptions) -> None:
 
 
 @dataclass
-class _Spool:
+class _DecodedSamples:
     """The decoded samples, one after another in a file."""
 
     file: IO[bytes]
-    form: Form | None
+    form: SampleFormat | None
     options: ImportOptions
     labels: list[Label] = field(default_factory=list)
     test_marks: bytearray = field(default_factory=bytearray)
@@ -167,7 +167,7 @@ class _Spool:
 
     def _values(self, item: Item) -> Array:
         content = item.content
-        self.form = self.form or choose_form([item], self.options)
+        self.form = self.form or choose_format([item], self.options)
         if not isinstance(item.label, str | int) and not np.all(np.abs(item.label) < 3e38):
             raise NetbrewError("its label is not a finite number")
         if isinstance(content, Path):
@@ -217,18 +217,18 @@ def _remarks(labelling: Labelling, parts: tuple[Indexes, Indexes]) -> list[str]:
 
 @dataclass
 class _Writer:
-    spool: _Spool
+    decoded: _DecodedSamples
     labelling: Labelling
     parts: tuple[Indexes, Indexes]
     progress: Progress
     _written: int = 0
 
     def write(self, folder: Path, final: Path, reader: Reader, options: ImportOptions) -> None:
-        assert self.spool.form is not None
+        assert self.decoded.form is not None
         record = ImportRecord(
             options.fit, columns=reader.columns, targets=self.labelling.target_names
         )
-        if record.targets and self.spool.form.is_picture:
+        if record.targets and self.decoded.form.is_picture:
             record = replace(record, scale=PIXEL_SCALE)  # an HDF5Data layer cannot scale
         if options.standardize:
             record = self._with_statistics(record)
@@ -253,7 +253,7 @@ class _Writer:
             mean, squares = np.zeros((2, len(record.columns)))
             for count, index in enumerate(train, 1):  # Welford's method
                 self.progress("Measuring the columns", count, len(train))
-                step = (values := self.spool.sample(index)) - mean
+                step = (values := self.decoded.sample(index)) - mean
                 mean += step / count
                 squares += step * (values - mean)
             deviations = _usable(np.sqrt(squares / len(train)))
@@ -268,9 +268,9 @@ class _Writer:
 
     def _samples(self, indexes: Indexes, record: ImportRecord) -> Iterator[tuple[Array, Array]]:
         for index in indexes:
-            self.progress("Writing", self._written, len(self.spool.labels))
+            self.progress("Writing", self._written, len(self.decoded.labels))
             self._written += 1
-            values, label = self.spool.sample(index), self.labelling.values[index]
+            values, label = self.decoded.sample(index), self.labelling.values[index]
             if record.column_means:
                 values = (values - record.column_means) / record.column_deviations
             if record.target_means:

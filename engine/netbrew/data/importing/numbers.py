@@ -57,8 +57,8 @@ class NumberReader:
         marks, number = marks_for(text), _tidy(text)
         what = f'"{text[:60]}"' + (f' in column "{column}"' if column else "")
         if not marks:
-            cure = "Correct it" + (", or leave the column out" if column else "")
-            raise NetbrewError(f"{what} is not a number. {cure}.", file=self._path, line=line)
+            advice = "Correct it" + (", or leave the column out" if column else "")
+            raise NetbrewError(f"{what} is not a number. {advice}.", file=self._path, line=line)
         if self.mark is None and ("," in number or "." in number):
             raise NetbrewError(
                 f"{what} is ambiguous: the mark may be a decimal one or may group thousands. "

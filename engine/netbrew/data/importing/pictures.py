@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from netbrew.data.dataset import TEST_WORDS
-from netbrew.data.image_list import NO_IMAGES, Entry, Finder, entries, whole_number
+from netbrew.data.image_list import NO_IMAGES, Finder, ListEntry, entries, whole_number
 from netbrew.data.images import IMAGE_SUFFIXES
 from netbrew.data.importing.numbers import NumberReader, is_number
 from netbrew.data.importing.reader import (
@@ -181,7 +181,7 @@ class ListReader(Reader):
         self.class_names = None
         return super().labelling([np.ravel(label) for label in labels])
 
-    def _item(self, entry: Entry) -> Item | Skipped:
+    def _item(self, entry: ListEntry) -> Item | Skipped:
         where = f"{entry.name} (line {entry.line})"
         if not entry.label:
             return Skipped(where, "it has no label")

@@ -13,7 +13,7 @@ import numpy as np
 
 from netbrew.data import text_files
 from netbrew.data.image_list import Finder
-from netbrew.data.importing.csv_layout import LABEL_NAMES, Row, Table, is_picture_name
+from netbrew.data.importing.csv_layout import LABEL_NAMES, Table, TableRow, is_picture_name
 from netbrew.data.importing.numbers import MISSING, NumberReader, is_number
 from netbrew.data.importing.reader import (
     ImportOptions,
@@ -72,7 +72,7 @@ class TableReader(Reader):
         self._side = self._image_side()
 
     def items(self) -> Iterator[Item | Skipped]:
-        for row in self.table.between:
+        for row in self.table.rows_without_values:
             yield Skipped(f"line {row.line}", "it holds no values")
         yield from map(self._item, self.table.rows())
 
@@ -191,7 +191,7 @@ class TableReader(Reader):
 
     # Rows
 
-    def _item(self, row: Row) -> Item | Skipped:
+    def _item(self, row: TableRow) -> Item | Skipped:
         where, width = f"line {row.line}", self.table.width
         if len(row.cells) > width:
             raise NetbrewError(
