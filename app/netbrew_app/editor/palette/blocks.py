@@ -5,6 +5,7 @@ It takes its input at every empty bottom, and its last layer gives its output.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from netbrew.prototxt.links import OPEN
 
@@ -80,10 +81,16 @@ def classifier_head(name: str, channels: int | None) -> str:
     )
 
 
-# By title: the stem of its name, and what writes it.
-BLOCKS: dict[str, tuple[str, Callable[[str, int | None], str]]] = {
-    "Conv-BN-Scale-ReLU": ("conv", convolution_block),
-    "Residual block": ("res", residual_block),
-    "Inception block": ("inception", inception_block),
-    "Classifier head": ("scores", classifier_head),
-}
+class Block(NamedTuple):
+    title: str
+    stem: str  # of its layers' names
+    write: Callable[[str, int | None], str]
+    ends_net: bool = False
+
+
+BLOCKS = (
+    Block("Conv-BN-Scale-ReLU", "conv", convolution_block),
+    Block("Residual block", "res", residual_block),
+    Block("Inception block", "inception", inception_block),
+    Block("Classifier head", "scores", classifier_head, ends_net=True),
+)

@@ -9,11 +9,13 @@ from google.protobuf import text_format
 
 from netbrew.data.samples import ensure_sample
 from netbrew.layers.base import Category, Layer
+from netbrew.layers.data.images import Data
+from netbrew.layers.dropout import Dropout
 from netbrew.layers.registry import layer_types, summary
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, LayerParameter, NetParameter
 from netbrew.prototxt.links import Links
 from netbrew.util.wording import unique_name
-from netbrew_app.editor.palette.blocks import BLOCKS, layer_text
+from netbrew_app.editor.palette.blocks import BLOCKS, Block, layer_text
 
 BLOCKS_GROUP = "Blocks"
 # What a first net is made of. These lead every search, and the palette.
@@ -27,7 +29,8 @@ ESSENTIALS = (
 class PaletteEntry:
     title: str
     summary: str
-    kind: type[Layer] | None = None  # None for a block
+    kind: type[Layer] | None = None  # for a single layer
+    block: Block | None = None
 
     @property
     def category(self) -> Category | None:
@@ -48,13 +51,15 @@ class PaletteEntry:
     @property
     def passes_data_on(self) -> bool:
         """Whether it makes sense in the middle of a wire."""
-        is_end = self.category == Category.LOSS or self.title == "Classifier head"
+        is_end = self.category == Category.LOSS or (self.block and self.block.ends_net)
         return self.has_bottom and self.has_top and not is_end
 
     @property
     def prefers_in_place(self) -> bool:
         is_usual = self.category in (Category.ACTIVATION, Category.NORMALIZATION)
-        return bool(self.kind and self.kind.in_place and (is_usual or self.title == "Dropout"))
+        return bool(
+            self.kind and self.kind.in_place and (is_usual or issubclass(self.kind, Dropout))
+        )
 
     @property
     def _needs_bottoms(self) -> bool:
@@ -62,20 +67,20 @@ class PaletteEntry:
 
     def layers(self, net: Links, channels: int | None = None) -> list[LayerParameter]:
         """With working settings, and names that suit the net."""
-        if self.kind is None:
-            stem, write = BLOCKS[self.title]
-            text = write(unique_name(f"{stem}1", net.names()), channels)
+        if self.block is not None:
+            text = self.block.write(unique_name(f"{self.block.stem}1", net.names()), channels)
         else:
+            assert self.kind is not None
             text = _starter(self.kind, net)
         layers = list(text_format.Parse(text, NetParameter()).layer)
-        return _on_bundled_data(layers[0], net) if self.title == "Data" else layers
+        return _on_bundled_data(layers[0], net) if self.kind is Data else layers
 
 
 @functools.cache
 def entries() -> dict[str, PaletteEntry]:
     """By title, essentials first."""
     found = [PaletteEntry(name, summary(kind), kind) for name, kind in layer_types().items()]
-    found += [PaletteEntry(title, write.__doc__ or "") for title, (_, write) in BLOCKS.items()]
+    found += [PaletteEntry(each.title, each.write.__doc__ or "", block=each) for each in BLOCKS]
     order = {title: place for place, title in enumerate(ESSENTIALS)}
     return {e.title: e for e in sorted(found, key=lambda entry: order.get(entry.title, len(order)))}
 
