@@ -20,8 +20,9 @@ from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import layer_types
 from netbrew.project import adapting
 from netbrew.project import use_dataset as wiring
-from netbrew.project.locating import Missing, find_again, missing_paths
+from netbrew.project.locating import find_again, missing_paths
 from netbrew.proto.caffe_pb2 import TEST
+from netbrew.prototxt.file_fields import NamedFile, spelled
 from netbrew.training.events import Ended, Outcome
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.shell.window import MainWindow
@@ -243,7 +244,7 @@ class DataController(QObject):
                 partial(self._repoint, Path(chosen)),
             )
 
-    def _repoint(self, folder: Path, found: dict[Missing, Path]) -> None:
+    def _repoint(self, folder: Path, found: dict[NamedFile, Path]) -> None:
         net = self._workspace.net
         missing = missing_paths(self._workspace.definition)
         if not found and is_dataset(folder):
@@ -251,10 +252,8 @@ class DataController(QObject):
             return
         with self._workspace.attempt("Locate Data"):
             for each in filter(found.__contains__, missing):
-                ending = "/" * each.field.endswith("root_folder")  # Caffe adds none
-                net.set_field(
-                    each.layer_index, each.field, wiring.written_path(net, found[each]) + ending
-                )
+                name = spelled(found[each], each.field, net.definition().folder)
+                net.set_field(each.layer_index, each.field, name)
         if left := missing_paths(self._workspace.definition):
             message = f'"{left[0].written}" was not found in {folder}.'
             self._window.notify(message, "warning", {"Locate…": self.locate})

@@ -10,7 +10,6 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.errors import NetbrewError
-from netbrew.project.opening import open_project
 from netbrew.project.project import Project
 from netbrew.project.templates import empty_project, from_template
 from netbrew.prototxt.document import Document
@@ -76,11 +75,11 @@ class ProjectController(QObject):
         elif path.is_file() and path.stat().st_size > _QUICK_TO_OPEN:
             self._window.run_task(
                 f"Opening {path.name}",
-                lambda _: open_project(path),
+                lambda _: Project.open(path),
                 lambda project: self._replace(lambda: project, path),
             )
         else:
-            self._replace(partial(open_project, path), path)
+            self._replace(partial(Project.open, path), path)
 
     def may_discard(self) -> bool:
         """Asks about unsaved work, if there is any."""
@@ -139,11 +138,7 @@ class ProjectController(QObject):
             self._window.notify(error)
             return False
         self._window.banner.dismiss()
-        self._workspace.load(project.net, project.solver, project.positions)
-        if project.sample_shape is not None:
-            self._workspace.sample_shape = project.sample_shape
-            self.saver.mark_saved()
-            self._on_change()
+        self._workspace.open(project)
         if path is not None:
             self._remember(path)
         if project.warnings:

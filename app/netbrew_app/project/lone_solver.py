@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFileDialog
 from netbrew.errors import NetbrewError
 from netbrew.project.inline_net import has_inline_net, move_net_out
 from netbrew.project.opening import open_net
-from netbrew.project.project import named_net, relative_path, same_file
-from netbrew.project.relocation import point_solver_at
+from netbrew.project.solver_link import named_net, point_solver_at
+from netbrew.util.files import relative_path, same_file
 from netbrew_app.project.saving import Saver
 from netbrew_app.shell.window import MainWindow
 

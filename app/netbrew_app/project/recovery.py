@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +16,8 @@ from netbrew.project.project import Project
 from netbrew.project.sidecar import view_from_json, view_to_json
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.source import Kind
-from netbrew.util import files, home
+from netbrew.util import home
+from netbrew.util.records import read_record, write_record
 from netbrew.util.text import Encoding
 
 VERSION = 1
@@ -37,11 +37,12 @@ class RecoveryFile:
         if not self._lock.isLocked():
             self._lock.tryLock(0)
         stored = {
-            "version": VERSION,
             "net": _to_json(project.net),
             "solver": _to_json(project.solver),
+            "draft": str(project.draft),
         }
-        files.write_bytes(self.path, json.dumps(stored | view_to_json(project)).encode())
+        view = view_to_json(project.positions, project.sample_shape)
+        write_record(self.path, "recovery", VERSION, stored | view)
 
     def discard(self) -> None:
         with suppress(OSError):
@@ -72,16 +73,18 @@ def latest_orphan() -> Orphan | None:
             with suppress(OSError):
                 found.append((path.stat().st_mtime, path))
     for modified, path in sorted(found, reverse=True):
-        with suppress(NetbrewError, ValueError, LookupError, TypeError, AttributeError):
-            stored = json.loads(files.read_bytes(path, _LARGEST))
-            if stored["version"] <= VERSION:
-                net, solver = (
-                    _from_json(stored["net"], "net"),
-                    _from_json(stored["solver"], "solver"),
-                )
-                project = Project(net, solver, *view_from_json(stored))
-                return Orphan(path, datetime.fromtimestamp(modified), project)
+        with suppress(NetbrewError):
+            project = read_record(path, "recovery", VERSION, _project_from, limit=_LARGEST)
+            return Orphan(path, datetime.fromtimestamp(modified), project)
     return None
+
+
+def _project_from(stored: dict[str, Any]) -> Project:
+    net, solver = _from_json(stored["net"], "net"), _from_json(stored["solver"], "solver")
+    project = Project(net, solver, *view_from_json(stored))
+    if "draft" in stored:
+        project.draft = Path(stored["draft"])
+    return project
 
 
 def _lock_for(path: Path) -> QLockFile:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +12,9 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.blob import Shape
-from netbrew.errors import Fix, NetbrewError
-from netbrew.project.project import Positions, Project, named_net, relative_path, same_file
-from netbrew.project.relocation import paths_left_behind, point_solver_at
-from netbrew.project.sidecar import write_sidecar
+from netbrew.errors import NetbrewError
+from netbrew.project.project import Project
+from netbrew.project.sidecar import Positions
 from netbrew.prototxt.document import Document
 from netbrew_app.project.disk import DiskWatcher
 from netbrew_app.shell.window import MainWindow
@@ -51,8 +50,7 @@ class Saver(QObject):
 
     @property
     def project(self) -> Project:
-        space = self._workspace
-        return Project(space.net, space.solver, space.positions, space.sample_shape)
+        return self._workspace.project
 
     @property
     def is_modified(self) -> bool:
@@ -100,7 +98,7 @@ class Saver(QObject):
         project = self.project
         if project.net.path is None and not project.is_only_solver:
             return self.save_as()
-        return self._write(project.net.path, project.solver.path or self._new_solver_path())
+        return self._write(None)
 
     def save_as(self) -> bool:
         project = self.project
@@ -119,83 +117,44 @@ class Saver(QObject):
 
     def save_to(self, path: Path, *, may_replace: bool = True) -> bool:
         """Saves the net as `path`, and its solver beside it."""
-        project, path = self.project, path.absolute()
-        agreed = path if may_replace else None
-        if project.is_only_solver:
-            return self._write(None, path, agreed)
-        if project.solver.path and (project.net.path is None or same_file(path, project.net.path)):
-            return self._write(path, project.solver.path, agreed)
-        return self._write(path, self._new_solver_path(path), agreed)
+        return self._write(path.absolute(), may_replace)
 
-    def _new_solver_path(self, net: Path | None = None) -> Path | None:
-        """None for the solver that was lent to somebody's lone net and never touched."""
+    def _write(self, to: Path | None, may_replace: bool = False) -> bool:
         project = self.project
-        net = net or project.net.path
+        net_path, solver_path = project.files_for(to)
         is_lent = project.net.path is not None and project.solver.path is None
-        if net is None or not project.solver.text.strip():
-            return None
         if is_lent and not self.has_edits(project.solver):
-            return None
-        return net.with_name(f"{net.stem}_solver{net.suffix}")
-
-    def _write(
-        self, net_path: Path | None, solver_path: Path | None, agreed: Path | None = None
-    ) -> bool:
-        net, solver = self._workspace.net, self._workspace.solver
-        old_net = net.path
-        targets = [(doc, to) for doc, to in ((net, net_path), (solver, solver_path)) if to]
-        for document, path in targets:
-            if path != agreed and self.watcher.differs(path):
+            solver_path = None  # somebody's lone net gets no solver that they never touched
+        for document, path in ((project.net, net_path), (project.solver, solver_path)):
+            if path and not (may_replace and path == to) and self.watcher.differs(path):
                 is_ours = path == document.path
                 fact = "has been changed by another program" if is_ours else "exists already"
                 if not confirm(
                     self._window, "Save", f'"{path.name}" {fact}. Replace it?', "Replace"
                 ):
                     return False
-        try:
-            if net_path is not None:
-                self._write_document(net, net_path)
-            if solver_path is not None:
-                self._write_solver(solver_path, net_path)
-            write_sidecar(self.project)
-        except NetbrewError as error:
-            self._window.notify(error, offers={"Save As…": self.save_as})
+        failure, moved = None, len(project.moved_runs)
+        with self._workspace.edit("Point the Files at Their New Place"):
+            try:
+                project.save_files(net_path, solver_path)
+            except NetbrewError as error:
+                failure = error  # the edit stands, since one of the files may have been written
+        self._workspace.reanalyse()
+        if len(project.moved_runs) > moved:
+            self._workspace.runs_moved.emit()
+        if failure is not None:
+            self._remember_written()
+            self._window.notify(failure, offers={"Save As…": self.save_as})
             return False
-        finally:
-            self._workspace.reanalyse()
         self.mark_saved()
         self.saved.emit()
-        if old_net is not None and old_net != net.path:
-            self._offer_full_paths(old_net.parent)
+        if project.warnings and to is not None:
+            self._window.notify("\n".join(["Saved.", *project.warnings[:3]]), "warning")
         return True
 
-    def _write_solver(self, path: Path, net_path: Path | None) -> None:
-        solver = self._workspace.solver
-        is_linked = path == solver.path and same_file(named_net(solver), net_path)
-        # The window trains this net with this solver, so the saved files must say the same.
-        if net_path is not None and not is_linked:
-            with self._workspace.edit("Point the Solver at the Net"):
-                point_solver_at(solver, relative_path(net_path, path.parent))
-        self._write_document(solver, path)
-
-    def _write_document(self, document: Document, path: Path) -> None:
-        """A file that would not change is left alone, so a read-only one is no obstacle."""
-        is_current = path == document.path and path.exists() and not self.watcher.differs(path)
-        if self.has_edits(document) or not is_current:
-            document.save(path)
-        self.watcher.remember(path, document.to_bytes())
-
-    def _offer_full_paths(self, old_folder: Path) -> None:
-        space = self._workspace
-        if changes := paths_left_behind(space.definition, old_folder):
-
-            def apply() -> None:
-                with space.attempt("Use Full Paths"):
-                    space.net.apply(Fix("Use full paths", changes))
-
-            self._window.notify(
-                "Saved. The net names its data by relative paths, which lead nowhere from the new "
-                "folder.",
-                "warning",
-                {"Use Full Paths": apply},
-            )
+    def _remember_written(self) -> None:
+        """So that our own half of a failed save does not pass for another program's change."""
+        for document in (self._workspace.net, self._workspace.solver):
+            with suppress(OSError, NetbrewError):
+                if document.path and document.path.read_bytes() == document.to_bytes():
+                    self.watcher.remember(document.path, document.to_bytes())

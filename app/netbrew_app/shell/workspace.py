@@ -15,12 +15,12 @@ from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver import analyse_solver
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError, Problem, errors_among
+from netbrew.project.project import Project
+from netbrew.project.sidecar import Positions
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, NetState
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.identity import follow_layers, layer_keys
-
-Positions = dict[str, tuple[float, float]]  # by the keys of `identity.layer_keys`
 
 
 @dataclass(frozen=True)
@@ -96,22 +96,20 @@ class Workspace(QObject):
     selection_changed = Signal()
     phase_changed = Signal()
     history_changed = Signal()
-    loaded = Signal()  # other documents have taken the place of `net` and `solver`
+    loaded = Signal()  # another `project` is open
+    runs_moved = Signal()  # by saving; `project.moved_runs` says where to
     revealed = Signal(object)  # a Problem that the user wants to be taken to
     refused = Signal(object)  # the NetbrewError that stopped an `attempt`
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.net = Document("", "net")
-        self.solver = Document("", "solver")
-        self.positions: Positions = {}
+        self.project = Project(Document("", "net"), Document("", "solver"))
         self.definition: NetDefinition = self.net.definition()  # the last that parsed
         self.selection = Selection()
         self.undo_stack = QUndoStack(self)
         self.undo_stack.setUndoLimit(2000)
         self.undo_stack.indexChanged.connect(self.history_changed)
         self._phase: int = TRAIN
-        self._sample_shape: Shape | None = None
         self._analyses: dict[int, NetAnalysis] = {}
         self._earlier: dict[int, NetAnalysis] = {}  # from before the last edits
         self._solver_problems: list[Problem] | None = None
@@ -120,18 +118,35 @@ class Workspace(QObject):
 
     # Documents
 
-    @_collecting_later()
+    @property
+    def net(self) -> Document:
+        return self.project.net
+
+    @property
+    def solver(self) -> Document:
+        return self.project.solver
+
+    @property
+    def positions(self) -> Positions:
+        return self.project.positions
+
+    @positions.setter
+    def positions(self, positions: Positions) -> None:
+        self.project.positions = positions
+
     def load(
         self,
         net: Document,
         solver: Document | None = None,
         positions: Mapping[str, tuple[float, float]] | None = None,
     ) -> None:
-        self.net, self.solver = net, solver or Document("", "solver")
-        self.positions = dict(positions or {})
-        self.definition = net.definition()
+        self.open(Project(net, solver or Document("", "solver"), dict(positions or {})))
+
+    @_collecting_later()
+    def open(self, project: Project) -> None:
+        self.project = project
+        self.definition = project.net.definition()
         self.selection = Selection()
-        self._sample_shape = None
         self._forget_analysis()
         self.undo_stack.clear()
         phase, self._phase = self._phase, self._phase_to_open_in()
@@ -210,11 +225,11 @@ class Workspace(QObject):
     @property
     def sample_shape(self) -> Shape | None:
         """What the user says one sample is, for a net whose data is missing."""
-        return self._sample_shape
+        return self.project.sample_shape
 
     @sample_shape.setter
     def sample_shape(self, shape: Shape | None) -> None:
-        self._sample_shape = shape
+        self.project.sample_shape = shape
         self.reanalyse()
 
     @property
@@ -229,7 +244,7 @@ class Workspace(QObject):
                 phase,
                 level=state.level if state.HasField("level") else None,
                 stages=state.stage,
-                sample_shape=self._sample_shape,
+                sample_shape=self.project.sample_shape,
                 earlier=self._earlier.pop(phase, None),
             )
         return self._analyses[phase]
@@ -297,7 +312,7 @@ class Workspace(QObject):
             self._solver_problems = []
             if self.solver.text.strip():
                 solver = self.solver.solver_definition()
-                found = analyse_solver(solver, self.definition, self._sample_shape).problems
+                found = analyse_solver(solver, self.definition, self.project.sample_shape).problems
                 self._solver_problems = list(found)
         return self._solver_problems
 

@@ -21,13 +21,14 @@ from netbrew.training import commands
 from netbrew.training.commands import Command, Stride
 from netbrew.training.events import Ended, Event, Outcome, Paused, Resumed, Started
 from netbrew.training.folder import RunFolder
+from netbrew.training.job import Job
 from netbrew.training.live_weights import live_weights
 from netbrew.training.pace import Pace
 from netbrew.training.watching import Watcher
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.training import preferences
 from netbrew_app.training.preflight import Gate
-from netbrew_app.training.worker import Job, Worker
+from netbrew_app.training.worker import Worker
 from netbrew_app.widgets.dialogs import confirm
 
 

@@ -15,7 +15,7 @@ from netbrew.errors import NetbrewError
 from netbrew.training import events
 from netbrew.training.comparison import Setting, read_settings
 from netbrew.training.events import Event
-from netbrew.training.folder import RunFolder, StoredSnapshot, find_runs, runs_folder_for
+from netbrew.training.folder import RunFolder, StoredSnapshot, find_runs
 from netbrew.training.metrics import Curves, RowMaker, read_curves
 from netbrew.training.run_json import CRASHED, RUNNING
 from netbrew_app.shell.window import MainWindow
@@ -122,7 +122,7 @@ class Library(QObject):
         self._scan()
 
     def _scan(self) -> None:
-        place = runs_folder_for(self._window.workspace.solver.path)
+        place = self._window.workspace.project.runs_folder
         if place != self._place:
             self._place = place
             self._in_background(partial(_read_all, place), partial(self._take_first, place))

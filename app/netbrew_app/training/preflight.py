@@ -9,26 +9,14 @@ from pathlib import Path
 from netbrew.analysis.net import analyse
 from netbrew.analysis.solver_nets import plan_nets, weight_names
 from netbrew.errors import NetbrewError, errors_among
-from netbrew.project.templates import default_solver
+from netbrew.project.default_solver import default_solver
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.definition import NetDefinition
-from netbrew.prototxt.text_document import TextDocument
-from netbrew.training.copies import Sources, Text
 from netbrew.training.folder import RunFolder, StoredSnapshot
-from netbrew.training.plan import Plan
+from netbrew.training.job import Job
 from netbrew.util.files import locate
 from netbrew_app.shell.window import MainWindow
-from netbrew_app.training.worker import Job
 from netbrew_app.widgets.dialogs import ask, confirm
-
-
-def job_for(net: TextDocument, solver: TextDocument) -> Job:
-    """From the texts as they are now, so that later edits do not reach the run."""
-    solver_text = Text(solver.text, solver.path)
-    definition = solver.solver_definition()
-    if not net.layer_count:
-        return Job(Plan(definition), Sources(solver_text))
-    return Job(Plan(definition, net.definition()), Sources(solver_text, Text(net.text, net.path)))
 
 
 class Gate:
@@ -67,7 +55,7 @@ class Gate:
             return None
         if not self._settle_weights(fine_tune):
             return None
-        return self.cleared(job_for(space.net, space.solver))
+        return self.cleared(space.project.job())
 
     def _settle_weights(self, fine_tune: bool | None) -> bool:
         """The choice goes into the solver, where it can be seen, undone and saved."""

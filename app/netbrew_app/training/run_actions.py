@@ -13,9 +13,8 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from netbrew.analysis.solver_nets import plan_nets
 from netbrew.errors import NetbrewError
 from netbrew.model.model import Model
-from netbrew.prototxt.document import Document
-from netbrew.training.copies import NET_FILE, SOLVER_FILE, paths_made_absolute
-from netbrew.training.folder import RunFolder, StoredSnapshot, runs_folder_for
+from netbrew.project.project import Project
+from netbrew.training.folder import StoredSnapshot
 from netbrew.training.run_json import RUNNING
 from netbrew.util import files
 from netbrew_app.project.controller import ProjectController
@@ -37,7 +36,7 @@ class RunActions(QObject):
         training.run_opened.connect(self.open)
 
     def choose_and_open(self) -> None:
-        start = runs_folder_for(self.window.workspace.solver.path)
+        start = self.window.workspace.project.runs_folder
         if chosen := QFileDialog.getExistingDirectory(self.window, "Open a Run", str(start)):
             self.open(Path(chosen))
 
@@ -87,12 +86,12 @@ class RunActions(QObject):
     def edit(self, entry: Entry) -> None:
         """Puts the run's net and solver in the editor, as unsaved copies."""
         try:
-            net, solver = _documents(entry.folder)
+            project = Project.open(entry.folder.path)
         except NetbrewError as error:
             self.window.notify(error)
             return
         if self.project.may_discard():
-            self.window.workspace.load(net, solver)
+            self.window.workspace.open(project)
             self.library.show_only(self.library.add(entry))
 
     def delete(self, entries: list[Entry]) -> None:
@@ -168,15 +167,6 @@ class RunActions(QObject):
             f"{record.max_iter:,}.",
             offers={"Resume": partial(self.resume, entry)},
         )
-
-
-def _documents(folder: RunFolder) -> tuple[Document, Document]:
-    solver = Document(Document.open(folder.path / SOLVER_FILE).text, "solver")
-    net = Document("", "net")
-    if (folder.path / NET_FILE).is_file():
-        net.text = Document.open(folder.path / NET_FILE).text
-    paths_made_absolute(net, solver, folder.path)
-    return net, solver
 
 
 def _copy(source: Path, target: Path) -> None:

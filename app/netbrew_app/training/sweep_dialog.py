@@ -15,12 +15,11 @@ from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import LayerParameter, Phase, SolverParameter
 from netbrew.prototxt import schema
 from netbrew.prototxt.text_document import TextDocument
+from netbrew.training.job import Job, job_for
 from netbrew.util.seeding import next_seed
 from netbrew.util.wording import plural
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.training.preflight import job_for
-from netbrew_app.training.worker import Job
 from netbrew_app.widgets.labels import plain_label, set_role
 
 _MOST_RUNS = 100

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -17,22 +16,13 @@ from netbrew.errors import Problem
 from netbrew.jit import set_threads
 from netbrew.solver.solver import Solver
 from netbrew.training import commands, events
-from netbrew.training.copies import Sources
 from netbrew.training.events import Event, Outcome
-from netbrew.training.folder import RunFolder
-from netbrew.training.plan import Plan
+from netbrew.training.job import Job
 from netbrew.training.recorder import Recorder
 from netbrew.training.run import Run
 
 _BATCH_MS = 100
 _URGENT = (events.Started, events.Paused, events.Resumed, events.Ended)
-
-
-@dataclass(frozen=True)
-class Job:
-    plan: Plan
-    source: Sources | RunFolder  # the texts of a new run, or the folder of one to resume
-    origin: str = ""
 
 
 class Worker(QObject):

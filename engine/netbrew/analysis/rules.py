@@ -8,7 +8,7 @@ from netbrew.blob import Shape, check_shape
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.base import Layer, Learnable, Window
 from netbrew.layers.fillers import check_filler
-from netbrew.proto.caffe_pb2 import LayerParameter
+from netbrew.prototxt.file_fields import LAYER_FIELDS
 
 _MOST_REMEMBERED = 50_000
 
@@ -70,5 +70,5 @@ def _filler_faults(learnables: list[Learnable]) -> tuple[Problem, ...]:
 @functools.cache
 def _names_a_file(param_fields: tuple[str, ...]) -> bool:
     """Such a layer's rules may give another answer for the same text."""
-    messages = (getattr(LayerParameter(), name) for name in param_fields)
-    return any("source" in message.DESCRIPTOR.fields_by_name for message in messages)
+    blocks = {field.partition(".")[0] for field in LAYER_FIELDS if field.endswith(".source")}
+    return not blocks.isdisjoint(param_fields)

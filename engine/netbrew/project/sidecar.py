@@ -1,6 +1,5 @@
 """The file beside a net for what prototxt cannot say: node positions, and which solver it has."""
 
-import json
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,16 +7,14 @@ from typing import Any
 
 from netbrew.blob import Shape, check_shape
 from netbrew.errors import NetbrewError
-from netbrew.project.project import Positions, Project, relative_path
 from netbrew.util import files
+from netbrew.util.records import NewerVersionError, read_record, write_record
+
+Positions = dict[str, tuple[float, float]]  # by the keys of `identity.layer_keys`
 
 VERSION = 1
 _LARGEST = 16 * 2**20
 _FARTHEST = 1e7  # beyond this a canvas loses its precision
-
-
-class NewerSidecarError(NetbrewError):
-    """Such a file is neither read nor overwritten."""
 
 
 @dataclass
@@ -35,40 +32,32 @@ def read_sidecar(net: Path) -> Sidecar:
     path = sidecar_path(net)
     if not path.exists():
         return Sidecar()
-    content = files.read_bytes(path, _LARGEST)
-    try:
-        stored = json.loads(content)
-        if stored["version"] > VERSION:
-            raise NewerSidecarError(
-                "A newer Netbrew wrote these node positions, so this one neither uses nor changes "
-                "them. Upgrade to get them back.",
-                file=path,
-            )
+
+    def make(stored: dict[str, Any]) -> Sidecar:
         solver = net.parent / stored["solver"] if stored["solver"] else None
         return Sidecar(*view_from_json(stored), solver)
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
-        message = "The node positions are damaged, so the graph was laid out afresh."
-        raise NetbrewError(message, file=path) from None
+
+    afresh = "The graph was laid out afresh."
+    return read_record(path, "layout", VERSION, make, if_damaged=afresh, limit=_LARGEST)
 
 
-def write_sidecar(project: Project) -> None:
+def write_sidecar(net: Path, sidecar: Sidecar) -> None:
     """A net that needs none gets none."""
-    net, solver = project.net.path, project.solver.path
-    if net is None or not (project.positions or project.sample_shape or sidecar_path(net).exists()):
+    if not (sidecar.positions or sidecar.sample_shape or sidecar_path(net).exists()):
         return
     try:
         read_sidecar(net)
-    except NewerSidecarError:
+    except NewerVersionError:
         return
     except NetbrewError:
         pass  # a damaged one is worth nothing
-    stored = {"version": VERSION, "solver": solver and relative_path(solver, net.parent)}
-    text = json.dumps(stored | view_to_json(project), indent=1)
-    files.write_bytes(sidecar_path(net), text.encode() + b"\n")
+    solver = sidecar.solver and files.relative_path(sidecar.solver, net.parent)
+    view = view_to_json(sidecar.positions, sidecar.sample_shape)
+    write_record(sidecar_path(net), "layout", VERSION, {"solver": solver} | view)
 
 
-def view_to_json(project: Project) -> dict[str, Any]:
-    return {"sample_shape": project.sample_shape, "positions": project.positions}
+def view_to_json(positions: Positions, sample_shape: Shape | None) -> dict[str, Any]:
+    return {"sample_shape": sample_shape, "positions": positions}
 
 
 def view_from_json(stored: dict[str, Any]) -> tuple[Positions, Shape | None]:

@@ -16,6 +16,7 @@ from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, DataParameter, LayerParameter
 from netbrew.proto.caffe_pb2 import TransformationParameter as Transform
 from netbrew.prototxt.document import Document
+from netbrew.prototxt.file_fields import spelled
 
 _BATCH_SIZES: dict[int, int] = {TRAIN: 64, TEST: 100}
 _BATCH_VALUES = 1 << 20  # large pictures get smaller batches
@@ -67,8 +68,7 @@ def saved_preprocessing(net: Document, old: LayerReport) -> Preprocessing | None
 
 def written_path(net: Document, path: Path) -> str:
     """Relative where the data lies within the net's folder, so that the two can move together."""
-    folder = net.definition().folder
-    return (path.relative_to(folder) if folder and path.is_relative_to(folder) else path).as_posix()
+    return spelled(path, "data_param.source", net.definition().folder)
 
 
 def _tops(net: Document, old: LayerReport | None, dataset: DataSet) -> list[str]:

@@ -15,13 +15,9 @@ from typing import Any
 from google.protobuf import text_encoding, text_format
 from google.protobuf.descriptor import FieldDescriptor as Field
 
+from netbrew.prototxt.file_fields import FIELD_NAMES
 from netbrew.prototxt.syntax import CURLY_QUOTES, Node, shorten
 
-# Fields that hold a path, where a backslash is likelier to be Windows' than an escape.
-PATH_FIELDS = frozenset(
-    {"source", "mean_file", "root_folder", "file_name"}
-    | {"net", "train_net", "test_net", "snapshot_prefix", "weights"}
-)
 INTEGER_RANGES = {
     Field.TYPE_INT32: range(-(2**31), 2**31),
     Field.TYPE_UINT32: range(2**32),
@@ -62,7 +58,7 @@ def has_curly_quotes(node: Node) -> bool:
 
 def has_bare_backslashes(node: Node) -> bool:
     """Whether this is a Windows path, typed as it is and not escaped."""
-    if node.name not in PATH_FIELDS or not any("\\" in piece for piece in node.pieces):
+    if node.name not in FIELD_NAMES or not any("\\" in piece for piece in node.pieces):
         return False
     body = "".join(piece[1:-1] for piece in node.pieces)
     return not _PATH_ESCAPES.fullmatch(body) or _unescape(body) is None

@@ -5,23 +5,27 @@ from __future__ import annotations
 import itertools
 import re
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from netbrew.analysis.solver_nets import plan_nets
 from netbrew.errors import NetbrewError
 from netbrew.layers.registry import is_a
+from netbrew.model.model import Model
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import read_net, read_solver
 from netbrew.training.copies import NET_FILE, SOLVER_FILE, Sources, write_copies
 from netbrew.training.metrics import Curves, read_curves
 from netbrew.training.plan import Plan
-from netbrew.training.run_json import CRASHED, RUNNING, Record
+from netbrew.training.run_json import CRASHED, RUNNING, Best, Record
 from netbrew.util import home
 from netbrew.util.files import reason
 
 _STATE_NAME = re.compile(r"(.*_iter_(\d+))\.solverstate(\.h5)?")
+_STAMPED_BYTES = 1 << 16  # from each end of a file
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,22 @@ class StoredSnapshot:
         weights = state.with_name(f"{match[1]}.caffemodel{match[3] or ''}")
         return cls(int(match[2]), state, weights) if state.is_file() and weights.is_file() else None
 
-    def delete(self) -> None:
+    def files(self) -> list[Path]:
         stem = self.state.name.rpartition(".solverstate")[0] + "."
+        return [file for file in self.state.parent.iterdir() if file.name.startswith(stem)]
+
+    def delete(self) -> None:
         with suppress(OSError):
             self.state.unlink()  # first, so that a part of a snapshot never passes for one
-            for file in self.state.parent.iterdir():
-                if file.name.startswith(stem):
-                    file.unlink()
+            for file in self.files():
+                file.unlink()
+
+
+@dataclass(frozen=True)
+class StoredWeights:
+    iteration: int
+    weights: Path
+    score: Best | None = None  # None unless they are those of the run's best test
 
 
 def runs_folder_for(solver_file: Path | None) -> Path:
@@ -64,13 +77,14 @@ class RunFolder:
     def create(cls, sources: Sources, record: Record) -> RunFolder:
         """Beside the solver, or in the user's folder if that cannot be written to."""
         try:
-            return cls._create_in(runs_folder_for(sources.solver.path), sources, record)
+            parent = sources.runs_folder or runs_folder_for(sources.solver.path)
+            return cls._create_in(parent, sources, record)
         except NetbrewError:
             return cls._create_in(home.runs_folder(), sources, record)
 
     @classmethod
     def _create_in(cls, parent: Path, sources: Sources, record: Record) -> RunFolder:
-        folder = cls(_new_folder(parent, record.net_name), record)
+        folder = cls(new_run_folder(parent, record.net_name), record)
         try:
             write_copies(sources, folder.path, record.seed)
             folder.save()
@@ -90,6 +104,10 @@ class RunFolder:
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def title(self) -> str:
+        return self.record.title or self.name
 
     @property
     def number(self) -> int:
@@ -116,11 +134,38 @@ class RunFolder:
 
     def snapshots(self) -> list[StoredSnapshot]:
         """The whole ones, by iteration."""
-        outside = ((Path(name), when) for name, when in dict(self.record.outside_snapshots).items())
-        intact = [state for state, when in outside if written_at(state) == when]
+        outside = dict(self.record.outside_snapshots).items()
+        intact = [Path(name) for name, stamp in outside if _has_stamp(Path(name), stamp)]
         states = [*self.snapshot_folder.glob("*"), *intact]
         found = {each.iteration: each for each in map(StoredSnapshot.of, states[::-1]) if each}
         return [found[iteration] for iteration in sorted(found)]
+
+    def best_weights_file(self, iteration: int) -> Path:
+        """Where a run whose snapshots go elsewhere keeps the weights of its best test."""
+        return self.path / f"best_iter_{iteration}.caffemodel"
+
+    def best_weights(self) -> StoredWeights | None:
+        """Those of its best test, or else the last, unless the run diverged after them."""
+        best, snapshots = self.record.best, self.snapshots()
+        if best is not None:
+            there = [each.weights for each in snapshots if each.iteration == best.iteration]
+            for file in (self.best_weights_file(best.iteration), *there):
+                if file.is_file():
+                    return StoredWeights(best.iteration, file, best)
+        if snapshots and self.record.status != "diverged":
+            return StoredWeights(snapshots[-1].iteration, snapshots[-1].weights)
+        return None
+
+    def model(self, weights: StoredWeights | StoredSnapshot, allow_python: bool = False) -> Model:
+        """The run's own net with some of its weights."""
+        plan = self.plan()
+        return Model(
+            plan_nets(plan.solver, plan.net)[0].definition,
+            weights.weights,
+            title=f"{self.title} at {weights.iteration:,}",
+            solver=plan.solver,
+            allow_python=allow_python,
+        )
 
     def prune(self, keep: int, in_use: Path | None = None) -> None:
         """Leaves the best snapshot and `keep` others: the last, and the rest evenly spread."""
@@ -164,12 +209,23 @@ class RunFolder:
             raise NetbrewError(message, file=self.path) from error
 
 
-def written_at(file: Path) -> float:
-    """0 if it is gone."""
-    try:
-        return file.stat().st_mtime
-    except (OSError, ValueError):
-        return 0.0
+def stamp_of(state: Path) -> int:
+    """Tells a snapshot from a later one of its name, also in a copy of the folder. 0 if gone."""
+    checksum = 0
+    with suppress(OSError, ValueError):
+        snapshot = StoredSnapshot.of(state)
+        for file in (snapshot.state, snapshot.weights) if snapshot else ():
+            with file.open("rb") as opened:
+                checksum = zlib.crc32(opened.read(_STAMPED_BYTES), checksum)
+                opened.seek(max(file.stat().st_size - _STAMPED_BYTES, 0))
+                checksum = zlib.crc32(opened.read(), checksum)
+    return checksum
+
+
+def _has_stamp(state: Path, stamp: float) -> bool:
+    with suppress(OSError, ValueError):
+        return stamp in (stamp_of(state), state.stat().st_mtime)  # the time is version 1's stamp
+    return False
 
 
 def find_runs(parent: Path) -> Iterator[Path]:
@@ -181,7 +237,7 @@ def _number(name: str) -> int:
     return int(match[1]) if match else 0
 
 
-def _new_folder(parent: Path, net_name: str) -> Path:
+def new_run_folder(parent: Path, net_name: str) -> Path:
     stem = re.sub(r"[\W_]+", "-", net_name.lower())[:32].strip("-") or "run"
     try:
         parent.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from netbrew.jit import thread_count
 from netbrew.training import commands, events
 from netbrew.training.copies import Sources
 from netbrew.training.events import Event, Outcome, Started
-from netbrew.training.folder import RunFolder, written_at
+from netbrew.training.folder import RunFolder, stamp_of
 from netbrew.training.metrics import LOSS, MetricsWriter, Row, RowMaker, cut_back
 from netbrew.training.run import Run
 from netbrew.training.run_json import RUNNING, Best, Process, RateChange, Record, in_progress
@@ -85,14 +85,14 @@ class Recorder:
                 if now - self._saved < _SAVE_SECONDS:
                     return
             case events.Tested(net_index=0) if event.iteration > 0:
-                self._judge(record, rows)
+                self._keep_if_best(folder, rows)
             case events.Snapshotted():
                 self._snapshotted = now
                 writer.flush()  # so that a run resumed from here has no gap in its curves
                 if self._keep is not None:
                     folder.prune(self._keep, self.in_use)
                 else:
-                    record.outside_snapshots[str(event.state.absolute())] = written_at(event.state)
+                    record.outside_snapshots[str(event.state.absolute())] = stamp_of(event.state)
             case events.RateChanged(iteration, rate, scale):
                 earlier = [each for each in record.rate_changes if each.iteration < iteration]
                 record.rate_changes = [*earlier, RateChange(iteration, rate, scale)]
@@ -152,16 +152,23 @@ class Recorder:
         folder.record = record
         return folder
 
-    def _judge(self, record: Record, rows: list[Row]) -> None:
+    def _keep_if_best(self, folder: RunFolder, rows: list[Row]) -> None:
+        record = folder.record
         scores = {row.name: row for row in rows if math.isfinite(row.value)}
         row = next((scores[name] for name in (*self._accuracies, LOSS) if name in scores), None)
         if row is None:
             return
         sign = -1 if row.name == LOSS else 1
         if record.best is None or sign * row.value > sign * record.best.value:
-            record.best = Best(row.name, row.value, row.iteration)
+            earlier, record.best = record.best, Best(row.name, row.value, row.iteration)
             if self._keep is not None:
                 self._run.send(commands.Snapshot())
+            elif self._run.solver is not None:  # a snapshot would be one that Caffe does not write
+                self._run.solver.net.save(folder.best_weights_file(row.iteration))
+                folder.save()
+                if earlier is not None:
+                    with suppress(OSError):
+                        folder.best_weights_file(earlier.iteration).unlink()
 
     def _end(self, folder: RunFolder, outcome: Outcome, problems: tuple[Problem, ...]) -> None:
         if self._writer is not None:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
 import platform
-from dataclasses import asdict, dataclass, field, fields
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import psutil
 
-from netbrew.errors import NetbrewError
-from netbrew.util.files import read_bytes, write_bytes
+from netbrew.training.copies import project_of
+from netbrew.util.files import relative_path
+from netbrew.util.records import from_fields, read_record, write_record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 had full paths
 RUNNING = "running"
 CRASHED = "crashed"  # never stored: a run that says it is running, but whose process is gone
 _SIZE_LIMIT = 16 << 20
@@ -63,6 +65,8 @@ class Record:
     created: str = ""  # in ISO 8601
     net_name: str = ""
     net_file: str = ""  # the original, beside which its Python layers' modules are
+    title: str = ""  # the user's name for it, in place of its folder's
+    note: str = ""
     message: str = ""  # why it failed or diverged
     origin: str = ""  # the run and iteration that it branched from
     seed: int = 0
@@ -74,38 +78,35 @@ class Record:
     seconds: float = 0.0
     weights: list[str] = field(default_factory=list)  # the caffemodels that it started from
     start_state: str = ""  # the solverstate that it started from
-    # The command line's solverstates, and when each was written: a later run may overwrite them.
+    # The command line's solverstates, each with a stamp, since a later run may overwrite them.
     outside_snapshots: dict[str, float] = field(default_factory=dict)
     rate_changes: list[RateChange] = field(default_factory=list)
     best: Best | None = None
     process: Process | None = None
 
     def write(self, path: Path) -> None:
-        content = {"version": FORMAT_VERSION, **asdict(self)}
-        write_bytes(path, (json.dumps(content, indent=2) + "\n").encode())
+        stored = self._with_paths(partial(_stored, path))
+        write_record(path, "run", FORMAT_VERSION, asdict(stored))
+
+    def _with_paths(self, change: Callable[[str], str]) -> Record:
+        return replace(
+            self,
+            net_file=self.net_file and change(self.net_file),
+            weights=list(map(change, self.weights)),
+            start_state=self.start_state and change(self.start_state),
+            outside_snapshots={change(name): at for name, at in self.outside_snapshots.items()},
+        )
 
     @classmethod
     def read(cls, path: Path) -> Record:
-        try:
-            content = json.loads(read_bytes(path, _SIZE_LIMIT))
-            if content["version"] > FORMAT_VERSION:
-                raise NetbrewError(
-                    f"This run is in format {content['version']}, and this Netbrew reads up to "
-                    f"{FORMAT_VERSION}. Update Netbrew to open it.",
-                    file=path,
-                )
-            record: Record = _build(cls, content)
-            record.rate_changes = [_build(RateChange, each) for each in record.rate_changes]
-            record.best = record.best and _build(Best, record.best)
-            record.process = record.process and _build(Process, record.process)
-            if not all(isinstance(name, str) for name in record.weights):
-                raise TypeError("a path is not text")
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise NetbrewError(
-                f"This is not a run's record, or it is damaged ({error}). The curves and "
-                "snapshots beside it can still be opened as files.",
-                file=path,
-            ) from error
+        record = read_record(
+            path,
+            "run",
+            FORMAT_VERSION,
+            partial(_from_fields, path),
+            if_damaged="The curves and snapshots beside it can still be opened as files.",
+            limit=_SIZE_LIMIT,
+        )
         owner = record.process
         is_ours = owner is not None and owner.id == os.getpid()
         going = path.parent.resolve() in in_progress if is_ours else owner and owner.alive
@@ -114,20 +115,33 @@ class Record:
         return record
 
 
-_KINDS: dict[str, type | tuple[type, ...]] = {
-    "str": str,
-    "int": int,
-    "float": (int, float),
-    "list": list,
-    "dict": dict,
-}
+def _stored(record_file: Path, name: str) -> str:
+    """Relative to the run's folder for whatever lies in the project, so that it can be moved."""
+    run = Path(os.path.normpath(record_file.absolute().parent))
+    is_inside = Path(os.path.normpath(name)).is_relative_to(project_of(run))
+    return relative_path(Path(name), run) if is_inside else name
 
 
-def _build(kind: type[Any], content: Any) -> Any:
-    """A dataclass from JSON. Unknown keys are skipped, so that the format can grow."""
-    known = {each.name: str(each.type).partition("[")[0] for each in fields(kind)}
-    values = {name: content[name] for name in known if name in content}
-    for name, value in values.items():
-        if not isinstance(value, _KINDS.get(known[name], object)):
-            raise TypeError(f'"{name}" cannot be {value!r:.40}')
-    return kind(**values)
+def _full(record_file: Path, first_home: str | None, name: str) -> str:
+    run, written = record_file.absolute().parent, PureWindowsPath(name)  # takes either slash
+    if first_home is not None and written.is_relative_to(first_home):
+        return str(project_of(run).joinpath(*written.relative_to(first_home).parts))
+    return os.path.normpath(run / name)
+
+
+def _first_home(record: Record, record_file: Path) -> str | None:
+    """Where the project of a version 1 run was, if its net has come along with the run."""
+    net = PureWindowsPath(record.net_file)
+    came_along = net.name and (project_of(record_file.parent) / net.name).is_file()
+    return str(net.parent) if came_along else None
+
+
+def _from_fields(path: Path, content: dict[str, Any]) -> Record:
+    record = from_fields(Record, content)
+    record.rate_changes = [
+        from_fields(RateChange, each) for each in content.get("rate_changes", ())
+    ]
+    record.best = from_fields(Best, content["best"]) if record.best else None
+    record.process = from_fields(Process, content["process"]) if record.process else None
+    first_home = _first_home(record, path) if content["version"] == 1 else None
+    return record._with_paths(partial(_full, path, first_home))

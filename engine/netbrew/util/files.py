@@ -5,30 +5,82 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
+from typing import Literal
 
 from netbrew.errors import FieldChange, Fix, NetbrewError
 
 StrPath = str | os.PathLike[str]
 
+# Caffe looks for a file only from the current folder, so by default that comes first. A project
+# must mean the same wherever it is opened from, so its files look from their own folder first.
+_projects: set[Path] = set()
+_order: Literal["by project", "own", "caffe"] = "by project"
+_on_shadowed: Callable[[str, Path, Path], None] | None = None
+
 
 def locate(name: StrPath, folder: Path | None) -> Path | None:
     """The existing path that a file in `folder` means by `name`.
 
-    Caffe only looks from the current folder, so files are often written for a folder above their
-    own. That is tried first, then `folder` and its parents.
+    Files are often written for a folder above their own, so `folder`'s parents are tried too.
     """
-    bases = [Path()]
-    if folder is not None:
-        bases += [folder.absolute(), *folder.absolute().parents]
+    own = [] if folder is None else [folder.absolute(), *folder.absolute().parents]
+    if _order == "own" or (_order == "by project" and not _projects.isdisjoint(own)):
+        return _first_found(name, [*own, Path()])
+    found = _first_found(name, [Path(), *own])
+    if found and _on_shadowed and (nearer := _first_found(name, own)) and nearer != found:
+        _on_shadowed(os.fspath(name), found, nearer)
+    return found
+
+
+def add_project_folder(folder: Path) -> None:
+    """From now on the files in and below it look from their own folder first."""
+    _projects.add(folder.absolute())
+
+
+@contextmanager
+def searching(
+    first: Literal["own", "caffe"], on_shadowed: Callable[[str, Path, Path], None] | None = None
+) -> Iterator[None]:
+    """Fixes the order of `locate` for all files and threads: own folder first, or Caffe's.
+
+    `on_shadowed(name, taken, own)` hears of each file that Caffe's order passed over.
+    """
+    global _order, _on_shadowed
+    before = _order, _on_shadowed
+    _order, _on_shadowed = first, on_shadowed
+    try:
+        yield
+    finally:
+        _order, _on_shadowed = before
+
+
+def _first_found(name: StrPath, bases: list[Path]) -> Path | None:
     for spelling in dict.fromkeys([os.fspath(name), os.fspath(name).replace("\\", "/")]):
         for base in bases:
             with suppress(OSError, ValueError):  # a name that no file could have
                 if spelling and (base / spelling).exists():
                     return (base / spelling).absolute()
     return None
+
+
+def full_path(path: StrPath) -> Path:
+    """Absolute and without `..`, so that its parents are its real ones. Links stay links."""
+    return Path(os.path.normpath(Path(path).absolute()))
+
+
+def same_file(one: Path | None, other: Path | None) -> bool:
+    return one is not None and other is not None and one.resolve() == other.resolve()
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """With `..` where needed."""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
 
 
 def namesake(name: StrPath, folder: Path | None) -> Path | None:

@@ -37,6 +37,7 @@ def test_saving_by_keyboard_writes_a_pair_that_trains(window, qtbot, tmp_path, m
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "mine"), ""))
     qtbot.keyClick(window, Qt.Key_S, Qt.ControlModifier)
     assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "fashion_mnist",
         "mine.prototxt",
         "mine_solver.prototxt",
     ]
@@ -81,7 +82,7 @@ def test_version_1_of_the_sidecar_opens(window, saved):
 def test_an_unusable_sidecar_does_not_stop_the_net(window, saved, content, kept):
     sidecar_path(saved).write_text(content)
     window.project.open(saved)
-    assert "positions" in window.banner.message
+    assert "layout file" in window.banner.message
     edit(window)
     assert window.project.saver.save()
     assert (sidecar_path(saved).read_text() == content) == kept
@@ -161,16 +162,15 @@ def test_a_file_that_cannot_be_opened_leaves_the_project(window, tmp_path):
     assert window.workspace.definition.header.name == "LeNet"
 
 
-def test_saving_elsewhere_offers_to_keep_the_data(window, tmp_path):
-    for name in ("old", "new", "old/db"):
+def test_saving_elsewhere_says_which_data_stays_behind(window, tmp_path):
+    for name in ("old", "new", "db"):
         (tmp_path / name).mkdir()
-    text = 'layer { name: "d" type: "Data" top: "x" data_param { source: "db" } }'
+    text = 'layer { name: "d" type: "Data" top: "x" data_param { source: "../db" } }'
     (tmp_path / "old" / "a.prototxt").write_text(text)
     window.project.open(tmp_path / "old" / "a.prototxt")
-    window.project.saver.save_to(tmp_path / "new" / "a.prototxt")
-    assert (tmp_path / "new" / "a.prototxt").read_text() == text
-    window.banner.buttons["Use Full Paths"].click()
-    assert (tmp_path / "old" / "db").as_posix() in window.workspace.net.text
+    assert window.project.saver.save_to(tmp_path / "new" / "deeper" / "a.prototxt")
+    assert (tmp_path / "db").as_posix() in (tmp_path / "new" / "deeper" / "a.prototxt").read_text()
+    assert "outside the project" in window.banner.message
 
 
 def test_a_net_inside_its_solver_can_move_out(window, tmp_path):

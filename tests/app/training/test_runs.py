@@ -115,9 +115,9 @@ def test_deleting_a_run_asks_first(bench, answers):
 def test_a_run_of_a_newer_release_is_not_left_out_in_silence(make_bench):
     bench = make_bench()
     (bench.folder / "runs" / "later-1").mkdir(parents=True)
-    (bench.folder / "runs" / "later-1" / "run.json").write_text('{"version": 2}')
+    (bench.folder / "runs" / "later-1" / "run.json").write_text('{"version": 99}')
     panel = bench.open().panel("runs")
-    bench.until(lambda: "Update Netbrew" in panel.description.text())
+    bench.until(lambda: "Upgrade Netbrew" in panel.description.text())
 
 
 def test_a_run_made_elsewhere_appears_when_the_panel_is_shown(bench):

@@ -7,8 +7,9 @@ from netbrew.data.importing.importer import import_dataset
 from netbrew.data.preprocessing import PREPROCESSING_FILE, Preprocessing
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.project.adapting import adapt, adaptations, replace_classifier
+from netbrew.project.default_solver import default_solver
 from netbrew.project.locating import find_again, missing_paths
-from netbrew.project.templates import default_solver, from_template
+from netbrew.project.templates import from_template
 from netbrew.project.use_dataset import use_dataset
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.reading import parse_net

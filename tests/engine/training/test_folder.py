@@ -1,6 +1,5 @@
 import csv
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -55,7 +54,7 @@ def test_holds_the_run(solver):
     assert losses == pytest.approx([step.loss for step in only(Iterated, seen)], rel=1e-8)
     assert {r["name"] for r in rows if r["phase"] == "test"} == {"loss", "accuracy"}
     stored = json.loads((folder.path / "run.json").read_text())
-    assert (stored["version"], stored["status"], stored["iteration"]) == (1, "finished", 40)
+    assert (stored["version"], stored["status"], stored["iteration"]) == (2, "finished", 40)
     assert not list(Path().glob("*.caffemodel"))
     assert record(solver)[0].name == "small-2"
 
@@ -173,7 +172,7 @@ def test_a_name_is_no_formula_in_the_file_and_comes_back_whole(solver):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ('{"version": 2}', "Update Netbrew"),
+        ('{"version": 99}', "Upgrade Netbrew"),
         ('{"version": 1, "seconds": "long"}', "damaged"),
         ('{"version": 1, "best": [1]}', "damaged"),
         ('{"version": 1, "rate_changes": [{"rate": 1}]}', "damaged"),
@@ -199,7 +198,8 @@ def test_runs_are_told_apart_by_the_settings_that_differ(solver):
 def test_a_snapshot_that_a_later_run_overwrote_is_disowned(solver):
     folder = record(solver, keep=None)[0]
     (snapshot,) = folder.snapshots()
-    os.utime(snapshot.state, (0, snapshot.state.stat().st_mtime + 5))
+    later = record(write_project(solver.parent, base_lr=0.01), keep=None)[0]
+    assert later.snapshots() == [snapshot]
     assert not RunFolder.open(folder.path).snapshots()
 
 

@@ -14,6 +14,7 @@ from netbrew.errors import NetbrewError, Problem
 from netbrew.proto.caffe_pb2 import FillerParameter
 from netbrew.prototxt import paths, schema, values
 from netbrew.prototxt.document import Document
+from netbrew.prototxt.file_fields import Holds, holds
 from netbrew.util.wording import parse_number, parse_whole_number, split_values
 from netbrew_app.editor.fixes import SEVERITY_ORDER
 from netbrew_app.editor.forms.item import FormItem
@@ -23,9 +24,7 @@ UNSET = "(not set)"
 MOST_ITEMS = 32  # of one repeated field; the text has the rest
 
 _LIST_DEFAULTS = {"pad": "0", "stride": "1", "dilation": "1", "offset": "0"}
-_FOLDERS = ("caffe.DataParameter.source", "caffe.ImageDataParameter.root_folder")
 _RARE_IN_FILLERS = ("sparse", "variance_norm")
-_NOT_INPUTS = ("snapshot_prefix", "file_name")
 
 
 @dataclass(frozen=True)
@@ -129,8 +128,8 @@ class Fields:
         if choices:
             choices = choices if default else {UNSET: "", **choices}
             return replace(item, kind="choice", value=text or default or UNSET, choices=choices)
-        if spec.name in values.PATH_FIELDS and spec.name not in _NOT_INPUTS:
-            return replace(item, browse="folder" if spec.full_name in _FOLDERS else "file")
+        if (held := holds(path)) not in (None, Holds.OUTPUT):
+            return replace(item, browse="file" if held is Holds.FILE else "folder")
         return item
 
     def rare_filler_items(self, fields: Iterable[str]) -> Iterator[FormItem]:

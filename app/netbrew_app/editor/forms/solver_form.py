@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QStackedLayout, QVBoxLayout, QWidget
 
 from netbrew.analysis.learning_rate import POLICIES
 from netbrew.layers.data.base import DataLayer
-from netbrew.project.templates import default_solver
+from netbrew.project.default_solver import default_solver
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, SolverParameter
 from netbrew.prototxt import schema
 from netbrew.prototxt.source import INLINE_NETS
