@@ -18,7 +18,8 @@ COMMANDS = {
     "time": "time each layer, forward and backward",
     "check": "find the shapes and problems of a net or solver, without running it",
     "dataset": "make a data set from images, a table or an archive",
-    "predict": "classify images",
+    "evaluate": "score projects or a model, on their test data or on yours",
+    "predict": "give a model's answers for images, tensors or the rows of a table",
     "export": "write a model for another tool",
 }
 _INTERRUPTED = 130

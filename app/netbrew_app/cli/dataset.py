@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
     )
     check_destination(args.out)
     with _termination_as_interrupt(), _progress_bar() as progress:
-        result = import_dataset(_source(args.source, progress), args.out, options, progress)
+        result = import_dataset(find_source(args.source, progress), args.out, options, progress)
     for skipped in result.skipped:
         print(f"warning: skipped {skipped}", file=sys.stderr)
     for remark in result.remarks:
@@ -94,7 +94,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _source(name: str, progress: Progress) -> Path:
+def find_source(name: str, progress: Progress = no_progress) -> Path:
     """A file of that name comes before a set of that name."""
     if not os.path.lexists(name):
         if name in SAMPLES:

@@ -2,12 +2,14 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from netbrew.analysis.net import analyse
 from netbrew.errors import NetbrewError, Problem, errors_among
-from netbrew.export.exporting import Request, Result, export, write_all
+from netbrew.export.exporting import Request, Result, export
 from netbrew.export.svg import svg_text
+from netbrew.export.writing import FilesInTheWayError, write_all
 from netbrew.model.model import Model
 from netbrew.proto.caffe_pb2 import TRAIN, Phase
 from netbrew.prototxt.definition import NetDefinition
@@ -32,6 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fold", action="store_true", help="fold BatchNorm and Scale into the layer before"
     )
     parser.add_argument(
+        "--force", action="store_true", help="replace files that are not an earlier export's"
+    )
+    parser.add_argument(
         "--sample-shape",
         type=parse_shape,
         metavar="C,H,W",
@@ -49,6 +54,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    try:
+        return _export(args)
+    except FilesInTheWayError as error:
+        cure = " Choose another place, or give --force."
+        raise NetbrewError(replace(p, message=p.message + cure) for p in error.problems) from None
+
+
+def _export(args: argparse.Namespace) -> int:
     net = _read(args.net)
     if args.to == "svg":
         result = _draw(net, args)
@@ -56,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
         model = Model(
             net, args.weights, allow_python=args.allow_python, sample_shape=args.sample_shape
         )
-        result = export(Request(model, args.to, args.out, args.fold))
+        result = export(Request(model, args.to, args.out, args.fold, args.force))
     unused = {"--weights": args.weights, "--fold": args.fold} if args.to == "svg" else {}
     unused |= {"--phase": args.phase == "TRAIN" and args.to != "svg"}
     for option in filter(unused.get, unused):
@@ -85,4 +98,8 @@ def _draw(net: NetDefinition, args: argparse.Namespace) -> Result:
     if not args.phase and all(r.sources for r in analysis.layers):
         analysis = analyse(net, TRAIN, sample_shape=args.sample_shape)  # it has no test data
     path = args.out / "net.svg" if args.out.is_dir() else args.out
-    return Result(write_all({path: svg_text(analysis).encode()}, keep=[net.path]))
+    return Result(
+        write_all(
+            {path: svg_text(analysis).encode()}, keep=[net.path], named=args.out, force=args.force
+        )
+    )

@@ -4,10 +4,14 @@ import argparse
 import math
 from contextlib import closing
 
+from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver import without_filler_warnings
 from netbrew.errors import NetbrewError, Problem
+from netbrew.model.model import Model
+from netbrew.model.review import review_class_names, review_weights
 from netbrew.net.net import Net
 from netbrew.net.outputs import Output, outputs_of, walk_test
+from netbrew.net.weight_files import read_weights
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.training.divergence import about, find_non_finite
 from netbrew.training.log import output_line, total_loss
@@ -30,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
         net = Net.from_analysis(analysis, allow_python=args.allow_python, forward_only=True)
         with closing(net):
             _load(net, args, log)
+            log.report(_class_list_problems(analysis))
             if net.inputs:
                 message = "Input layers hold zeros here. To classify images, use netbrew predict."
                 log.report([Problem("warning", message, args.model)])
@@ -52,10 +57,19 @@ def _load(net: Net, args: argparse.Namespace, log: Log) -> None:
     for path in args.weights:
         report = net.copy_from(path)
         log.say(f"{path}: {report}")
+        found = review_weights(net.analysis, read_weights(path))
+        log.report(problem.located(file=path) for problem in found)
         untrained = {name: None for name in untrained if name in report.missing}
     if untrained:
         message = f"No weights were loaded for {', '.join(untrained)}, so the scores mean little."
         log.report([Problem("warning", f"{message} Layers are matched by name.", args.model)])
+
+
+def _class_list_problems(analysis: NetAnalysis) -> list[Problem]:
+    try:
+        return list(review_class_names(Model(analysis.net)))
+    except NetbrewError:  # a net can be tested that has no answer to put names to
+        return []
 
 
 def _score(net: Net, batches: int, log: Log) -> list[Output]:

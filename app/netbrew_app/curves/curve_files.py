@@ -12,8 +12,9 @@ from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.errors import NetbrewError
-from netbrew.training.metrics import Row, as_cell
+from netbrew.training.metrics import Row
 from netbrew.util import files
+from netbrew.util.tables import as_cell
 from netbrew_app.curves.charts import Charts
 from netbrew_app.curves.legend import Legend
 from netbrew_app.curves.traces import Axis

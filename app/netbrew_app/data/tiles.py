@@ -9,6 +9,7 @@ import numpy as np
 
 from netbrew.data.dataset import ImportRecord
 from netbrew.data.images import is_picture
+from netbrew.data.origins import origin_of
 from netbrew.data.source import Array, Indexes, Source
 from netbrew.tasks.classification import Classification
 from netbrew.tasks.picture_to_picture import Reconstruction
@@ -62,7 +63,7 @@ def reconstructed_samples(result: Reconstruction, worst_first: bool) -> Samples:
         limits = min(float(target.min()), 0), float(target.max())
         gap = np.full((*target.shape[:2], max(target.shape[2] // 28, 1)), np.mean(limits))
         pair = to_image(np.concatenate([target, gap, prediction], axis=2), limits)
-        tip = f"{result.data.source.describe(index)}\ntarget on the left, prediction on the right"
+        tip = f"{origin_of(result.data.source, index)}\ntarget on the left, prediction on the right"
         return Tile(pair, (f"{result.losses[index]:.3g}",), tip)
 
     order = result.by_loss(np.isin(np.arange(len(result.losses)), list(result.pictures)))
@@ -88,6 +89,6 @@ def _samples(
             row = row * deviations + record.column_means
             row[np.abs(row) < 1e-6 * (deviations + np.abs(record.column_means))] = 0
         content = to_image(parts[0]) if columns is None else row
-        return Tile(content, captions, f"{tip}\n{source.describe(index)}".strip(), is_wrong)
+        return Tile(content, captions, f"{tip}\n{origin_of(source, index)}".strip(), is_wrong)
 
     return Samples(indexes, tile, headings, columns)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from netbrew.analysis.report import NetAnalysis
 from netbrew.diagram.layered import Point
-from netbrew.export.exporting import Request, Result, export, write_all
+from netbrew.export.exporting import Request, Result, export
 from netbrew.export.svg import svg_text
+from netbrew.export.writing import write_all
 from netbrew_app.export.pictures import pdf_bytes, png_bytes
 from netbrew_app.widgets.background import Task
 
@@ -63,4 +64,4 @@ def export_diagram(
     svg = svg_text(analysis, pinned)
     content = svg.encode() if key == "svg" else {"png": png_bytes, "pdf": pdf_bytes}[key](svg)
     task.report(text="Writing")
-    return Result(write_all({path: content}, keep=[analysis.net.path]))
+    return Result(write_all({path: content}, keep=[analysis.net.path], named=path))

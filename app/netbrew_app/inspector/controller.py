@@ -10,6 +10,7 @@ import numpy as np
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu, QToolButton
 
+from netbrew.data.origins import origin_of
 from netbrew.errors import NetbrewError
 from netbrew.inspection.indices import Array
 from netbrew.inspection.layer_key import LayerKey
@@ -83,7 +84,7 @@ class Inspector(QObject):
         """`show_input` for one of a data layer's samples."""
         try:
             inputs = dict(zip(layer.layer_param.top, layer.sample(index), strict=False))
-            self.show_input(inputs, layer.source.describe(index), layer.class_names)
+            self.show_input(inputs, origin_of(layer.source, index), layer.class_names)
         except NetbrewError as error:
             self._window.notify(error)
 

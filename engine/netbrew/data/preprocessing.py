@@ -19,6 +19,12 @@ from netbrew.util.records import read_record, record_text
 
 PREPROCESSING_FILE = "preprocessing.json"
 _VERSION = 1
+_OPTIONAL: dict[str, Any] = {
+    "columns": str,
+    "targets": str,
+    "target_means": float,
+    "target_deviations": float,
+}
 
 # An import's three; "opencv" squashes as an ImageData layer does; "centre" only cuts out.
 Resize = Fit | Literal["opencv", "centre"]
@@ -37,6 +43,11 @@ class Preprocessing:
     scale: float = 1.0
     # For tables: the input is (value - mean_image) / deviation, before `scale`.
     deviation: Floats | None = field(default=None, repr=False)
+    # As in the import's record, so that an export still speaks in the table's names and units.
+    columns: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    target_means: tuple[float, ...] = ()
+    target_deviations: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         check_shape(self.shape)
@@ -57,6 +68,8 @@ class Preprocessing:
             )
         if not all(map(math.isfinite, (self.scale, *self.mean_values))):
             raise NetbrewError("The scale and the mean values must be finite numbers.")
+        if len(self.columns) not in (0, math.prod(self.shape)):
+            raise ValueError("not a column for each input")
         if not 0 <= self.crop_size <= min(self.shape[1:], default=0):
             raise NetbrewError(f"A crop of {self.crop_size} does not fit the picture. Reduce it.")
 
@@ -72,7 +85,7 @@ class Preprocessing:
         if not self.takes_pictures:
             raise NetbrewError(
                 f"The net takes samples of {format_shape(self.shape)}, which are not grey or "
-                "colour pictures. Give it data from a script instead."
+                "colour pictures. Give it rows in a CSV file, or a tensor in a .npy file."
             )
 
     def pixels(self, picture: Path | bytes) -> Pixels:
@@ -92,7 +105,7 @@ class Preprocessing:
             return _middle(pixels, height, width)
         return resize_bilinear(pixels, height, width)
 
-    def values(self, pixels: Pixels) -> Floats:
+    def values(self, pixels: Array) -> Floats:
         """What the net receives for these pixels, to the same bits as from a data layer."""
         values = (pixels[::-1] if self.channel_order == "RGB" else pixels).astype(np.float32)
         if self.mean_image is not None:
@@ -133,7 +146,8 @@ class Preprocessing:
             "mean_image": _listed(self.mean_image),
             "deviation": _listed(self.deviation),
         }
-        return record_text("preprocessing", _VERSION, fields)
+        names = {key: getattr(self, key) for key in _OPTIONAL if getattr(self, key)}
+        return record_text("preprocessing", _VERSION, fields | names)
 
     def save(self, path: Path) -> None:
         files.write_bytes(path, self.to_json().encode())
@@ -161,6 +175,7 @@ class Preprocessing:
             int(fields["crop_size"]),
             float(fields["scale"]),
             deviation,
+            **{key: tuple(map(kind, fields.get(key, ()))) for key, kind in _OPTIONAL.items()},
         )
 
 

@@ -18,17 +18,16 @@ from netbrew.export.folding import folded
 from netbrew.export.graph import ExportNet, require_types
 from netbrew.export.torch import layers as torch_layers
 from netbrew.export.torch.file import torch_files
+from netbrew.export.writing import Content, write_all
 from netbrew.model.deploy_net import DeployNet
 from netbrew.model.model import Model
+from netbrew.model.review import review, unknown_preprocessing
 from netbrew.proto.caffe_pb2 import PoolingParameter
-from netbrew.util import files
 from netbrew.util.wording import plural
 
 TOLERANCE = 1e-4  # of an output's range
 _ROUNDING = 1e-6  # of a float32, after a few operations
 _LABELS_FILE = "labels.txt"
-
-Content = bytes | Callable[[Path], None]  # of a file, or a function that writes it
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class Request:
     to: str  # "deploy", "onnx" or "torch"
     out: Path
     fold: bool = False
+    force: bool = False  # to replace files that are not an earlier export's
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ def export(request: Request, progress: Callable[[str], None] = lambda stage: Non
     _require_translations(deploy, request.to)
     with ExitStack() as stack:
         original = stack.enter_context(closing(ExportNet(deploy, allow_python=source.allow_python)))
-        result = Result(problems=[*original.load(source), *_preprocessing_notes(deploy)])
+        result = Result(
+            problems=[*original.load(source), *review(source), *_take_extras(original, source)]
+        )
         model = original
         if request.fold:
             progress("Folding")
@@ -82,10 +84,12 @@ def export(request: Request, progress: Callable[[str], None] = lambda stage: Non
             result.problems.append(Problem("note", f"Folded away {plural(gone, 'layer')}."))
         progress("Converting")
         contents, run = _converted(model, request, result)
+        progress("Checking the result")
+        inputs = original.test_inputs()
+        expected = original.run(inputs)
+        result.problems += _look_at(expected)
         if request.fold or request.to == "onnx":
-            progress("Checking the result")
-            inputs = original.test_inputs()
-            result.difference = difference(original.run(inputs), run(inputs))
+            result.difference = difference(expected, run(inputs))
             if result.difference.matters:
                 message = (
                     f"The export differs by more than {TOLERANCE:g} of the output's range. "
@@ -93,7 +97,9 @@ def export(request: Request, progress: Callable[[str], None] = lambda stage: Non
                 )
                 result.problems.append(Problem("warning", message))
         progress("Writing")
-        result.files = write_all(contents, keep=[source.net.path, source.file])
+        result.files = write_all(
+            contents, keep=[source.net.path, source.file], named=request.out, force=request.force
+        )
     return result
 
 
@@ -138,7 +144,7 @@ def _converted(
             out / "weights.caffemodel": model.net.save,
         }
         result.problems += _caffe_notes(model)
-    preprocessing, labels = model.deploy.known_preprocessing(), model.deploy.class_names()
+    preprocessing, labels = model.preprocessing, model.class_names
     for name, text in (
         (PREPROCESSING_FILE, preprocessing.to_json() if preprocessing else ""),
         (_LABELS_FILE, "".join(f"{label}\n" for label in labels or ())),
@@ -151,11 +157,21 @@ def _converted(
     return contents, model.run
 
 
-def _preprocessing_notes(deploy: DeployNet) -> list[Problem]:
+def _take_extras(net: ExportNet, source: Model) -> list[Problem]:
+    """Gives the net the model's class names and preprocessing, or says why it has none."""
+    net.class_names = source.class_names
     try:
-        deploy.preprocessing()
+        net.preprocessing = source.preprocessing
+        if net.preprocessing is None and source.deploy.data_layer is not None:
+            raise NetbrewError(unknown_preprocessing(source))
     except NetbrewError as error:
         return [Problem("warning", f"The preprocessing is left out. {error}")]
+    return []
+
+
+def _look_at(outputs: Sequence[Floats]) -> list[Problem]:
+    if any(np.isnan(values).any() for values in outputs):
+        return [Problem("warning", "On a test input the net gives NaN. Try it on your own data.")]
     return []
 
 
@@ -182,27 +198,3 @@ def difference(ours: Sequence[Floats], theirs: Sequence[Floats]) -> Difference:
             span = float(np.ptp(finite)) if finite.size else 0
             found.append(Difference(largest, largest / (span or size or 1), size))
     return max(found, key=lambda each: (each.matters, each.share))
-
-
-def write_all(contents: Mapping[Path, Content], keep: Sequence[Path | None] = ()) -> list[Path]:
-    """No file is replaced until all are written, and those in `keep` never are."""
-    for path in contents:
-        if path.is_dir():
-            raise NetbrewError("This is a folder. Give the path of a file to write.", file=path)
-        if any(each and each.exists() and path.exists() and path.samefile(each) for each in keep):
-            raise NetbrewError(
-                "The export would overwrite the file that it is made from. Choose another place.",
-                file=path,
-            )
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        except (OSError, ValueError) as error:
-            raise NetbrewError(
-                f"The folder cannot be made: {files.reason(error)}. Choose another place.",
-                file=path.parent,
-            ) from error
-    with ExitStack() as stack:
-        for path, content in contents.items():
-            scratch = stack.enter_context(files.replacing(path))
-            scratch.write_bytes(content) if isinstance(content, bytes) else content(scratch)
-    return list(contents)

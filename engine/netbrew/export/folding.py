@@ -29,6 +29,7 @@ def folded(model: ExportNet) -> ExportNet:
     )
     deploy = replace(model.deploy, definition=replace(model.deploy.definition, layers=layers))
     result = ExportNet(deploy, allow_python=model.net.allow_python)
+    result.preprocessing, result.class_names = model.preprocessing, model.class_names
     blobs = [node.layer.blobs for node in model.net.nodes if node.definition is not None]
     targets = [node.layer.blobs for node in result.net.nodes if node.definition is not None]
     for step, target in zip(kept, targets, strict=True):

@@ -13,12 +13,13 @@ import numpy as np
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import LayerReport, NetAnalysis, Source
 from netbrew.blob import Floats, Shape
+from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.base import Layer
 from netbrew.layers.recurrent import Recurrent
 from netbrew.layers.registry import inherited
 from netbrew.model.deploy_net import DeployNet
-from netbrew.model.model import Model
+from netbrew.model.model import Model, require_finite
 from netbrew.model.runner import Runner
 from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TEST, FillerParameter, LayerParameter
@@ -80,6 +81,8 @@ class ExportNet:
             deploy.definition, TEST, seed=0, allow_python=allow_python, forward_only=True
         )
         self.analysis = self.net.analysis
+        self.preprocessing: Preprocessing | None = None
+        self.class_names: list[str] | None = None
 
     def close(self) -> None:
         self.net.close()
@@ -89,7 +92,9 @@ class ExportNet:
         if not model.has_weights:
             message = "No weights were given, so the export holds its fillers' untrained values."
             return [Problem("warning", message)] if self.net.params else []
-        missing, weights = model.load_into(self.net).missing, model.file
+        loaded = model.load_into(self.net)
+        require_finite(loaded, model.file)
+        missing, weights = loaded.missing, model.file
         untrained = [
             report.name
             for report in self.analysis.layers
@@ -158,7 +163,7 @@ class ExportNet:
             else random.standard_normal(shape, np.float32)
             for name, shape in self.deploy.inputs.items()
         }
-        preprocessing = self.deploy.known_preprocessing()
+        preprocessing = self.preprocessing
         for batch in inputs.values():
             if (
                 preprocessing

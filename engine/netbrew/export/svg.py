@@ -68,6 +68,7 @@ def svg_text(analysis: NetAnalysis, pinned: Mapping[int | None, Point] | None = 
     frame = f'width="{width:.0f}" height="{height:.0f}"'
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
+        "<!-- Netbrew export -->",
         f'<svg xmlns="http://www.w3.org/2000/svg" {frame} '
         f'viewBox="{left:.0f} {top:.0f} {width:.0f} {height:.0f}" font-family="sans-serif">',
         f"<title>{_plain(analysis.net.header.name or 'Network')}</title>",

@@ -41,13 +41,6 @@ class DeployNet:
             return Preprocessing.read(folder / PREPROCESSING_FILE)
         return None
 
-    def known_preprocessing(self) -> Preprocessing | None:
-        """None also where a file that it needs, such as the mean, cannot be read."""
-        try:
-            return self.preprocessing()
-        except NetbrewError:
-            return None
-
     def class_names(self) -> list[str] | None:
         if self.data_layer is not None:
             return self.data_layer.class_names

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,20 +14,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netbrew.analysis.net import analyse
-from netbrew.blob import Floats, Shape, format_shape, from_array
-from netbrew.data.dataset import ImportRecord
+from netbrew.blob import Floats, Shape, from_array
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
-from netbrew.layers.registry import is_a
 from netbrew.model.deploy_net import DeployNet, deploy_net
+from netbrew.model.preparation import answer_of, model_input, recorded_preprocessing
+from netbrew.model.renaming import under_new_names
 from netbrew.model.runner import Runner
+from netbrew.model.samples import Sample, received_for
 from netbrew.net.net import Net
 from netbrew.net.weight_files import StoredLayer, read_weights, write_message
 from netbrew.net.weights import WeightReport, load_weights
 from netbrew.proto.caffe_pb2 import TEST, NetParameter
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
 from netbrew.prototxt.reading import read_net
-from netbrew.tasks.base import Output, Prediction, Task
+from netbrew.tasks.base import Prediction, Task
 from netbrew.tasks.registry import task_of_net, task_of_output
 from netbrew.util.files import StrPath
 from netbrew.util.wording import listed
@@ -54,9 +56,11 @@ class Model:
         sample_shape: Shape | None = None,
         preprocessing: Preprocessing | None = None,
         class_names: list[str] | None = None,
+        renamed: Mapping[str, str] | None = None,
     ) -> None:
         """`sample_shape` stands in for training data that is gone. `preprocessing` and
-        `class_names` take the place of those that the net's files give."""
+        `class_names` take the place of those that the net's files give. `renamed` has the name
+        among the weights of each layer that has another in the net."""
         self.net = net if isinstance(net, NetDefinition) else read_net(net)
         self.file = Path(weights).absolute() if isinstance(weights, str | os.PathLike) else None
         self.title = title or (self.file.name if self.file else self.net.header.name)
@@ -66,6 +70,7 @@ class Model:
         self.sample_shape = sample_shape
         self._weights: Weights | None = self.file or weights
         self._given_preprocessing, self._given_names = preprocessing, class_names
+        self._renamed = dict(renamed or {})
         self._runner: Runner | None = None
         self._lock = threading.RLock()
 
@@ -81,6 +86,7 @@ class Model:
             "sample_shape": self.sample_shape,
             "preprocessing": self._given_preprocessing,
             "class_names": self._given_names,
+            "renamed": self._renamed,
         }
         return Model(**(arguments | changes))
 
@@ -98,7 +104,7 @@ class Model:
     @cached_property
     def task(self) -> Task:
         found = task_of_net(analyse(self.net, TEST, sample_shape=self.sample_shape))
-        return found[0] if found else task_of_output(self._answer())
+        return found[0] if found else task_of_output(answer_of(self))
 
     @cached_property
     def class_names(self) -> list[str] | None:
@@ -107,7 +113,7 @@ class Model:
     @cached_property
     def preprocessing(self) -> Preprocessing | None:
         """None where nothing records how the net's inputs were prepared."""
-        known = self._given_preprocessing or self.deploy.preprocessing()
+        known = self._given_preprocessing or recorded_preprocessing(self.deploy)
         if known is not None and known.input_shape != self.input_shape:
             raise NetbrewError(
                 "The preprocessing.json beside this net is for an input of another shape. Move "
@@ -127,8 +133,8 @@ class Model:
         """All from one iteration."""
         weights = self._weights
         if isinstance(weights, str | os.PathLike):
-            return read_weights(weights)
-        return weights() if callable(weights) else list(weights or ())
+            weights = read_weights(weights)
+        return under_new_names(weights() if callable(weights) else weights or (), self._renamed)
 
     @property
     def has_weights(self) -> bool:
@@ -144,7 +150,9 @@ class Model:
             definition or self.net, TEST, seed=0, allow_python=self.allow_python, forward_only=True
         )
         try:
-            missing = self.load_into(net).missing
+            report = self.load_into(net)
+            require_finite(report, self.file)
+            missing = report.missing
             if missing and self.has_weights:  # the answers would only look real
                 raise NetbrewError(
                     f"There are no weights for {listed(missing, quoted=True)}, so the answers "
@@ -175,23 +183,24 @@ class Model:
         with self._lock:
             return self._ready().forward(inputs)
 
-    def predict(self, sample: StrPath | bytes | ArrayLike) -> Prediction:
-        """`sample` is a picture file or its content, or an array as the net is to receive it."""
-        if len(self.deploy.inputs) != 1:
-            raise NetbrewError(
-                f"The net has {len(self.deploy.inputs)} inputs, and a prediction gives it one. "
-                "Feed it from a script instead, with Model.forward.",
-                file=self.net.path,
-            )
-        ((name, (batch, *_)),) = self.deploy.inputs.items()
-        received = self._received(sample)
+    def predict(self, sample: Sample) -> Prediction:
+        """`sample` is a picture file or its content; or a table's row in its own units, as a dict
+        or a list; or for any other net an array or a .npy file, as the net is to receive it."""
+        name, batch = model_input(self)
+        received = received_for(self, sample)
         # In every place of the batch, where a deploy net fixes a larger one.
         results = self.forward(**{name: np.broadcast_to(received, (batch, *received.shape))})
         outputs = {
             name: np.atleast_1d(values[0] if values.shape[:1] == (batch,) else values)
             for name, values in results.items()
         }
-        return self.task.describe(self._answer(outputs), received, outputs)
+        answer = answer_of(self, outputs)
+        if np.isnan(outputs[answer.name]).any():
+            raise NetbrewError(
+                f'The net gives NaN in "{answer.name}". Check that the sample is scaled as in '
+                "training, and that the weights are not those of a run that diverged."
+            )
+        return dataclasses.replace(self.task.describe(answer, received, outputs), blob=answer.name)
 
     def prepare(self) -> None:
         """Builds the net and loads the weights now, rather than at the first call."""
@@ -212,40 +221,11 @@ class Model:
             self.load_into(self._runner.net)
         return self._runner
 
-    def _received(self, sample: StrPath | bytes | ArrayLike) -> Floats:
-        if not isinstance(sample, str | os.PathLike | bytes):
-            values = np.asarray(sample, np.float32)
-            if values.size != np.prod(self.input_shape):
-                raise NetbrewError(
-                    f"The sample is {format_shape(values.shape)}, and the net takes "
-                    f"{format_shape(self.input_shape)}. Give one sample of that shape."
-                )
-            return values.reshape(self.input_shape)
-        if self.preprocessing is None:
-            raise NetbrewError(
-                "The net does not say how its inputs were prepared. Give the sample as an array, "
-                "with the mean, scale and channel order that the net was trained on.",
-                file=self.net.path,
-            )
-        picture = sample if isinstance(sample, bytes) else Path(sample)
-        return self.preprocessing.values(self.preprocessing.pixels(picture))
 
-    def _answer(self, outputs: dict[str, Floats] | None = None) -> Output:
-        """The last output that a Softmax makes, or else the last."""
-        deploy = self.deploy
-        makers = {
-            top: each.param.type for each in deploy.definition.layers for top in each.param.top
-        }
-        likely = [name for name in deploy.outputs if is_a(makers[name], "Softmax")]
-        name = (likely or deploy.outputs)[-1]
-        if outputs is not None:
-            shape = outputs[name].shape
-        else:
-            shape = analyse(deploy.definition).shapes.get(name, ())[1:]
-        return Output(name, shape, makers[name], self.class_names, self._import_record)
-
-    @cached_property
-    def _import_record(self) -> ImportRecord:
-        data = self.deploy.data_layer
-        path = data.source_path if data else None
-        return (ImportRecord.beside(path) if path else None) or ImportRecord()
+def require_finite(report: WeightReport, file: Path | None) -> None:
+    if report.non_finite:
+        raise NetbrewError(
+            f"The weights of {listed(report.non_finite, quoted=True)} hold NaN or infinity, as "
+            "after a run that diverged. Use an earlier snapshot, or train with a lower base_lr.",
+            file=file,
+        )

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import io
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from netbrew.analysis.heads import Head
-from netbrew.blob import Floats, Shape
+from netbrew.blob import Floats, Shape, format_shape
 from netbrew.data.dataset import DataSet, ImportRecord
+from netbrew.data.importing.reader import Labelling
+from netbrew.data.origins import origin_of
 from netbrew.data.source import Array, Indexes
-from netbrew.errors import NetbrewError
+from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.data.base import DataLayer
+from netbrew.util.tables import Rows
 
 _LONGEST_VECTOR = 100_000
+_MOST_CELLS = 100  # of one prediction in a table
+
+Progress = Callable[[int, int], None]
 
 
 class Batch(NamedTuple):
@@ -29,16 +36,46 @@ class Batch(NamedTuple):
     truths: Floats
 
 
+class Truths(NamedTuple):
+    """The labels of data from outside, as a model's own loss would read them."""
+
+    values: Sequence[Array] | Array  # one for each sample
+    class_names: list[str] | None = None
+    problems: Sequence[Problem] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation(ABC):
     """Each array has an entry for each sample, in the data's order."""
 
     data: DataLayer  # reads any sample again
     losses: Array
+    task: str = field(default="", kw_only=True)  # its name
 
     @abstractmethod
     def metrics(self) -> dict[str, float]:
         """By the names that `netbrew evaluate` prints, the main one first."""
+
+    def problems(self) -> list[Problem]:
+        """Signs that the result is not what it seems."""
+        return []
+
+    def sample_columns(self) -> Mapping[str, Iterable[object]]:
+        """What `tables` lists of each sample, beside its origin and its loss."""
+        return {}
+
+    def tables(self) -> dict[str, Callable[[], Rows]]:
+        """What can be saved as CSV, by a name that suits a file."""
+        return {"metrics": self._metric_rows, "predictions": self._sample_rows}
+
+    def _metric_rows(self) -> Rows:
+        return [("metric", "value"), ("samples", len(self.losses)), *self.metrics().items()]
+
+    def _sample_rows(self) -> Rows:
+        columns = self.sample_columns()
+        origins = (origin_of(self.data.source, index) for index in range(len(self.losses)))
+        yield "sample", *columns, "loss"
+        yield from zip(origins, *columns.values(), self.losses, strict=True)
 
     def by_loss(self, among: Array | None = None) -> Indexes:
         """The samples that `among` marks, or all, from the worst to the best."""
@@ -71,6 +108,7 @@ class Prediction:
     output: Array  # the answer: probabilities, values in their own units, or a map
     names: list[str] = field(default_factory=list)  # of its values, if it is a vector
     is_probabilities: bool = False
+    blob: str = ""  # the one of `outputs` that holds the answer
 
     @property
     def is_vector(self) -> bool:
@@ -81,6 +119,41 @@ class Prediction:
         values = self.output.ravel()
         order = np.argsort(-values, kind="stable")[:count].tolist()
         return [(self.names[n] if n < len(self.names) else str(n), float(values[n])) for n in order]
+
+    def summary(self, top: int = 5) -> str:
+        """The answer in one line."""
+        if not self.is_vector:
+            return describe_values(self.output)
+        spec = ".4f" if self.is_probabilities else ".6g"
+        return ", ".join(f"{name} ({value:{spec}})" for name, value in self.top(top))
+
+    def as_json(self, top: int = 5) -> dict[str, object]:
+        found: dict[str, object] = {}
+        if self.is_probabilities:
+            found["top"] = [{"class": name, "probability": p} for name, p in self.top(top)]
+        elif self.is_vector and not all(map(str.isdecimal, self.names)):
+            found["values"] = dict(zip(self.names, _json_values(self.output), strict=True))
+        found |= _json_array(self.output, "output")
+        if len(self.outputs) > 1:
+            found["outputs"] = {n: _json_array(each, "values") for n, each in self.outputs.items()}
+        return found
+
+    def cells(self) -> dict[str, object]:
+        """The answer as columns of a table."""
+        if not self.is_vector or (self.output.size > _MOST_CELLS and not self.is_probabilities):
+            return {"prediction": describe_values(self.output)}
+        pairs = list(zip(self.names, self.output.tolist(), strict=True))
+        if not self.is_probabilities:
+            return {f"predicted {name}": value for name, value in pairs}
+        ((name, chance),) = self.top(1)
+        each = {f"p({name})": p for name, p in pairs} if len(pairs) <= _MOST_CELLS else {}
+        return {"prediction": name, "probability": chance, **each}
+
+    def files(self) -> dict[str, bytes]:
+        """What `cells` cannot hold, by the ending that follows the sample's name."""
+        if len(self.outputs) == 1 and self.is_vector and self.output.size <= _MOST_CELLS:
+            return {}
+        return {f".{name}.npy": _npy_bytes(values) for name, values in self.outputs.items()}
 
 
 class Task(ABC):
@@ -109,6 +182,13 @@ class Task(ABC):
     def describe(self, output: Output, received: Floats, outputs: dict[str, Floats]) -> Prediction:
         """Reads the net's outputs for one sample."""
 
+    def truths(self, labelling: Labelling, output: Output) -> Truths:
+        """Matches the labels of data from outside to the model's answer."""
+        raise NetbrewError(
+            f"This data has a class or some numbers for each sample, which cannot score a "
+            f"{self.name} model. Give data of the kind that it was trained on."
+        )
+
 
 def rows_of(head: Head, batches: Iterable[Batch]) -> Iterator[tuple[Indexes, Array, Array]]:
     """Some samples at a time, with a row of answers and a row of truths for each."""
@@ -126,3 +206,23 @@ def names_for(names: Iterable[str] | None, count: int) -> list[str]:
     """One for each of a net's outputs, whatever labels.txt has."""
     known = list(names or ())[:count]
     return known + [str(label) for label in range(len(known), count)]
+
+
+def describe_values(values: Array) -> str:
+    if values.size <= 8:
+        return ", ".join(f"{value:.6g}" for value in values.ravel()) or "nothing"
+    return f"{format_shape(values.shape)} values from {values.min():g} to {values.max():g}"
+
+
+def _json_array(values: Array, key: str) -> dict[str, object]:
+    return {"shape": values.shape, key: _json_values(values)}
+
+
+def _json_values(values: Array) -> list[float | None]:
+    return [value if math.isfinite(value) else None for value in values.ravel().tolist()]
+
+
+def _npy_bytes(values: Array) -> bytes:
+    content = io.BytesIO()
+    np.save(content, values)
+    return content.getvalue()

@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from netbrew.analysis.heads import Head
 from netbrew.blob import Floats
-from netbrew.data.dataset import DataSet, ImportRecord
+from netbrew.data.dataset import DataSet
+from netbrew.data.importing.reader import Labelling
 from netbrew.data.source import Array
+from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
-from netbrew.tasks.base import Batch, Evaluation, Output, Prediction, Task, names_for, rows_of
+from netbrew.tasks.base import (
+    Batch,
+    Evaluation,
+    Output,
+    Prediction,
+    Task,
+    Truths,
+    names_for,
+    rows_of,
+)
+from netbrew.util.wording import parse_number, plural
 
 _MOST_OUTPUTS = 64  # that are kept for plotting
 
@@ -40,6 +53,13 @@ class Regression(Evaluation):
         squares = (self.predictions - self.targets) ** 2
         return {"rmse": float(np.sqrt(squares.mean())), "r2": float(np.mean(explained))}
 
+    def sample_columns(self) -> Mapping[str, Iterable[object]]:
+        return {
+            title: values[:, column]
+            for column, name in enumerate(self.names)
+            for title, values in ((name, self.targets), (f"predicted {name}", self.predictions))
+        }
+
 
 class RegressionTask(Task):
     name = "regression"
@@ -63,7 +83,7 @@ class RegressionTask(Task):
             for _, answers, truths in rows_of(head, batches)
         ]
         losses, predictions, targets = map(np.concatenate, zip(*parts, strict=True))
-        record, outputs = ImportRecord.beside(data.source.path) or ImportRecord(), targets.shape[1]
+        record, outputs = data.import_record, targets.shape[1]
         names = [f"output {number}" for number in range(outputs)]
         if len(record.targets) == outputs:
             names = list(record.targets)
@@ -78,3 +98,20 @@ class RegressionTask(Task):
         if values.size == len(record.targets):
             return Prediction(received, outputs, record.in_own_units(values), list(record.targets))
         return Prediction(received, outputs, values, names_for(output.class_names, values.size))
+
+    def truths(self, labelling: Labelling, output: Output) -> Truths:
+        values, record = labelling.values, output.record
+        if labelling.class_names is not None:  # whole numbers pass for classes
+            try:
+                values = np.array(list(map(parse_number, labelling.class_names)))[values, None]
+            except NetbrewError:
+                message = "The data has classes, and the model gives quantities. Give it targets."
+                raise NetbrewError(message) from None
+        if values.shape[1] != math.prod(output.shape):
+            raise NetbrewError(
+                f"The data has {plural(values.shape[1], 'target')}, and the model gives "
+                f"{plural(math.prod(output.shape), 'value')}. Give a target for each."
+            )
+        if record.target_means:
+            values = (values - record.target_means) / record.target_deviations
+        return Truths(values.reshape(-1, *output.shape))

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from netbrew.errors import NetbrewError
 from netbrew.training.events import Event, Iterated, Tested
 from netbrew.util.files import reason
+from netbrew.util.tables import as_cell
 
 if TYPE_CHECKING:
     from netbrew.net.outputs import Output
@@ -29,7 +30,7 @@ _MOST_VALUES = 32  # of one output blob; a larger one is a picture or a code, no
 _RATE_RESOLUTION = 0.005  # a smooth schedule gets a row when it has moved by this share
 _FLUSH_SECONDS = 0.5
 _READ_BYTES = 1 << 16
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "'")
+
 
 Key = tuple[str, str]  # phase and name
 
@@ -79,12 +80,6 @@ def _named(outputs: Sequence[Output]) -> Iterator[tuple[str, float]]:
         if output.offset is not None:
             name += f"[{output.offset}]"
         yield (f"{name} (output)" if name in (LOSS, RATE) else name), output.value
-
-
-def as_cell(text: str) -> str:
-    """A user's text, such that a spreadsheet will not take it for a formula."""
-    text = " ".join(text.splitlines())
-    return "'" + text if text.startswith(_FORMULA_STARTS) else text
 
 
 class MetricsWriter:

@@ -156,6 +156,15 @@ def write_bytes(path: StrPath, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, ValueError) as error:
+        raise NetbrewError(
+            f"The folder cannot be made: {reason(error)}. Choose another place.", file=folder
+        ) from error
+
+
 def reason(error: Exception) -> str:
     """An operating system's complaint without its number and path."""
     text = getattr(error, "strerror", None) or str(error)

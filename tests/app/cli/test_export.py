@@ -7,6 +7,7 @@ import pytest
 
 from netbrew.project.templates import from_template
 from netbrew_app.cli import main
+from tests.engine.evaluation.helpers import colour_model, save_model
 
 
 @pytest.fixture
@@ -56,3 +57,26 @@ def test_every_public_net_is_drawn(zoo, tmp_path):
         status = main(["export", str(zoo / entry["path"]), "--to", "svg", "--out", str(out)])
         if "shapes" in entry or entry["kind"] == "train":
             assert status == 0 and ElementTree.parse(out).getroot().tag.endswith("svg")
+
+
+@pytest.mark.parametrize(
+    ("to", "out", "mine"),
+    [("torch", "m.py", "m.npz"), ("torch", "m.py", "labels.txt"),
+     ("deploy", ".", "deploy.prototxt"), ("svg", ".", "net.svg"), ("onnx", ".", "model.onnx")],
+)  # fmt: skip
+def test_an_export_replaces_an_earlier_one_but_nobodys_own_file(tmp_path, capsys, to, out, mine):
+    _, *source = colour_model(tmp_path)
+    command = ["export", *source, "--to", to, "--out", str(tmp_path / out)]
+    (tmp_path / mine).write_text("mine")
+    before = set(tmp_path.iterdir())
+    assert main(command) == 1
+    assert f"{mine}: " in (err := capsys.readouterr().err) and "--force" in err
+    assert (tmp_path / mine).read_text() == "mine" and set(tmp_path.iterdir()) == before
+    assert main([*command, "--force"]) == 0
+    save_model(tmp_path, (tmp_path / "net.prototxt").read_text().replace("feed", "other"), 2)
+    (tmp_path / "set/labels.txt").write_text("a\nb\nc\n")
+    assert main(command) == 0
+    if to in ("torch", "deploy"):
+        with (tmp_path / mine).open("a") as file:
+            file.write("# my own addition\n")
+        assert main(command) == 1

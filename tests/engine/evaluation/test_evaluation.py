@@ -15,7 +15,6 @@ from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.cli import main
 from tests.engine.data.helpers import (
     build,
-    colour_folders,
     everything,
     layer_text,
     make_lmdb,
@@ -23,18 +22,7 @@ from tests.engine.data.helpers import (
     save_image,
     tinted,
 )
-
-
-def lmdb(source="db", transform="", batch=4):
-    fields = f'data_param {{ source: "{source}" backend: LMDB batch_size: {batch} }}'
-    return layer_text("Data", f"{fields} transform_param {{ {transform} }}")
-
-
-def head(outputs, loss="SoftmaxWithLoss", truth="label", more=""):
-    return f"""
-    layer {{ name: "fc" type: "InnerProduct" bottom: "data" top: "fc" inner_product_param {{
-      num_output: {outputs} weight_filler {{ type: "xavier" }} }} }}
-    layer {{ name: "loss" type: "{loss}" bottom: "fc" bottom: "{truth}" top: "loss" {more} }}"""
+from tests.engine.evaluation.helpers import colour_model, head, lmdb
 
 
 def voting_net(folder, votes, labels, **options):
@@ -162,20 +150,7 @@ def test_a_picture_reaches_the_net_as_it_does_in_a_test_pass(tmp_path, feed):
 
 @pytest.fixture
 def model(tmp_path):
-    """The arguments for a net that scores blue, green and red by those channels' sums."""
-    import_dataset(colour_folders(tmp_path / "photos", 2), tmp_path / "set")
-    text = lmdb("set/train_lmdb", "scale: 0.00390625") + head(3)
-    (tmp_path / "net.prototxt").write_text(text)
-    net = build(tmp_path, text)
-    net.params["fc"][0].data = np.eye(3).repeat(256, axis=1) / 50
-    net.save(tmp_path / "w.caffemodel")
-    return [
-        "predict",
-        "--model",
-        f"{tmp_path}/net.prototxt",
-        "--weights",
-        f"{tmp_path}/w.caffemodel",
-    ]
+    return ["predict", *colour_model(tmp_path)]
 
 
 def test_the_command_goes_on_past_a_bad_file(tmp_path, model, capsys):

@@ -19,6 +19,7 @@ import numpy as np
 from netbrew.blob import Shape, format_shape
 from netbrew.data.dataset import open_dataset
 from netbrew.data.importing.reader import Item, Reader, Skipped
+from netbrew.data.origins import origin_of
 from netbrew.data.source import Array
 from netbrew.data.text_files import class_names_beside
 from netbrew.errors import NetbrewError
@@ -171,10 +172,12 @@ class CifarReader(Reader):
         if size % _CIFAR_RECORD:
             raise ValueError("not a whole number of records")
         is_test = self.has_test_part and "test" in name
-        for record in _rows(file, size // _CIFAR_RECORD, (_CIFAR_RECORD,), np.dtype("u1")):
+        records = _rows(file, size // _CIFAR_RECORD, (_CIFAR_RECORD,), np.dtype("u1"))
+        for index, record in enumerate(records):
             if record[0] >= len(CIFAR_CLASSES):
                 raise ValueError("not one of the ten classes")
-            yield Item(record[1:].reshape(3, 32, 32)[::-1], int(record[0]), name, is_test)
+            where = f"sample {index} of {name}"
+            yield Item(record[1:].reshape(3, 32, 32)[::-1], int(record[0]), where, is_test)
 
 
 class NpzReader(Reader):
@@ -294,4 +297,4 @@ class StoredReader(Reader):
                 for index, values, label in zip(indexes.tolist(), inputs, labels, strict=True):
                     number = label.item() if label.size == 1 else label.ravel()
                     is_test = part is not self._parts[0]
-                    yield Item(np.atleast_1d(values), number, f"sample {index}", is_test)
+                    yield Item(np.atleast_1d(values), number, origin_of(part, index), is_test)

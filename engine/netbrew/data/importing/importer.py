@@ -34,6 +34,7 @@ from netbrew.data.importing.reader import (
     no_progress,
 )
 from netbrew.data.importing.splitting import DEFAULT_TEST_SHARE, choose_test, shuffled_parts
+from netbrew.data.origins import write_origins
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError
 from netbrew.util.wording import listed
@@ -109,6 +110,8 @@ def import_dataset(
         labelling = reader.labelling(decoded.labels)
         parts = _split(reader, labelling, np.array(decoded.test_marks, bool), options)
         _Writer(decoded, labelling, parts, progress).write(folder, out.resolve(), reader, options)
+        train, test = ([decoded.places[index] for index in part] for part in parts)
+        write_origins(folder, source, {"train": train, "test": test})
         if decoded.skipped:
             report = "".join(f"{each}\n" for each in decoded.skipped)
             (folder / SKIPPED_FILE).write_bytes(report.encode(errors="backslashreplace"))
@@ -142,6 +145,7 @@ class _DecodedSamples:
     form: SampleFormat | None
     options: ImportOptions
     labels: list[Label] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
     test_marks: bytearray = field(default_factory=bytearray)
     skipped: list[Skipped] = field(default_factory=list)
 
@@ -156,6 +160,7 @@ class _DecodedSamples:
             return
         self.file.write(values.tobytes())
         self.labels.append(item.label)
+        self.places.append(item.where)
         self.test_marks.append(item.is_test)
 
     def sample(self, index: int) -> Array:

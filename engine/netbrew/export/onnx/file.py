@@ -44,9 +44,9 @@ def onnx_bytes(model: ExportNet) -> bytes:
         producer_name="netbrew",
         producer_version=__version__,
     )
-    if preprocessing := model.deploy.known_preprocessing():
+    if preprocessing := model.preprocessing:
         result.metadata_props.add(key="preprocessing", value=preprocessing.to_json())
-    if labels := model.deploy.class_names():
+    if labels := model.class_names:
         result.metadata_props.add(key="labels", value=json.dumps(labels, ensure_ascii=False))
     content: bytes = result.SerializeToString()
     return content

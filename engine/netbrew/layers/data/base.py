@@ -96,6 +96,11 @@ class DataLayer(Layer):
     def class_names(self) -> list[str] | None:
         return class_names_beside(path) if (path := self.source_path) else None
 
+    @property
+    def import_record(self) -> ImportRecord:
+        """A blank one for data that was not imported."""
+        return (ImportRecord.beside(path) if (path := self.source_path) else None) or ImportRecord()
+
     def survey(self) -> Survey | None:
         """A cached look at a bounded number of samples. None if the data cannot be read."""
         try:
@@ -259,7 +264,15 @@ class DataLayer(Layer):
         record = ImportRecord.beside(path) if (path := self.source_path) else None
         if record is None:
             return own
-        own = replace(own, resize=record.fit, scale=own.scale * record.scale)
+        own = replace(
+            own,
+            resize=record.fit,
+            scale=own.scale * record.scale,
+            columns=record.columns if len(record.columns) == math.prod(own.shape) else (),
+            targets=record.targets,
+            target_means=record.target_means,
+            target_deviations=record.target_deviations,
+        )
         if len(record.column_means) != math.prod(own.shape):
             return own
         mean, deviation = (
