@@ -30,6 +30,10 @@ class _Library(codegen.CodeLibrary):  # type: ignore[misc]
         self._reload_init: set[Any] = set()
 
     def add_ir_module(self, module: Any) -> None:
+        # Marked here and not after linking, where llvmlite 0.45 would mark the result instead.
+        for function in module.functions:
+            if not function.is_declaration and "noinline" not in function.attributes:
+                function.attributes.add("alwaysinline")
         self.sources.append(str(module))
 
     def add_linking_library(self, library: Any) -> None:
@@ -121,8 +125,6 @@ def optimised_module(
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol:
             value.linkage = "internal"
-            if value.is_function and b"noinline" not in b" ".join(value.attributes):
-                value.add_function_attribute("alwaysinline")
     module.verify()
 
     options = llvm.create_pipeline_tuning_options(speed_level=2)

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
 from netbrew.analysis.learning_rate import POLICIES
@@ -10,6 +11,7 @@ from netbrew.proto import caffe_pb2
 from netbrew.prototxt import schema
 
 
+@pytest.mark.slow  # protoc is among the tools, which the default tests do without
 def test_the_generated_module_agrees_with_the_schema(tmp_path):
     root, out = Path(caffe_pb2.__file__).parents[2], tmp_path / "schema.bin"
     protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{root}", f"--descriptor_set_out={out}"]
