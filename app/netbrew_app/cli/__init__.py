@@ -10,6 +10,8 @@ from pathlib import Path
 
 from netbrew import __version__
 from netbrew.errors import NetbrewError
+from netbrew_app import interrupts
+from netbrew_app.cli import wildcards
 
 # Each is a module here with `add_arguments(parser)` and `run(args)`, imported only when called.
 COMMANDS = {
@@ -22,12 +24,11 @@ COMMANDS = {
     "predict": "give a model's answers for images, tensors or the rows of a table",
     "export": "write a model for another tool",
 }
-_INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exits with 0 on success, 1 for a problem in the user's files and 2 for a wrong call."""
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    words = wildcards.expanded(sys.argv[1:]) if arguments is None else list(arguments)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
@@ -40,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(f"{problem.severity}: {problem}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return interrupts.EXIT_STATUS
     except BrokenPipeError:  # the reader left, as `head` does; keep Python's last flush quiet too
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -51,6 +52,7 @@ def _run_command(name: str, words: list[str]) -> int:
     description = COMMANDS[name][0].upper() + COMMANDS[name][1:] + "."
     parser = argparse.ArgumentParser(f"netbrew {name}", description=description, allow_abbrev=False)
     module.add_arguments(parser)
+    interrupts.raise_as_usual()
     status: int = module.run(parser.parse_args(_with_double_dashes(words, parser)))
     sys.stdout.flush()
     return status

@@ -12,6 +12,7 @@ import numpy as np
 from netbrew.data import writing
 from netbrew.errors import NetbrewError
 from netbrew.util import home
+from netbrew.util.locks import when_unlocked
 
 DIGITS = tuple("0123456789")
 CLOTHES = (
@@ -75,7 +76,7 @@ def _restore_missing(folder: Path, fresh: Path) -> None:
     for name in _FILES:
         if not (folder / name).is_file():
             (folder / name).parent.mkdir(exist_ok=True)
-            (fresh / name).replace(folder / name)
+            when_unlocked((fresh / name).replace, folder / name)
 
 
 def _unpack(name: str, folder: Path) -> None:

@@ -19,6 +19,7 @@ from netbrew.data.datum import make_datum
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
 from netbrew.util.files import reason
+from netbrew.util.locks import when_unlocked
 
 TRAIN_LMDB, TEST_LMDB = "train_lmdb", "test_lmdb"
 MEAN_FILE, LABELS_FILE = "mean.binaryproto", "labels.txt"
@@ -38,10 +39,10 @@ def new_folder(path: Path) -> Iterator[Path]:
         scratch.mkdir(parents=True)
         yield scratch
         if not exists:
-            scratch.rename(path)
+            when_unlocked(scratch.replace, path)
         for entry in sorted(scratch.iterdir()) if exists else ():
             if not (path / entry.name).exists():
-                entry.rename(path / entry.name)
+                when_unlocked(entry.replace, path / entry.name)
     except OSError as error:
         raise NetbrewError(
             f"The data set cannot be written: {reason(error)}. Check that its folder may be "
@@ -58,7 +59,7 @@ def write_lmdb(path: Path, records: Iterable[bytes]) -> None:
 
     written, room = 0, 1 << 20
     try:
-        with lmdb.open(str(path), map_size=room, lock=False, sync=False) as database:
+        with lmdb.open(os.fsencode(path), map_size=room, lock=False, sync=False) as database:
             for group in _groups(records):
                 room += 3 * sum(map(len, group)) + 64 * len(group) + (1 << 18)
                 database.set_mapsize(room)

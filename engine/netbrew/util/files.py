@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Literal
 
 from netbrew.errors import FieldChange, Fix, NetbrewError
+from netbrew.util.locks import when_unlocked
 
 StrPath = str | os.PathLike[str]
 
@@ -135,11 +136,11 @@ def replacing(path: StrPath) -> Iterator[Path]:
         if target.exists() and not os.access(target, os.W_OK):
             raise PermissionError("it is read-only")
         yield scratch
-        with scratch.open("rb+") as written:
+        with when_unlocked(scratch.open, "rb+") as written:
             os.fsync(written.fileno())
         if target.exists():
             shutil.copymode(target, scratch)
-        scratch.replace(target)
+        when_unlocked(scratch.replace, target)
     except OSError as error:
         raise NetbrewError(
             f"The file cannot be written: {reason(error)}. "
