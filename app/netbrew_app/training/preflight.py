@@ -105,7 +105,9 @@ class Gate:
             )
             return None
         # The editor's rate is meant as it stands, whatever was changed in the other run.
-        plan = replace(job.plan, resume=snapshot.state, rate_scales={snapshot.iteration: 1.0})
+        plan = replace(
+            job.plan, resume=snapshot.state, earlier=(), rate_scales={snapshot.iteration: 1.0}
+        )
         return Job(plan, job.source, f"{folder.name} at {snapshot.iteration:,}")
 
     def cleared(self, job: Job) -> Job | None:

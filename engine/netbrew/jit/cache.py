@@ -5,8 +5,8 @@ import functools
 import hashlib
 import os
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,27 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit half a compilati
     os.register_at_fork(
         before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )
+
+
+class CompilationCancelled(BaseException):
+    """No failure, so like KeyboardInterrupt it passes by the handlers of failures."""
+
+
+class _Cancelling(threading.local):
+    is_wanted: Callable[[], bool] | None = None
+
+
+_cancelling = _Cancelling()
+
+
+@contextmanager
+def cancellable(is_wanted: Callable[[], bool]) -> Iterator[None]:
+    """Within this, the thread asks before it compiles a kernel, and may raise instead."""
+    outer, _cancelling.is_wanted = _cancelling.is_wanted, is_wanted
+    try:
+        yield
+    finally:
+        _cancelling.is_wanted = outer
 
 
 @functools.cache
@@ -86,6 +107,8 @@ def _read(symbol: str) -> bytes | None:
 
 
 def _compile(function: Callable[..., Any], parameters: Sequence[type], symbol: str) -> bytes:
+    if _cancelling.is_wanted is not None and _cancelling.is_wanted():
+        raise CompilationCancelled
     from netbrew.jit.compiler import optimised_module
 
     machine = target_machine()

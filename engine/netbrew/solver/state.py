@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import zipfile
 import zlib
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from netbrew.net.weight_files import StoredBlob
 from netbrew.proto.caffe_pb2 import SolverState
 from netbrew.util import files
 from netbrew.util.file_kinds import is_hdf5
+from netbrew.util.records import NewerVersionError
 
 POSITION_SUFFIX = ".netbrew"
 POSITION_VERSION = 1
@@ -52,14 +54,15 @@ def write_state(path: Path, state: State, hdf5: bool) -> None:
         with weight_files.writing_hdf5(path) as file:
             file["iter"] = np.array([state.iteration], np.int32)
             file["current_step"] = np.array([state.current_step], np.int32)
-            file["learned_net"] = np.bytes_(state.weights_file.encode() + b"\0")
+            file["learned_net"] = np.bytes_(os.fsencode(state.weights_file) + b"\0")
             history = file.create_group("history")
             for index, blob in enumerate(state.history):
                 history[str(index)] = blob.values
     else:
         message = SolverState(
             iter=state.iteration,
-            learned_net=state.weights_file,
+            # protobuf takes only UTF-8, which the name of a folder need not be.
+            learned_net=os.fsencode(state.weights_file).decode(errors="replace"),
             current_step=state.current_step,
             history=[from_array(blob.values) for blob in state.history],
         )
@@ -82,14 +85,17 @@ def _read_binary(path: Path) -> State:
         history = [StoredBlob.of(blob) for blob in message.history]
     except NetbrewError as error:
         raise NetbrewError(error.problems, file=path) from error
-    return State(message.iter, str(message.learned_net), history, message.current_step)
+    weights_file = os.fsdecode(message.learned_net)
+    if "\N{REPLACEMENT CHARACTER}" in weights_file:  # a name that could not be stored
+        weights_file = str(path.with_suffix(".caffemodel"))
+    return State(message.iter, weights_file, history, message.current_step)
 
 
 def _read_hdf5(path: Path) -> State:
     with weight_files.reading_hdf5(path, "solverstate") as file:
         history = file["history"]
         blobs = [weight_files.hdf5_floats(history[str(index)]) for index in range(len(history))]
-        weights_file = file["learned_net"][()].decode() if "learned_net" in file else ""
+        weights_file = os.fsdecode(file["learned_net"][()]) if "learned_net" in file else ""
         iteration, step = (int(file[name][()].item()) for name in ("iter", "current_step"))
         return State(iteration, weights_file, [StoredBlob(blob) for blob in blobs], step)
 
@@ -129,7 +135,7 @@ def _read_position(state_path: Path, state: State) -> Position | None:
         with np.load(content, allow_pickle=False) as stored:
             arrays = dict(stored)
         if int(arrays["version"]) > POSITION_VERSION:
-            raise NetbrewError(
+            raise NewerVersionError(
                 "A newer Netbrew wrote this snapshot. Upgrade to resume it.", file=path
             )
         if int(arrays["fingerprint"]) != _fingerprint(state):

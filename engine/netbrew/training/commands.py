@@ -8,6 +8,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from netbrew.jit.cache import cancellable
+
 if TYPE_CHECKING:
     from netbrew.solver.solver import Solver
 
@@ -78,7 +80,8 @@ class Call:
     def perform(self, solver: Solver) -> None:
         if self.future.set_running_or_notify_cancel():
             try:
-                self.future.set_result(self.function(solver))
+                with cancellable(lambda: False):  # the caller waits for an answer
+                    self.future.set_result(self.function(solver))
             except Exception as error:  # the caller's to handle; the run goes on
                 self.future.set_exception(error)
 

@@ -186,6 +186,7 @@ class RunFolder:
             self._net(),
             weights=tuple(map(Path, record.weights)),
             resume=snapshots[-1].state if snapshots else start,
+            earlier=tuple(each.state for each in reversed(snapshots[:-1])),
             seed=record.seed,
             allow_python=allow_python,
             rate_scales={change.iteration: change.scale for change in record.rate_changes},

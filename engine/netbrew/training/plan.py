@@ -18,6 +18,7 @@ from netbrew.proto.caffe_pb2 import SolverParameter
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
 from netbrew.solver.solver import Solver
 from netbrew.training.events import Event, Noted, Started, WeightsLoaded
+from netbrew.util.records import NewerVersionError
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Plan:
     net: NetDefinition | None = None  # stands in for the file that the solver names
     weights: tuple[Path, ...] = ()  # in place of the solver's own
     resume: Path | None = None  # a solverstate, which overrides all weights
+    earlier: tuple[Path, ...] = ()  # solverstates to fall back on if that one is damaged
     seed: int | None = None
     allow_python: bool = False
     final_loss: bool = False  # one more forward pass after the last snapshot, as Caffe does
@@ -51,7 +53,7 @@ def prepare(plan: Plan) -> Generator[Event, None, Solver]:
         for name, report in solver.weight_reports:
             yield from _announce(find_weights(definition, name), report)
         if plan.resume is not None:
-            solver.restore(plan.resume)
+            yield from _restore(solver, (plan.resume, *plan.earlier))
         else:
             for path in plan.weights:
                 yield from _announce(path, solver.load_weights(path))
@@ -59,6 +61,24 @@ def prepare(plan: Plan) -> Generator[Event, None, Solver]:
         solver.close()
         raise
     return solver
+
+
+def _restore(solver: Solver, states: tuple[Path, ...]) -> Iterator[Event]:
+    """From the first that can be read. A power cut or a broken copy may have cut the last short."""
+    failures: list[NetbrewError] = []
+    for state in states:
+        try:
+            solver.restore(state)
+        except NewerVersionError:
+            raise
+        except NetbrewError as error:
+            failures.append(error)
+            continue
+        for failure in failures:
+            message = f"This snapshot is damaged, so the run goes on from iteration {solver.iter}."
+            yield Noted(Problem("warning", message, failure.problems[0].file))
+        return
+    raise failures[0]
 
 
 def _announce(path: Path, report: WeightReport) -> Iterator[Event]:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from netbrew.analysis.learning_rate import learning_rate
 from netbrew.errors import NetbrewError, Problem
+from netbrew.jit.cache import CompilationCancelled, cancellable
 from netbrew.net.outputs import outputs_of
 from netbrew.solver.solver import Solver, Stage
 from netbrew.training import commands, events
@@ -37,6 +38,7 @@ class Run:
         self._watchers: tuple[Watcher, ...] = ()
         self._debugger = Debugger()
         self._paused = self._stopping = self._closing = self._snapshot_wanted = False
+        self._stop_sent = self._has_trained = False
         self._unwatched = (
             False  # a watcher skipped the last iteration, so a halt waits for one more
         )
@@ -50,6 +52,8 @@ class Run:
 
     def send(self, command: Command) -> None:
         """Safe in a signal handler too."""
+        if isinstance(command, commands.Stop):
+            self._stop_sent = True
         self._inbox.put(command)
 
     def add_watcher(self, watcher: Watcher) -> None:
@@ -59,12 +63,15 @@ class Run:
         """Builds the solver and trains. The last event is `Ended`, whatever the user's files."""
         problems: tuple[Problem, ...] = ()
         try:
-            self.solver = yield from prepare(self.plan)
-            yield describe(self.solver)
-            if self.snapshot_prefix is None:
-                check_snapshot_place(self.solver)
-            self._clock_start = time.monotonic()
-            outcome = yield from self._train(self.solver)
+            with cancellable(lambda: self._stop_sent and not self._has_trained):
+                self.solver = yield from prepare(self.plan)
+                yield describe(self.solver)
+                if self.snapshot_prefix is None:
+                    check_snapshot_place(self.solver)
+                self._clock_start = time.monotonic()
+                outcome = yield from self._train(self.solver)
+        except CompilationCancelled:  # with nothing learnt, Stop need not wait for the compiler
+            outcome = Outcome.STOPPED
         except DivergedError as error:
             outcome, problems = Outcome.DIVERGED, error.problems
         except NetbrewError as error:
@@ -160,6 +167,7 @@ class Run:
         loss = (
             (yield from self._walk(solver, watchers)) if debugging or watchers else solver.iterate()
         )
+        self._has_trained = True
         spike = monitor.check(iteration, loss, rate)
         display = solver.param.display
         shown = display > 0 and iteration % display == 0
