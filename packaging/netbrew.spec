@@ -1,6 +1,9 @@
-# A stand-alone bundle, in dist/netbrew/:  uv run pyinstaller packaging/netbrew.spec
+# A stand-alone bundle, in dist/netbrew/, and on macOS dist/Netbrew.app too:
+#     uv run --group tools pyinstaller packaging/netbrew.spec
+import plistlib
 import shutil
 import sys
+from importlib import metadata
 from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
@@ -8,6 +11,22 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy
 here = Path(SPECPATH)
 root = here.parent
 packages = ["netbrew", "netbrew_app", "netbrew_resources"]
+icon = root / "resources/netbrew_resources/netbrew.svg"
+licences = [root / "LICENSE", root / "THIRD_PARTY_NOTICES.md"]
+is_mac = sys.platform == "darwin"
+
+
+def icon_picture():
+    """PyInstaller makes an .icns of a PNG, but not of an SVG."""
+    from PySide6.QtCore import QSize
+    from PySide6.QtGui import QImageReader
+
+    reader, path = QImageReader(str(icon)), str(Path(workpath, "netbrew.png"))
+    reader.setScaledSize(QSize(1024, 1024))
+    if not reader.read().save(path):
+        raise OSError(f"The icon cannot be drawn: {reader.errorString()}")
+    return path
+
 
 analysis = Analysis(
     [str(root / "app" / "netbrew_app" / "__main__.py")],
@@ -18,6 +37,7 @@ analysis = Analysis(
         *(entry for package in packages for entry in collect_data_files(package)),
         (str(root / "docs" / "*.md"), "netbrew_resources/manual"),
         (str(root / "docs" / "images"), "netbrew_resources/manual/images"),
+        *((str(licence), ".") for licence in licences),  # an .app travels without its folder
         *copy_metadata("netbrew", recursive=True),  # for the libraries' licences
         *copy_metadata("onnx", recursive=True),
         *copy_metadata("onnxruntime", recursive=True),
@@ -29,14 +49,25 @@ program = EXE(
     analysis.scripts,
     exclude_binaries=True,
     name="netbrew",
-    console=True,  # the subcommands need one
+    # The subcommands need one on Windows. On macOS it would keep the app out of the Dock.
+    console=not is_mac,
     hide_console="hide-early" if sys.platform == "win32" else None,
 )
-COLLECT(program, analysis.binaries, analysis.datas, name="netbrew")
+folder = COLLECT(program, analysis.binaries, analysis.datas, name="netbrew")
+
+if is_mac:
+    BUNDLE(
+        folder,
+        name="Netbrew.app",
+        icon=icon_picture(),
+        bundle_identifier="org.netbrew.Netbrew",
+        version=metadata.version("netbrew"),
+        info_plist=plistlib.loads((here / "macos" / "Info.plist").read_bytes()),
+    )
 
 # Beside the program, where people look, and not among its libraries.
-extras = [root / "LICENSE", root / "THIRD_PARTY_NOTICES.md"]
+extras = list(licences)
 if sys.platform == "linux":
-    extras += [*(here / "linux").iterdir(), root / "resources/netbrew_resources/netbrew.svg"]
+    extras += [*(here / "linux").iterdir(), icon]
 for extra in extras:
     shutil.copy(extra, Path(DISTPATH, "netbrew"))

@@ -2,11 +2,8 @@
 
 import gc
 import signal
-import sys
-from importlib import resources
 from pathlib import Path
 
-from netbrew import __version__
 from netbrew_app.system_check import require_desktop
 
 
@@ -15,23 +12,17 @@ def launch(file: Path | None = None) -> int:
     gc.disable()  # starting up makes many objects and little garbage
 
     from PySide6.QtCore import QTimer
-    from PySide6.QtGui import QIcon
-    from PySide6.QtWidgets import QApplication
 
     from netbrew_app.assemble import Workbench
+    from netbrew_app.shell.application import Application
     from netbrew_app.shell.faults import FaultReporter
     from netbrew_app.shell.overrides import guard_overrides
 
-    application = QApplication(sys.argv[:1])
-    application.setApplicationName("Netbrew")
-    application.setApplicationVersion(__version__)
-    application.setDesktopFileName("netbrew")
-    application.setWindowIcon(QIcon(str(resources.files("netbrew_resources") / "netbrew.svg")))
-
+    application = Application()
     guard_overrides()
     window = Workbench()
     FaultReporter(window, window.project.autosave).take_over()
-    signal.signal(signal.SIGINT, lambda *_: window.close())
+    application.files_opened.connect(window.open_dropped)
     if file is None:
         window.project.new("lenet")
     else:
@@ -41,4 +32,6 @@ def launch(file: Path | None = None) -> int:
     gc.enable()
     QTimer.singleShot(100, window, window.warming.task.start)
     window.project.offer_recovery()
+    # Through the event loop, so that the window is not closed from the middle of one of its slots.
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window, window.close))
     return application.exec()

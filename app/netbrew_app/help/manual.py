@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QListWidget, QWid
 
 import netbrew_resources
 from netbrew_app.help.page_view import PageView
+from netbrew_app.widgets.keys import localised
 
 PAGES = {
     "tutorial": "Tutorial",
@@ -22,7 +23,9 @@ PAGES = {
     "command-line": "Command line and API",
     "compatibility": "Caffe compatibility",
     "file-formats": "File formats",
+    "install": "Installing and platforms",
     "performance": "Performance",
+    "kernels": "Kernels",
     "architecture": "Architecture",
 }
 
@@ -95,6 +98,7 @@ class Manual(QDialog):
 
 def _text_of(page: str) -> str:
     try:
-        return (manual_folder() / f"{page}.md").read_text("utf-8")
+        text = (manual_folder() / f"{page}.md").read_text("utf-8")
     except OSError:
         return f"# {PAGES[page]}\n\nThis page is missing from this copy of Netbrew."
+    return text if page == "install" else localised(text)  # that page compares the systems' keys

@@ -14,6 +14,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
+from netbrew_app.widgets.keys import localised
+
 _PANEL_KEYS = {
     "In the graph": [
         ["Go to a neighbouring layer", "Arrows"],
@@ -69,7 +71,11 @@ class ShortcutsDialog(QDialog):
             for entry in window.menuBar().actions()
             if (menu := QMenu.menuInAction(entry)) is not None
         }
-        for title, rows in (menus | _PANEL_KEYS).items():
+        panels = {
+            title: [[effect, localised(keys)] for effect, keys in rows]
+            for title, rows in _PANEL_KEYS.items()
+        }
+        for title, rows in (menus | panels).items():
             if rows:
                 group = QTreeWidgetItem(self.tree, [title])
                 font = group.font(0)

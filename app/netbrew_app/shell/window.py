@@ -20,6 +20,7 @@ from netbrew_app.widgets import settings
 from netbrew_app.widgets.background import Task, TaskProgress, cancel_tasks
 from netbrew_app.widgets.banner import Banner, Offers
 from netbrew_app.widgets.buttons import Segmented
+from netbrew_app.widgets.keys import localised, sequence
 from netbrew_app.widgets.labels import plain_tooltip
 from netbrew_app.widgets.theme import theme
 
@@ -119,7 +120,7 @@ class MainWindow(QMainWindow):
             action.setShortcuts(shortcut)
         elif shortcut:
             keys = [shortcut] if isinstance(shortcut, str) else shortcut
-            action.setShortcuts([QKeySequence(key) for key in keys])
+            action.setShortcuts([sequence(key) for key in keys])
         if icon:
             action.setIcon(theme.icon(icon))
         key_text = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
@@ -193,10 +194,10 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         tasks = cancel_tasks(self)
-        self.closing.emit()
         self.panels.remember()
         settings.put("window/geometry", bytes(self.saveGeometry().data()).hex())
         self.hide()  # a task may be inside the compiler, which cannot be left at once
+        self.closing.emit()
         for task in tasks:
             task.wait()
         event.accept()
@@ -205,11 +206,15 @@ class MainWindow(QMainWindow):
 
     def _add_switches(self) -> None:
         self.phase_switch = Segmented({"TRAIN": TRAIN, "TEST": TEST})
-        self.phase_switch.setToolTip("The phase whose layers and shapes are shown (Ctrl+T)")
+        self.phase_switch.setToolTip(
+            localised("The phase whose layers and shapes are shown (Ctrl+T)")
+        )
         self.phase_switch.chosen.connect(self._choose_phase)
         self.workspace.phase_changed.connect(self._show_phase)
         self.mode_switch = Segmented({mode.value: mode for mode in Mode})
-        self.mode_switch.setToolTip("Arrange the panels for a job (Ctrl+1, Ctrl+2, Ctrl+3)")
+        self.mode_switch.setToolTip(
+            localised("Arrange the panels for a job (Ctrl+1, Ctrl+2, Ctrl+3)")
+        )
         self.mode_switch.chosen.connect(self.set_mode)
         self.menus.add_switches(self.phase_switch, self.mode_switch)
 

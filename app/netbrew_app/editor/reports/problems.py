@@ -11,6 +11,7 @@ from netbrew_app.editor.fixes import SEVERITY_ORDER, apply_fix, fixable_document
 from netbrew_app.editor.live_panel import LivePanel
 from netbrew_app.editor.reports.problem_rows import ListedProblem, ProblemRows
 from netbrew_app.shell.workspace import Workspace
+from netbrew_app.widgets.keys import localised
 from netbrew_app.widgets.labels import EmptyHint, plain_menu_text
 
 MOST_SHOWN = 500
@@ -99,13 +100,17 @@ class ProblemList(QListView):
     def menu_for(self, entry: ListedProblem) -> QMenu:
         problem, menu, title = entry.problem, QMenu(self), plain_menu_text(entry.fix)
         if entry.fix:
-            menu.addAction(f"{title}\tCtrl+Enter", lambda: apply_fix(self._workspace, problem))
+            menu.addAction(
+                title + localised("\tCtrl+Enter"), lambda: apply_fix(self._workspace, problem)
+            )
             alike = [each.problem for each in self.rows.entries if each.fix == entry.fix]
             if len(alike) > 1:
                 everywhere = f"{title} in all {len(alike)} places"
                 menu.addAction(everywhere, lambda: apply_fix(self._workspace, *alike))
         menu.addAction("Go to Line\tEnter", lambda: self._open(problem))
-        menu.addAction("Copy\tCtrl+C", lambda: QApplication.clipboard().setText(str(problem)))
+        menu.addAction(
+            localised("Copy\tCtrl+C"), lambda: QApplication.clipboard().setText(str(problem))
+        )
         return menu
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:

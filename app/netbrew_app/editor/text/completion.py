@@ -12,6 +12,7 @@ from netbrew.prototxt.source import Kind
 from netbrew_app.editor.text.code_view import CodeView
 from netbrew_app.editor.text.shown_text import qt_length
 from netbrew_app.editor.text.suggestions import Suggestion, suggest
+from netbrew_app.widgets.keys import is_pressed
 from netbrew_app.widgets.theme import theme
 
 _ROWS = 7
@@ -70,7 +71,7 @@ class Completion(QTreeWidget):
         if event.type() != QEvent.Type.KeyPress or not isinstance(event, QKeyEvent):
             return False
         key, keys = event.key(), Qt.Key
-        if key == keys.Key_Space and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        if is_pressed("Ctrl+Space", event):
             self.offer(asked=True)
         elif not self.isVisible():
             return False

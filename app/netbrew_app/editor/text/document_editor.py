@@ -21,6 +21,7 @@ from netbrew_app.editor.text.completion import Completion
 from netbrew_app.editor.text.shown_text import ShownText, difference
 from netbrew_app.editor.text.suggestions import meaning_at
 from netbrew_app.shell.workspace import Workspace
+from netbrew_app.widgets.keys import localised
 from netbrew_app.widgets.labels import plain_menu_text, plain_tooltip
 
 _PAUSE = 1.5  # seconds without a key, after which typing is a new undo step
@@ -43,7 +44,7 @@ class DocumentEditor(CodeView):
         self._burst, self._last_key = 0, 0.0
         self._selected: tuple[int, ...] = ()
         self.setAccessibleName(f"Text of the {kind}")
-        self.setPlaceholderText(_HINTS[kind])
+        self.setPlaceholderText(localised(_HINTS[kind]))
         self.textChanged.connect(self._send_text)
         self.cursorPositionChanged.connect(self._send_selection)
 
@@ -187,8 +188,8 @@ class DocumentEditor(CodeView):
         menu.addAction("Paste", self.paste).setEnabled(self.canPaste())
         menu.addAction("Select All", self.selectAll)
         menu.addSeparator()
-        menu.addAction("Suggest\tCtrl+Space", partial(self.completion.offer, asked=True))
-        menu.addAction("Comment or Uncomment\tCtrl+/", self.toggle_comment)
+        menu.addAction(localised("Suggest\tCtrl+Space"), partial(self.completion.offer, asked=True))
+        menu.addAction(localised("Comment or Uncomment\tCtrl+/"), self.toggle_comment)
         return menu
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:

@@ -13,6 +13,7 @@ from netbrew_app.editor.text.document_editor import DocumentEditor
 from netbrew_app.editor.text.find_bar import FindBar
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.buttons import Segmented, icon_button
+from netbrew_app.widgets.keys import localised
 from netbrew_app.widgets.labels import ElidedLabel, plain_tooltip, set_role
 
 _SETTLE_MS = 250  # a word is not underlined while it is being typed
@@ -28,7 +29,7 @@ class TextPanel(LivePanel):
         self.switch = Segmented({"Net": False, "Solver": True})
         self.status = ElidedLabel(role="muted")
         self.find_bar = FindBar(lambda: self.editor)
-        self._find_button = icon_button("magnify", "Find (Ctrl+F)", self.begin_find)
+        self._find_button = icon_button("magnify", localised("Find (Ctrl+F)"), self.begin_find)
         self._pages = QStackedWidget()
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         bar = QHBoxLayout()
