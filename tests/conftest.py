@@ -21,6 +21,22 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--strict-skips", action="store_true", help="fail if a test is skipped")
+
+
+def pytest_sessionfinish(session):
+    """The public files are not ours to install, so only their absence excuses a skip."""
+    if not session.config.getoption("--strict-skips"):
+        return
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    for report in reporter.stats.get("skipped", ()):
+        *_, reason = report.longrepr
+        if SHARED.is_dir() or "shared" not in reason:
+            reporter.write_line(f"\nUNEXPECTED SKIP {report.nodeid}: {reason}", red=True)
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.fixture(scope="session", autouse=True)
 def session_home(tmp_path_factory):
     """Keeps tests out of the user's folders, but for compiled kernels, which are slow to make."""
