@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 
 from netbrew.data.dataset import open_dataset
+from netbrew.project.project import Project
 from netbrew.training.folder import RunFolder
 from netbrew_app.training import preferences
 from netbrew_app.widgets import settings
 from netbrew_app.widgets.theme import theme
+from tests.engine.training.helpers import record as resume
 
 STORED = Path(__file__).parents[1] / "formats" / "v1" / "home"
 POSITIONS = {"scores": (120, 240), "data#2": (-80, 0)}
@@ -35,6 +37,14 @@ def test_the_run_has_its_record_curves_and_snapshot(project):
     assert [snapshot.iteration for snapshot in run.snapshots()] == [4]
 
 
+def test_the_project_finds_the_samples_here_and_its_run_goes_on_as_it_would_have(project):
+    opened = Project.open(project)
+    assert opened.best_model().class_names[:2] == ["T-shirt/top", "Trouser"]
+    (stopped,) = opened.runs()
+    for run in (resume(stopped)[0], opened.train()):
+        assert list(run.curves()["train", "loss"].values) == pytest.approx(LOSSES, rel=1e-4)
+
+
 def test_the_project_opens_with_its_solver_and_positions(project, make_window):
     window = make_window()
     window.project.open(project / "softmax.prototxt")
@@ -46,10 +56,16 @@ def test_the_project_opens_with_its_solver_and_positions(project, make_window):
 def test_imported_pictures_and_tables():
     shapes, houses = open_dataset(STORED / "shapes"), open_dataset(STORED / "houses")
     assert (shapes.train.count, shapes.test.count, shapes.shape) == (8, 2, (3, 4, 4))
-    assert (shapes.class_names, shapes.recipe.fit) == (["bars", "dots"], "pad")
+    assert (shapes.class_names, shapes.import_record.fit) == (["bars", "dots"], "pad")
     assert (houses.train.count, houses.test.count) == (8, 2)
-    assert (houses.recipe.columns, houses.recipe.targets) == (("area", "rooms"), ("price",))
-    assert (houses.recipe.column_means, houses.recipe.target_means) == ((80.625, 2.375), (188,))
+    assert (houses.import_record.columns, houses.import_record.targets) == (
+        ("area", "rooms"),
+        ("price",),
+    )
+    assert (houses.import_record.column_means, houses.import_record.target_means) == (
+        (80.625, 2.375),
+        (188,),
+    )
 
 
 def test_unsaved_work_is_recovered(netbrew_home, make_window):

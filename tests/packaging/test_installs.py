@@ -46,7 +46,7 @@ def wait_for(find, process):
 
 
 def accuracy_at_the_end(home):
-    for path in home.glob("runs/*/metrics.csv"):
+    for path in home.glob("runs/**/metrics.csv"):
         with path.open(newline="") as file:
             for row in csv.DictReader(file):
                 if (row["iteration"], row["name"]) == ("2000", "accuracy") and row["value"]:
@@ -114,8 +114,8 @@ def test_bundle_in_a_read_only_folder_with_spaces(tmp_path):
         train_in_the_window(bundle / "netbrew", tmp_path)
         assert set(bundle.rglob("*")) == before
 
-        (folder,) = (tmp_path / "home" / "runs").iterdir()
-        weights = next(folder.rglob("*_2000.caffemodel"))
+        weights = next((tmp_path / "home" / "runs").rglob("*_2000.caffemodel"))
+        folder = weights.parents[1]
         export = ["export", folder / "run_net.prototxt", "--weights", weights, "--to", "onnx"]
         run(bundle / "netbrew", *export, "--out", tmp_path / "lenet.onnx")
         assert (tmp_path / "lenet.onnx").stat().st_size > 4 * 431_080

@@ -13,17 +13,17 @@ import traceback
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMainWindow
+from PySide6.QtWidgets import QApplication, QLabel, QMainWindow
 
 from netbrew.util import home
 from netbrew_app.cli import main
 
-PATIENCE = 900  # seconds for each step; an emulator compiles slowly
+PATIENCE = 400  # seconds for each step; an emulator compiles slowly
 LEAST_ACCURACY = 0.7
 
 
 def best_accuracy():
-    for path in home.runs_folder().glob("*/metrics.csv"):
+    for path in home.runs_folder().rglob("metrics.csv"):
         with path.open(newline="", encoding="utf-8") as file:
             rows = [row for row in csv.DictReader(file) if row["name"] == "accuracy"]
         return max((float(row["value"] or 0) for row in rows), default=0)
@@ -31,7 +31,7 @@ def best_accuracy():
 
 
 def has_ended():
-    (record,) = home.runs_folder().glob("*/run.json")
+    (record,) = home.runs_folder().rglob("run.json")
     try:
         return json.loads(record.read_bytes())["status"] in ("stopped", "finished")
     except PermissionError:  # Windows, while the file is being replaced
@@ -47,7 +47,7 @@ def steps():
     yield f"the accuracy is {LEAST_ACCURACY}", lambda: best_accuracy() >= LEAST_ACCURACY
     QTest.keySequence(window, QKeySequence("Shift+F5"))
     yield "the run has ended", has_ended
-    assert any(home.runs_folder().glob("*/snapshots/*.solverstate"))
+    assert any(home.runs_folder().rglob("snapshots/*.solverstate"))
     yield "the window is idle", lambda: not window.training.active
     for path in sys.argv[1:]:
         window.grab().save(path)
@@ -72,6 +72,8 @@ class Driver:
             self.finished = True
         except Exception:
             traceback.print_exc()
+            labels = (each for each in QApplication.allWidgets() if isinstance(each, QLabel))
+            print("On screen:", ascii([each.text() for each in labels if each.isVisible()]))
             QApplication.exit(1)
 
 

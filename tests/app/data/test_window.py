@@ -2,9 +2,7 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QPoint, Qt
 
 from netbrew import TEST, Net
 from netbrew.data.importing.importer import import_dataset
@@ -12,6 +10,7 @@ from netbrew.data.samples import ensure_sample
 from netbrew.layers.activations import softmax
 from netbrew.util import home
 from netbrew_app.data import import_dialog
+from tests.app.dropping import drop
 from tests.engine.data.helpers import COLOURS, colour_folders, layer_text, make_lmdb
 
 LEFT = Qt.MouseButton.LeftButton
@@ -21,14 +20,6 @@ PATIENCE = 120_000
 @pytest.fixture
 def wait(qtbot):
     return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
-
-
-def drop(widget, path):
-    mime = QMimeData()
-    mime.setUrls([QUrl.fromLocalFile(str(path))])
-    rest = (Qt.DropAction.CopyAction, mime, LEFT, Qt.KeyboardModifier.NoModifier)
-    QApplication.sendEvent(widget, QDragEnterEvent(QPointF(30, 30), *rest))
-    QApplication.sendEvent(widget, QDropEvent(QPointF(30, 30), *rest))
 
 
 def canvas(window):

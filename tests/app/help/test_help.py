@@ -73,8 +73,9 @@ FAULTY_OVERRIDES = """
 import sys
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QWidget
-from netbrew_app import launch, panels
-from netbrew_app.help.faults import log_file
+from netbrew_app import launch
+from netbrew_app.shell import panels
+from netbrew_app.shell.faults import log_file
 
 def resizeEvent(self, event):
     raise KeyError("resizing")

@@ -1,8 +1,8 @@
 import threading
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QTextDocumentFragment
+from PySide6.QtCore import QPointF
+from PySide6.QtGui import QAction, QTextDocumentFragment
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QVBoxLayout, QWidget
 
@@ -13,6 +13,7 @@ from netbrew_app.widgets import settings
 from netbrew_app.widgets.background import TaskProgress
 from netbrew_app.widgets.labels import plain_tooltip
 from netbrew_app.widgets.theme import theme
+from tests.app.dropping import drop
 
 KEYS = ("graph", "palette", "properties", "inspector", "curves", "prototxt")
 
@@ -161,11 +162,7 @@ def test_users_text_stays_text_in_a_tooltip():
 def test_a_file_dropped_on_the_canvas_is_opened(window, tmp_path, qtbot):
     path = tmp_path / "dropped.prototxt"
     path.write_text('layer { name: "only" type: "ReLU" }')
-    mime, at = QMimeData(), window.canvas.canvas.mapTo(window, QPointF(60, 60))
-    mime.setUrls([QUrl.fromLocalFile(str(path))])
-    rest = (Qt.DropAction.CopyAction, mime, Qt.MouseButton.LeftButton, Qt.KeyboardModifier(0))
-    for event in (QDragEnterEvent(at, *rest), QDropEvent(at, *rest)):
-        QApplication.sendEvent(window.windowHandle(), event)
+    drop(window.windowHandle(), path, window.canvas.canvas.mapTo(window, QPointF(60, 60)))
     qtbot.waitUntil(lambda: window.workspace.net.path == path)
 
 

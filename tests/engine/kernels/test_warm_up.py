@@ -7,7 +7,7 @@ from tests.engine.kernels.helpers import run_python
 def test_the_first_kernels_are_those_that_lenet_launches():
     code = """
         from netbrew.kernels.warm_up import all_kernels
-        from netbrew.solver import Solver
+        from netbrew import Solver
         from netbrew_app.project.templates import from_template
         project = from_template("lenet")
         solver = Solver.build(project.solver.solver_definition(), project.net.definition())

@@ -8,6 +8,8 @@ import pytest
 from netbrew import jit
 from netbrew.jit import FloatPtr, cache
 from netbrew.layers.dropout import Dropout
+from netbrew.project.project import Project
+from netbrew.project.templates import from_template
 from netbrew.prototxt.reading import read_solver
 from netbrew.training import commands, events
 from netbrew.training.events import Outcome
@@ -82,3 +84,15 @@ def test_stop_does_not_wait_for_the_first_compilation(solver, monkeypatch):
     ended = drive(run)[0][-1]
     assert (ended.outcome, ended.iteration, ended.problems) == (Outcome.STOPPED, 0, ())
     assert "never_compiled" not in cache.compiled
+
+
+def test_a_project_is_made_saved_and_trained_in_such_a_folder(tmp_path):
+    table = tmp_path / "prices.csv"
+    table.write_text("area,price\n" + "".join(f"{row},{2.5 * row}\n" for row in range(40)))
+    assert main(["new", str(table), "--out", str(tmp_path / LATIN_1 / "prices")]) == 0
+    template = from_template("softmax")
+    template.save(tmp_path / LATIN_1 / "fashion")
+    for name in ("prices", "fashion"):
+        project = Project.open(tmp_path / LATIN_1 / name)
+        project.solver.set_field(None, "max_iter", 2)
+        assert project.train().record.status == "finished"
