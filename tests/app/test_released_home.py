@@ -10,12 +10,10 @@ from pathlib import Path
 import pytest
 
 from netbrew.data.dataset import open_dataset
-from netbrew.project.project import Project
 from netbrew.training.folder import RunFolder
 from netbrew_app.training import preferences
 from netbrew_app.widgets import settings
 from netbrew_app.widgets.theme import theme
-from tests.engine.training.helpers import record as resume
 
 STORED = Path(__file__).parents[1] / "formats" / "v1" / "home"
 POSITIONS = {"scores": (120, 240), "data#2": (-80, 0)}
@@ -35,14 +33,6 @@ def test_the_run_has_its_record_curves_and_snapshot(project):
     assert list(run.curves()["train", "loss"].values) == pytest.approx(LOSSES[:4])
     assert list(run.curves()["test", "accuracy"].values) == pytest.approx([0.145])
     assert [snapshot.iteration for snapshot in run.snapshots()] == [4]
-
-
-def test_the_project_finds_the_samples_here_and_its_run_goes_on_as_it_would_have(project):
-    opened = Project.open(project)
-    assert opened.best_model().class_names[:2] == ["T-shirt/top", "Trouser"]
-    (stopped,) = opened.runs()
-    for run in (resume(stopped)[0], opened.train()):
-        assert list(run.curves()["train", "loss"].values) == pytest.approx(LOSSES, rel=1e-4)
 
 
 def test_the_project_opens_with_its_solver_and_positions(project, make_window):

@@ -47,6 +47,21 @@ def cancellable(is_wanted: Callable[[], bool]) -> Iterator[None]:
         _cancelling.is_wanted = outer
 
 
+def _leave_if_cancelled() -> None:
+    if _cancelling.is_wanted is not None and _cancelling.is_wanted():
+        raise CompilationCancelled
+
+
+@contextmanager
+def _turn_at_the_compiler() -> Iterator[None]:
+    while not _lock.acquire(timeout=0.05):  # another thread may compile many kernels in a row
+        _leave_if_cancelled()
+    try:
+        yield
+    finally:
+        _lock.release()
+
+
 @functools.cache
 def _llvm() -> Any:
     import llvmlite.binding as llvm
@@ -107,8 +122,7 @@ def _read(symbol: str) -> bytes | None:
 
 
 def _compile(function: Callable[..., Any], parameters: Sequence[type], symbol: str) -> bytes:
-    if _cancelling.is_wanted is not None and _cancelling.is_wanted():
-        raise CompilationCancelled
+    _leave_if_cancelled()
     from netbrew.jit.compiler import optimised_module
 
     machine = target_machine()
@@ -127,7 +141,7 @@ def holds(function: Callable[..., Any], parameters: Sequence[type]) -> bool:
 
 
 def address_of(function: Callable[..., Any], parameters: Sequence[type]) -> int:
-    with _lock:
+    with _turn_at_the_compiler():
         symbol = _symbol(function, *parameters)
         if symbol not in _addresses:
             code = _read(symbol) or _compile(function, parameters, symbol)

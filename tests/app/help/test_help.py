@@ -74,7 +74,7 @@ import sys
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 from netbrew_app import launch
-from netbrew_app.shell import panels
+from netbrew_app.shell.panels import LazyPanel
 from netbrew_app.shell.faults import log_file
 
 def resizeEvent(self, event):
@@ -89,7 +89,7 @@ def add_a_late_class(show):
     return show_with_it
 
 from netbrew_app.assemble import Workbench
-panels.Panel.showEvent = lambda self, event: 1 / 0
+LazyPanel.showEvent = lambda self, event: 1 / 0
 Workbench.show = add_a_late_class(Workbench.show)
 launch.launch()
 print(log_file().read_text(), flush=True)

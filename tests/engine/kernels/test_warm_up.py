@@ -8,7 +8,7 @@ def test_the_first_kernels_are_those_that_lenet_launches():
     code = """
         from netbrew.kernels.warm_up import all_kernels
         from netbrew import Solver
-        from netbrew_app.project.templates import from_template
+        from netbrew.project.templates import from_template
         project = from_template("lenet")
         solver = Solver.build(project.solver.solver_definition(), project.net.definition())
         solver.step(1)

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from netbrew import jit
+from netbrew.data.dataset import open_dataset
 from netbrew.jit import FloatPtr, cache
 from netbrew.layers.dropout import Dropout
 from netbrew.project.project import Project
@@ -86,13 +87,12 @@ def test_stop_does_not_wait_for_the_first_compilation(solver, monkeypatch):
     assert "never_compiled" not in cache.compiled
 
 
-def test_a_project_is_made_saved_and_trained_in_such_a_folder(tmp_path):
-    table = tmp_path / "prices.csv"
+def test_projects_are_saved_and_trained_in_such_a_folder(tmp_path):
+    table, folder = tmp_path / "prices.csv", tmp_path / LATIN_1
     table.write_text("area,price\n" + "".join(f"{row},{2.5 * row}\n" for row in range(40)))
-    assert main(["new", str(table), "--out", str(tmp_path / LATIN_1 / "prices")]) == 0
-    template = from_template("softmax")
-    template.save(tmp_path / LATIN_1 / "fashion")
-    for name in ("prices", "fashion"):
-        project = Project.open(tmp_path / LATIN_1 / name)
-        project.solver.set_field(None, "max_iter", 2)
-        assert project.train().record.status == "finished"
+    assert main(["dataset", str(table), "--out", str(folder / "prices"), "--target", "price"]) == 0
+    assert open_dataset(folder / "prices").train.count == 32
+    from_template("softmax").save(folder / "fashion")
+    project = Project.open(folder / "fashion")
+    project.solver.set_field(None, "max_iter", 2)
+    assert project.train().record.status == "finished"
