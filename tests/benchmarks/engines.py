@@ -20,7 +20,7 @@ _SETTINGS = {"PYTHONDONTWRITEBYTECODE": "", "GLOG_minloglevel": "2"}
 
 def python_for(engine):
     """None for a peer that is not installed."""
-    if engine in ("netbrew", "window"):
+    if engine in ("netbrew", "model", "window"):
         return sys.executable
     if engine == "caffe":
         prefix = os.environ.get("NETBREW_TEST_CAFFE")
@@ -70,7 +70,7 @@ def in_turns(engines, rounds, seconds):
     for turn in range(rounds):
         for engine, found in zip(engines, times, strict=True):
             if engine.name != "caffe" or turn % 3 == 0:  # which is slow, and sets no target
-                time.sleep(0.15 if engine.name == "netbrew" else 0.02)  # BLAS threads spin on
+                time.sleep(0.15)  # the threads of the one before spin on
                 burst = engine.ask("time", seconds=seconds)
                 found += burst[1:] or burst  # the first finds the caches cold
     return [1000 * statistics.median(found) for found in times]

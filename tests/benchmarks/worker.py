@@ -6,6 +6,7 @@ Caffe's Python is 3.6, so this file keeps to what that has.
 import json
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -31,7 +32,37 @@ def load_caffe_like(caffe, request):
     return run, weights
 
 
+def load_for_inference(engine, request):
+    shape, threads = [1, *request["shape"]], request["threads"]
+    inputs = {request["input"]: np.random.default_rng(0).standard_normal(shape, np.float32)}
+    if engine == "onnxruntime":
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        session = onnxruntime.InferenceSession(request["onnx"], options)
+        return lambda: session.run(None, inputs)
+    if engine == "openvino":
+        import openvino
+
+        core = openvino.Core()
+        graph = core.read_model(request["onnx"])
+        graph.reshape(shape)
+        # Left to itself, it drops to bfloat16 where the processor has that.
+        settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+        call = core.compile_model(graph, "CPU", settings).create_infer_request()
+        return lambda: call.infer(inputs)
+    import netbrew
+    from netbrew.jit import set_threads
+
+    set_threads(threads)
+    model = netbrew.Model(request["net"], weights=request["weights"])
+    return lambda: model.forward(**inputs)
+
+
 def load(engine, request):
+    if "onnx" in request:
+        return load_for_inference(engine, request), None
     if engine.startswith("torch"):
         import nets
         import torch
@@ -62,11 +93,12 @@ def peak_bytes():
         import psutil
 
         return psutil.Process().memory_info().peak_wset
+    if sys.platform == "linux":  # where getrusage counts the parent's peak too
+        lines = Path("/proc/self/status").read_text().splitlines()
+        return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("VmHWM"))
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def main(engine):

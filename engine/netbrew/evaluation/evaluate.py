@@ -15,6 +15,7 @@ from netbrew.blob import Shape
 from netbrew.data.origins import origin_of
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.evaluation.supplied import SuppliedData, spooled
+from netbrew.inference.forward_pass import ForwardPass
 from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import is_a
 from netbrew.model.model import Model
@@ -142,6 +143,7 @@ def _batches(
     end = next(n for n, node in enumerate(net.nodes) if node.definition is head.report.definition)
     # The loss checks the labels, but data from outside may have classes that the net lacks.
     stop = end if isinstance(data, SuppliedData) else end + 1
+    layers = ForwardPass(net.nodes[place + 1 : stop])
     count, size = data.source.count, data.batch_size
     for start in range(0, count, size):
         progress(start, count)
@@ -150,7 +152,7 @@ def _batches(
         for blob, values in zip(net.nodes[place].top, data.samples(indexes), strict=True):
             blob.reshape(*values.shape)
             blob.data = values
-        net.executor.forward(place + 1, stop)
+        layers.run()
         scores, truths = (blob.data for blob in net.nodes[end].bottom[:2])
         if (spoiled := np.flatnonzero(np.isnan(scores))).size:
             index = int(indexes[spoiled[0] * size // scores.size])

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from netbrew.export.graph import ExportNet, Step
-from netbrew.layers.batch_norm import BatchNorm
+from netbrew.layers.channel_maps import channel_map
 from netbrew.layers.convolution import Convolution, Deconvolution
 from netbrew.layers.registry import is_a
-from netbrew.layers.scale import Bias, Scale
 from netbrew.proto.caffe_pb2 import LayerParameter
 
 _Doubles = NDArray[np.float64]
@@ -67,22 +66,7 @@ def _can_absorb(model: ExportNet, step: Step) -> bool:
 
 
 def _channel_map(step: Step) -> tuple[_Doubles, _Doubles] | None:
-    """The factor and the shift of each channel, if that is all that a layer does."""
-    layer = step.report.layer
-    if isinstance(layer, BatchNorm) and layer.uses_stored_statistics:
-        mean, variance = (np.asarray(each, np.float64) for each in layer.stored_statistics())
-        with np.errstate(all="ignore"):
-            factor = 1 / np.sqrt(variance + step.param.batch_norm_param.eps)
-            return factor, -mean * factor
-    if not isinstance(layer, Scale | Bias) or len(step.bottoms) > 1:
-        return None
-    if layer.span(step.shapes) not in ((1, 2), (0, 0)):
-        return None
-    weights = [np.asarray(each, np.float64) for each in step.weights]
-    if isinstance(layer, Bias):
-        return np.ones(()), weights[0]
-    factor, shift, *_ = *weights, np.zeros(())
-    return factor, shift
+    return channel_map(step.report.layer, step.shapes)
 
 
 def _absorbing(original: LayerParameter, last: Step) -> LayerParameter:

@@ -146,11 +146,12 @@ class Model:
 
     def open_net(self, definition: NetDefinition | None = None) -> Net:
         """Its TEST net, or `definition`, built and holding the weights. Close it after use."""
+        stored = self.weights()  # first, as reading takes twice their size for a moment
         net = Net.build(
             definition or self.net, TEST, seed=0, allow_python=self.allow_python, forward_only=True
         )
         try:
-            report = self.load_into(net)
+            report = load_weights(net.layers, stored, self.file)
             require_finite(report, self.file)
             missing = report.missing
             if missing and self.has_weights:  # the answers would only look real
@@ -216,7 +217,8 @@ class Model:
 
     def _ready(self) -> Runner:
         if self._runner is None:
-            self._runner = Runner(self.open_net(self.deploy.definition), self.deploy)
+            net = self.open_net(self.deploy.definition)
+            self._runner = Runner(net, self.deploy, constant=not self.live)
         elif self.live:
             self.load_into(self._runner.net)
         return self._runner

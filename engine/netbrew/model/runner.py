@@ -1,27 +1,34 @@
 """Runs a model's deploy net on arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from netbrew.blob import Floats, format_shape
 from netbrew.errors import NetbrewError
+from netbrew.inference.forward_pass import ForwardPass
+from netbrew.layers.registry import is_a
 from netbrew.model.deploy_net import DeployNet
 from netbrew.net.net import Net
 from netbrew.net.nodes import input_blob
 
 
 class Runner:
-    def __init__(self, net: Net, deploy: DeployNet) -> None:
+    def __init__(self, net: Net, deploy: DeployNet, *, constant: bool = False) -> None:
+        """With `constant`, the net's weights are packed and the net serves nothing else."""
         self.net, self._deploy = net, deploy
+        self._run: Callable[[], object] = net.executor.forward
+        if constant:
+            nodes = [node for node in net.nodes if not is_a(node.layer.type, "Input")]
+            self._run = ForwardPass(nodes, release=True).run
 
     def forward(self, inputs: Mapping[str, ArrayLike]) -> dict[str, Floats]:
         for name, values in checked_inputs(self._deploy, inputs).items():
             blob = input_blob(self.net.nodes, name)
             blob.reshape(*values.shape)
             blob.data = values
-        self.net.executor.forward()
+        self._run()
         return {name: self.net.blobs[name].data.copy() for name in self._deploy.outputs}
 
     def close(self) -> None:

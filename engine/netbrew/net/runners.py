@@ -82,7 +82,7 @@ def _total(blob: Blob) -> float:
 def make_runners(nodes: list[Node]) -> list[NodeRunner]:
     runners = {node: NodeRunner(node, list(node.bottom), list(node.top)) for node in nodes}
     for node, runner in runners.items():
-        if node.in_place:
+        if node.in_place and node.producers[0] in runners:
             _save_if_needed(runner, runners[node.producers[0]])
     return list(runners.values())
 
