@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from netbrew.blob import Floats, format_shape, from_array, to_array
 from netbrew.data.datum import datum_values, make_datum
-from netbrew.data.images import GREY_MODES, opened_image
+from netbrew.data.image_files import opened_image
+from netbrew.data.images import GREY_MODES
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
 from netbrew.proto import caffe_pb2

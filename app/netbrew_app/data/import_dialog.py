@@ -302,7 +302,9 @@ def _preview(look: _SourcePreview, options: ImportOptions) -> Samples:
             is_named = isinstance(label, int) and 0 <= label < len(names)
             label = names[int(label)] if is_named else ", ".join(f"{n:g}" for n in np.ravel(label))
         if form.is_picture or isinstance(content, Path):
-            return Tile(to_image(fitted(content, form.shape, options.fit)), (label,), where)
+            return Tile(
+                to_image(fitted(content, form.shape, options.fit, form.bits or 16)), (label,), where
+            )
         return Tile(
             to_image(content) if is_picture(form.shape, any_channels=True) else content,
             (label,),

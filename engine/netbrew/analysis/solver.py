@@ -1,7 +1,7 @@
 """Everything that can be known to be wrong with a solver and its nets before training."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from netbrew.analysis.learning import GLOBAL_STATS, check_learning, check_test_net, compare_phases
@@ -11,7 +11,9 @@ from netbrew.analysis.solver_settings import check_settings, solver_problem
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.data.base import DataLayer
+from netbrew.proto.caffe_pb2 import SolverParameter
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
+from netbrew.util.wording import listed
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ def analyse_solver(
     problems += (problem for analysis in nets for problem in analysis.problems)
     if not errors_among(nets[0].problems):
         problems += check_learning(nets[0])
+    if solver.param.snapshot_format == SolverParameter.HDF5:
+        names = (report.name for report in nets[0].layers if report.learnables)
+        if slashes := hdf5_names_warning(names):
+            problems.append(
+                solver_problem(solver, "warning", slashes, "snapshot_format", "BINARYPROTO")
+            )
     for index, tested in enumerate(nets[1:]):
         problems += compare_phases(nets[0], tested)
         problems += check_test_net(nets[0], tested)
@@ -59,6 +67,17 @@ def without_filler_warnings(problems: Sequence[Problem]) -> list[Problem]:
         for problem in problems
         if problem.severity != "warning" or not (problem.field or "").endswith(first_values)
     ]
+
+
+def hdf5_names_warning(layer_names: Iterable[str]) -> str | None:
+    """For layers with weights. A slash nests a layer's HDF5 group, where Caffe does not look."""
+    lost = [name for name in layer_names if "/" in name]
+    if not lost:
+        return None
+    return (
+        f"Caffe will load these HDF5 weights without {listed(lost, quoted=True)}, and say nothing, "
+        "because of the slash in a name. Netbrew loads them all. For Caffe, use the binary format."
+    )
 
 
 def _check_coverage(solver: SolverDefinition, index: int, net: NetAnalysis) -> Iterator[Problem]:

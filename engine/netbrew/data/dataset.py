@@ -20,7 +20,7 @@ from netbrew.data.source import Array, Source
 from netbrew.data.text_files import class_names_beside, lines
 from netbrew.data.writing import MEAN_FILE, TRAIN_LMDB
 from netbrew.errors import NetbrewError
-from netbrew.util.file_kinds import is_hdf5
+from netbrew.util.file_kinds import FileKind, is_hdf5, refuse_other_kind
 from netbrew.util.records import read_record, write_record
 from netbrew.util.wording import plural
 
@@ -44,6 +44,7 @@ class ImportRecord:
     column_deviations: tuple[float, ...] = ()
     target_means: tuple[float, ...] = ()
     target_deviations: tuple[float, ...] = ()
+    bits: int = 16  # how many of them the pictures of more than 8 bits filled
 
     def in_own_units(self, targets: Array) -> Array:
         """Rows of targets or predictions as the table had them."""
@@ -71,8 +72,11 @@ class ImportRecord:
             for part in ("column", "target")
             for statistic in ("means", "deviations")
         ]
+        fit, scale = FITS[FITS.index(fields["fit"])], float(fields["scale"])
+        depths = range(8, 33)
+        bits = depths[depths.index(fields.get("bits", 16))]
         return cls(
-            FITS[FITS.index(fields["fit"])], float(fields["scale"]), columns, targets, *numbers
+            fit, scale, columns, targets, numbers[0], numbers[1], numbers[2], numbers[3], bits
         )
 
 
@@ -169,9 +173,10 @@ def open_dataset(path: Path) -> DataSet:
 def open_part(path: Path) -> Source:
     if path.is_dir() or path.suffix == ".mdb":
         return open_lmdb(path)
-    first = listed_files(path)[0]
+    first = path if path.suffix in HDF5_SUFFIXES else listed_files(path)[0]
     names = dataset_names(first)
     if not names:
+        refuse_other_kind(first, FileKind.HDF5)
         raise NetbrewError("The file holds no dataset of numbers. Choose another.", file=first)
     return open_hdf5(path, names)
 

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from netbrew.blob import Shape
-from netbrew.data.images import GREY_MODES, Pixels, eight_bit, opened_image
+from netbrew.data.image_files import LACKS_END, deep_values, opened_image
+from netbrew.data.images import GREY_MODES, Pixels, eight_bit
+from netbrew.errors import NetbrewError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -33,8 +38,24 @@ def picture_shape(picture: Path | bytes) -> Shape:
         return (1 if is_grey else 3, height, width)
 
 
-def fitted(picture: Path | bytes | Pixels, shape: Shape, fit: Fit) -> Pixels:
-    """C×H×W bytes in BGR order: upright, laid on white where transparent, and smoothly resized."""
+def used_bits(pictures: Iterable[Path]) -> int | None:
+    """How many bits the deep ones among these pictures fill. None if none is deep.
+
+    Cameras and scanners often store 10 or 12 bits in a 16-bit file, which looks black as it is.
+    """
+    largest = None
+    for picture in pictures:
+        with suppress(NetbrewError), opened_image(picture) as image:
+            if (values := deep_values(image)) is not None:
+                largest = max(largest or 0, int(np.atleast_3d(values)[..., :3].max()))
+    return None if largest is None else max(2 * math.ceil(largest.bit_length() / 2), 8)
+
+
+def fitted(picture: Path | bytes | Pixels, shape: Shape, fit: Fit, bits: int = 16) -> Pixels:
+    """C×H×W bytes in BGR order: upright, laid on white where transparent, and smoothly resized.
+
+    A picture of more than 8 bits is white at 2^`bits`.
+    """
     from PIL import Image, ImageOps
 
     if isinstance(picture, np.ndarray):
@@ -45,12 +66,19 @@ def fitted(picture: Path | bytes | Pixels, shape: Shape, fit: Fit) -> Pixels:
     with opened_image(picture) as image:
         longest = 2 * max(shape[1:])
         image.draft(None, (longest, longest))  # a JPEG decodes much faster at a fraction
+        if image.info[LACKS_END] and _ends_in_filler(image):
+            raise NetbrewError("the image file is truncated")
+        image = eight_bit(image, bits)
         ImageOps.exif_transpose(image, in_place=True)
-        image = eight_bit(image)
         if image.has_transparency_data:
             white = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(white, image.convert("RGBA"))
         return _resized(image, shape, fit)
+
+
+def _ends_in_filler(jpeg: Image) -> bool:
+    """What a JPEG lacks is decoded as middle grey."""
+    return bool((np.asarray(jpeg)[-1, -4:] == 128).all())
 
 
 def _resized(image: Image, shape: Shape, fit: Fit) -> Pixels:

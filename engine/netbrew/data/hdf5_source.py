@@ -27,7 +27,7 @@ from netbrew.data.source import (
     survey_of,
 )
 from netbrew.errors import NetbrewError
-from netbrew.util.file_kinds import is_hdf5
+from netbrew.util.file_kinds import FileKind, is_hdf5, refuse_other_kind
 from netbrew.util.files import locate
 
 _BLOCK_BYTES = 8 << 20
@@ -123,6 +123,7 @@ class Hdf5Source(Source):
         with _opened(path) as file:
             for name in self.names:
                 if not _is_table(file.get(name)):
+                    refuse_other_kind(path, FileKind.HDF5)
                     tables = ", ".join(key for key, item in file.items() if _is_table(item))
                     raise NetbrewError(
                         f'There is no dataset of numbers named "{name}". Name each top after a '
@@ -201,6 +202,7 @@ def _opened(path: Path) -> Iterator[Any]:
     except NetbrewError:
         raise
     except (OSError, KeyError, ValueError, IndexError, TypeError, RuntimeError) as error:
+        refuse_other_kind(path, FileKind.HDF5)
         raise NetbrewError(
             "The file cannot be read as HDF5: it is truncated or corrupt, of another kind, or "
             "being written. Close any program that writes it, or make it again.",

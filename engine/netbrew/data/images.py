@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import io
-import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.blob import Shape
-from netbrew.errors import NetbrewError
-from netbrew.util.files import reason
+from netbrew.data.image_files import deep_values, opened_image
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -25,9 +22,9 @@ IMAGE_SUFFIXES = (
     ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm",
     ".pgm", ".pbm", ".pnm", ".jp2", ".avif",
 )  # fmt: skip
-# Named, because some of Pillow's other readers start outside programs.
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "JPEG2000", "AVIF")
 GREY_MODES = ("1", "L", "LA", "I", "I;16", "I;16B", "I;16L", "F")
+_JPEGS = ("JPEG", "MPO")
+_SRGB = 0.45455  # its gamma, as a PNG states one
 _WEIGHT_ONE = 2048  # OpenCV interpolates bytes with 11-bit weights
 
 
@@ -36,49 +33,37 @@ def is_picture(shape: Shape, *, any_channels: bool = False) -> bool:
     return len(shape) == 3 and min(shape[1:]) > 1 and (any_channels or shape[0] in (1, 3))
 
 
-@contextmanager
-def opened_image(source: Path | bytes) -> Iterator[Image]:
-    """Any failure, in the block too, becomes an error whose text follows "cannot be read: "."""
-    from PIL import Image, UnidentifiedImageError
-
-    Image.init()
-    formats = [name for name in _FORMATS if name in Image.OPEN]
-    try:
-        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-            yield Image.open(file, formats=formats)
-    except UnidentifiedImageError as error:
-        raise NetbrewError("it is not an image of a known kind") from error
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning, MemoryError) as error:
-        raise NetbrewError("the image has too many pixels") from error
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error, Warning) as error:
-        raise NetbrewError(reason(error).rstrip(".")) from error
-
-
-def eight_bit(image: Image) -> Image:
-    """Pillow would clip deep grey images to white, where they should be scaled."""
+def eight_bit(image: Image, bits: int = 16) -> Image:
+    """Scales a deep image whose values use that many `bits`, where Pillow would clip it."""
     from PIL import Image
 
-    if image.mode != "F" and not image.mode.startswith("I"):
+    if image.mode == "F":
+        values = np.nan_to_num(np.asarray(image))
+        values = values * 255 + 0.5 if values.max() <= 1 else values
+    elif (deep := deep_values(image)) is not None:
+        values = deep >> (bits - 8)
+        if image.mode == "RGBA":
+            values[..., 3] = deep[..., 3] >> 8
+    else:
         return image
-    values = np.nan_to_num(np.asarray(image))
-    if image.mode != "F":
-        values = values >> 8
-    elif values.max() <= 1:
-        values = values * 255 + 0.5
-    return Image.fromarray(values.clip(0, 255).astype(np.uint8))
+    scaled = Image.fromarray(values.clip(0, 255).astype(np.uint8))
+    scaled.info["exif"] = image.getexif().tobytes()
+    return scaled
 
 
 def decode_image(source: Path | bytes, color: bool | None) -> Pixels:
-    """Three channels or one, upright and without alpha; or as stored, if `color` is None."""
+    """Three channels or one, without alpha; or as stored, if `color` is None."""
     from PIL import ImageOps
 
     with opened_image(source) as image:
-        if color is False and image.format == "JPEG":
+        kind, gamma = image.format, _SRGB if "srgb" in image.info else image.info.get("gamma", 1)
+        if color is False and kind in _JPEGS:
             image.draft("L", None)  # the stored luminance, with no trip through RGB
-        is_png = image.format == "PNG"
-        if color is not None:
+        if color is not None and kind in _JPEGS:  # other formats' EXIF tags go unread
             ImageOps.exif_transpose(image, in_place=True)
-        image = eight_bit(image)
+        image = eight_bit(_unscaled(image) if kind == "PPM" else image)
+        if kind == "TIFF" and image.mode == "RGBA":  # libtiff lays it on black
+            image = _on_black(image)
         if color is None and image.has_transparency_data and image.mode != "L":
             return _planes(image.convert("RGBA"))[[2, 1, 0, 3]]
         if image.mode in GREY_MODES:
@@ -86,12 +71,51 @@ def decode_image(source: Path | bytes, color: bool | None) -> Pixels:
         pixels = _planes(image.convert("RGBA" if image.has_transparency_data else "RGB"))[2::-1]
     if color is not False:
         return np.ascontiguousarray(pixels)
+    if kind == "PNG":
+        return _libpng_grey(pixels, gamma)
     blue, green, red = pixels.astype(np.int32)
-    if is_png:  # libpng does the conversion for OpenCV, and rounds down
-        grey = (red * 9797 + green * 19234 + blue * 3737) >> 15
+    return np.asarray((red * 4899 + green * 9617 + blue * 1868 + 8192)[None] >> 14, np.uint8)
+
+
+def _libpng_grey(pixels: Pixels, gamma: float) -> Pixels:
+    """It mixes the colours as linear light if the file states a gamma, and else rounds down."""
+    weights = np.array([3737, 19234, 9797], np.int32).reshape(3, 1, 1)
+    if abs(gamma - 1) <= 0.05 or not 0.01 < gamma < 100:
+        return np.asarray((pixels * weights).sum(0, keepdims=True) >> 15, np.uint8)
+    to_linear, from_linear = (
+        np.floor(255 * np.linspace(0, 1, 256) ** power + 0.5).astype(np.uint8)
+        for power in (1 / gamma, gamma)
+    )
+    grey = from_linear[((to_linear[pixels] * weights).sum(0) + 16384) >> 15]
+    return np.asarray(np.where((pixels == pixels[0]).all(0), pixels[0], grey)[None])
+
+
+def _on_black(image: Image) -> Image:
+    from PIL import Image
+
+    values = np.array(image, np.int32)
+    values[..., :3] = (values[..., :3] * values[..., 3:] + 127) // 255
+    return Image.fromarray(values.astype(np.uint8))
+
+
+def _unscaled(image: Any) -> Image:
+    """Pillow stretches any PGM or PPM to its stated maximum, and OpenCV only 8-bit text ones."""
+    from PIL import Image
+
+    tile = image.tile[0]
+    if tile.codec_name == "raw" or image.mode == "1":
+        return image  # type: ignore[no-any-return]
+    maximum, shape = tile.args[-1], (image.height, image.width, len(image.getbands()))
+    image.fp.seek(tile.offset)
+    content, count = image.fp.read(), math.prod(shape)
+    if tile.codec_name == "ppm_plain":
+        words = re.sub(rb"#.*", b"", content).split()[:count]
+        values = np.array([min(int(word), maximum) for word in words], np.int32)
+        values = values * 255 // maximum if maximum < 256 else values
     else:
-        grey = (red * 4899 + green * 9617 + blue * 1868 + 8192) >> 14
-    return np.asarray(grey[None], np.uint8)
+        values = np.frombuffer(content, ">u2" if maximum > 255 else "u1", count)
+    values = (values >> 8 if maximum > 255 else values).reshape(shape).astype(np.uint8)
+    return Image.fromarray(values if shape[2] > 1 else values[..., 0])
 
 
 def _planes(image: Image) -> Pixels:

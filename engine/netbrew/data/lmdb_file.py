@@ -20,19 +20,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.errors import NetbrewError
+from netbrew.util.file_kinds import FileKind, refuse_other_kind
 from netbrew.util.files import reason
 
 Integers = NDArray[np.int64]
 
 _MAGIC = 0xBEEFC0DE
-_META = struct.Struct("<16xII16xI44x4xHH24xQQQQ")
-_PAGE = struct.Struct("<Q2xHH2x")  # its own number, its kind, the end of its node table
+_META = struct.Struct("<II16xI44x4xHH24xQQQQ")  # after the page's header
 _NODE = struct.Struct("<IHH")  # value size or child page, flags, key size
 _BRANCH, _LEAF = 1, 2  # kinds of page
 _OVERFLOW = 1  # a node whose value is on pages of its own
 _DUPLICATE_KEYS = 4
 _NEARBY = 16384  # bytes: a smaller gap is cheaper to read than to skip
 _LONGEST_READ = 4 << 20
+
+
+class _Format(NamedTuple):
+    header: struct.Struct  # a page's own number, its kind, and the end of its node table
+    base: int  # what the places within a page count from
+    key_padding: int  # 1 where keys are padded to an even size
+
+
+_FORMATS = {  # by the version in the file
+    1: _Format(struct.Struct("<Q2xHH2x"), 0, 0),  # LMDB 0.9, which is Caffe's
+    3: _Format(struct.Struct("<Q10xHH2x"), 24, 1),  # LMDB 1.0
+}
 
 
 class _Meta(NamedTuple):
@@ -72,6 +84,7 @@ class LmdbFile:
         with self._opened() as file:
             self._size = file.seek(0, 2)
             self._meta = self._read_meta(file)
+        self._format = _FORMATS[self._meta.version]
         self.count = self._meta.entries
         if self.count * _NODE.size > self._size or self._meta.depth > 32:
             raise self._damaged()
@@ -123,10 +136,10 @@ class LmdbFile:
         for number, page, nodes in self._pages(leaves, _LEAF):
             for node in nodes:
                 size, flags, key_size = _NODE.unpack_from(page, node)
-                start = node + _NODE.size + key_size
+                start = node + _NODE.size + key_size + (key_size & self._format.key_padding)
                 if flags == _OVERFLOW:
                     first_page = int.from_bytes(page[start : start + 8], "little")
-                    offset = first_page * page_size + _PAGE.size
+                    offset = first_page * page_size + self._format.header.size
                 elif flags == 0 and start + size <= page_size:
                     offset = number * page_size + start
                 else:
@@ -139,15 +152,16 @@ class LmdbFile:
 
     def _pages(self, numbers: Integers, kind: int) -> Iterator[tuple[int, bytes, Sequence[int]]]:
         """Each page's number, its bytes, and where in it the nodes start."""
-        size = self._meta.page_size
+        size, (header, base, _) = self._meta.page_size, self._format
         if len(numbers) and (int(numbers.max()) + 1) * size > self._size:
             raise self._damaged()
         pages = self._read(numbers * size, np.full(len(numbers), size))
         for number, page in zip(numbers.tolist(), pages, strict=True):
-            own_number, flags, table_end = _PAGE.unpack_from(page)
-            if own_number != number or not flags & kind or not _PAGE.size + 2 <= table_end <= size:
+            own_number, flags, table_end = header.unpack_from(page)
+            count = (base + table_end - header.size) // 2
+            if own_number != number or not flags & kind or count < 1 or base + table_end > size:
                 raise self._damaged()
-            nodes = struct.unpack_from(f"<{(table_end - _PAGE.size) // 2}H", page, _PAGE.size)
+            nodes = [base + node for node in struct.unpack_from(f"<{count}H", page, header.size)]
             if max(nodes) + _NODE.size > size:
                 raise self._damaged()
             yield number, page, nodes
@@ -181,9 +195,13 @@ class LmdbFile:
         metas: list[_Meta] = []
         for _ in range(2):
             file.seek(metas[0].page_size if metas else 0)
-            content = file.read(_META.size)
-            meta = _Meta(*_META.unpack(content.ljust(_META.size, b"\0")))
+            content = file.read(512).ljust(512, b"\0")
+            readings = [
+                _Meta(*_META.unpack_from(content, f.header.size)) for f in _FORMATS.values()
+            ]
+            meta = next((each for each in readings if each.magic == _MAGIC), readings[0])
             if meta.magic != _MAGIC and not metas:
+                refuse_other_kind(data_file(self.path), FileKind.LMDB)
                 raise NetbrewError(
                     "This is not an LMDB database, or its start is damaged. Give the folder that "
                     "holds data.mdb, or make the database again.",
@@ -191,10 +209,10 @@ class LmdbFile:
                 )
             if meta.magic != _MAGIC or not 512 <= meta.page_size <= 65536:
                 raise self._damaged()
-            if meta.version != 1 or meta.flags & _DUPLICATE_KEYS:
+            if meta.version not in _FORMATS or meta.flags & _DUPLICATE_KEYS:
                 raise NetbrewError(
-                    "This LMDB is not of the kind that Caffe writes (LMDB 0.9, one record for each "
-                    "key). Make it again with `netbrew dataset`.",
+                    "This LMDB is not of a kind that Netbrew reads: LMDB 0.9 or 1.0, one record "
+                    "for each key. Make it again with `netbrew dataset`.",
                     file=self.path,
                 )
             metas.append(meta)

@@ -43,6 +43,7 @@ class Preprocessing:
     scale: float = 1.0
     # For tables: the input is (value - mean_image) / deviation, before `scale`.
     deviation: Floats | None = field(default=None, repr=False)
+    bits: int = 16  # how many of them a picture of more than 8 bits fills
     # As in the import's record, so that an export still speaks in the table's names and units.
     columns: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
@@ -56,6 +57,8 @@ class Preprocessing:
             "RGB",
         ):
             raise ValueError("unknown resize or channel order")
+        if not 8 <= self.bits <= 32:
+            raise ValueError("no picture has this depth")
         if len(self.mean_values) not in (0, 1, *self.shape[:1]):
             raise NetbrewError(
                 f"There are {len(self.mean_values)} mean values for an input of "
@@ -94,7 +97,7 @@ class Preprocessing:
         channels, height, width = self.shape
         try:
             if self.resize != "opencv" and self.resize != "centre":
-                return fitted(picture, self.shape, self.resize)
+                return fitted(picture, self.shape, self.resize, self.bits)
             pixels = decode_image(picture, channels == 3)
         except NetbrewError as error:
             raise NetbrewError(
@@ -146,6 +149,8 @@ class Preprocessing:
             "mean_image": _listed(self.mean_image),
             "deviation": _listed(self.deviation),
         }
+        if self.bits != 16:
+            fields["bits"] = self.bits
         names = {key: getattr(self, key) for key in _OPTIONAL if getattr(self, key)}
         return record_text("preprocessing", _VERSION, fields | names)
 
@@ -175,6 +180,7 @@ class Preprocessing:
             int(fields["crop_size"]),
             float(fields["scale"]),
             deviation,
+            bits=int(fields.get("bits", 16)),
             **{key: tuple(map(kind, fields.get(key, ()))) for key, kind in _OPTIONAL.items()},
         )
 

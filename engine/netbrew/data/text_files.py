@@ -11,6 +11,7 @@ from pathlib import Path
 from netbrew.data.source import cached
 from netbrew.data.writing import LABELS_FILE
 from netbrew.errors import NetbrewError
+from netbrew.util.file_kinds import FileKind, refuse_other_kind
 from netbrew.util.files import reason
 from netbrew.util.text import Encoding, decode
 from netbrew.util.wording import listed
@@ -27,6 +28,7 @@ def lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     try:
         if path.exists() and not path.is_file():
             raise NetbrewError("This is not a file. Give the path of a text file.", file=path)
+        refuse_other_kind(path, FileKind.TEXT)
         encoding = encoding or encoding_of(path).codec
         # A bad byte is let through as a surrogate, so that its line can be named.
         with path.open(encoding=encoding, errors="surrogateescape") as file:

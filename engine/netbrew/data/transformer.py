@@ -14,6 +14,7 @@ from netbrew.data.order import random_numbers
 from netbrew.data.source import Array, Column, Indexes, cached
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import BlobProto, TransformationParameter
+from netbrew.util.file_kinds import FileKind, refuse_other_kind
 from netbrew.util.files import read_bytes
 
 _MEAN_FILE_LIMIT = 1 << 30
@@ -26,6 +27,7 @@ def read_mean(path: Path) -> Floats:
 
 
 def _read_mean(path: Path) -> Floats:
+    refuse_other_kind(path, FileKind.MEAN)
     content = read_bytes(path, _MEAN_FILE_LIMIT)
     refusal = NetbrewError(
         "This is not a mean image in Caffe's .binaryproto format, or it is damaged. Compute the "

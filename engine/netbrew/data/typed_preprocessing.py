@@ -12,6 +12,7 @@ from netbrew.blob import Floats, format_shape
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.transformer import read_mean
 from netbrew.errors import NetbrewError
+from netbrew.util.file_kinds import FileKind, refuse_other_kind
 from netbrew.util.files import require
 from netbrew.util.wording import parse_number, parse_numbers
 
@@ -48,6 +49,7 @@ def _with_mean_image(preprocessing: Preprocessing, path: Path) -> Preprocessing:
 
 
 def _read_npy(path: Path) -> Floats:
+    refuse_other_kind(path, FileKind.NUMPY)
     try:
         with path.open("rb") as file:
             mean = np.asarray(np.load(file, allow_pickle=False), np.float32)

@@ -58,8 +58,12 @@ def write_lmdb(path: Path, records: Iterable[bytes]) -> None:
     import lmdb
 
     written, room = 0, 1 << 20
+    options: dict[str, Any] = {"lock": False, "sync": False, "create": False}
+    if hasattr(lmdb.Environment, "lib_version"):  # it can write 1.0's format, which Caffe refuses
+        options["lib_version"] = 0
+    path.mkdir(exist_ok=True)  # py-lmdb's own call garbles names that are not ASCII on Windows
     try:
-        with lmdb.open(os.fsencode(path), map_size=room, lock=False, sync=False) as database:
+        with lmdb.open(os.fsencode(path), map_size=room, **options) as database:
             for group in _groups(records):
                 room += 3 * sum(map(len, group)) + 64 * len(group) + (1 << 18)
                 database.set_mapsize(room)
@@ -68,8 +72,11 @@ def write_lmdb(path: Path, records: Iterable[bytes]) -> None:
                     transaction.cursor().putmulti(keyed, append=True)
                 written += len(group)
             database.sync(True)
+            used = (database.info()["last_pgno"] + 1) * database.stat()["psize"]
     except lmdb.Error as error:
         raise OSError(str(error).rpartition(": ")[2]) from error
+    if (path / "data.mdb").stat().st_size > used:  # Windows makes the file as large as the map
+        os.truncate(path / "data.mdb", used)
 
 
 def write_samples(path: Path, samples: Iterable[tuple[Array, int]]) -> Array:

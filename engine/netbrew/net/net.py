@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from netbrew.analysis.memory import require_room
 from netbrew.analysis.net import analyse, layer_seed
 from netbrew.analysis.report import LayerReport, NetAnalysis
+from netbrew.analysis.solver import hdf5_names_warning
 from netbrew.blob import Blob, BlobList, Floats, Shape, format_shape
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.base import Layer
@@ -248,7 +249,10 @@ class Net:
         weight_files.write_weights(path, self.name, self._written_layers(), diffs=write_diff)
 
     def save_hdf5(self, path: files.StrPath, write_diff: bool = False) -> None:
-        weight_files.write_weights_hdf5(path, self._written_layers(), diffs=write_diff)
+        layers = self._written_layers()
+        weight_files.write_weights_hdf5(path, layers, diffs=write_diff)
+        if warning := hdf5_names_warning(layer.name for layer in layers if layer.blobs):
+            log.warning("%s: %s", path, warning)
 
     # Lifetime
 

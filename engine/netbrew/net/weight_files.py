@@ -16,7 +16,7 @@ from netbrew.errors import NetbrewError
 from netbrew.layers.base import Layer
 from netbrew.proto.caffe_pb2 import BlobProto, NetParameter
 from netbrew.util import files
-from netbrew.util.file_kinds import is_hdf5
+from netbrew.util.file_kinds import FileKind, is_hdf5, refuse_other_kind
 
 _LARGEST_MESSAGE = 2**31 - 1  # protobuf's limit
 _M = TypeVar("_M", bound=Message)
@@ -44,6 +44,7 @@ class StoredLayer:
 
 def read_weights(path: files.StrPath) -> list[StoredLayer]:
     """The layers of the file that have blobs, in order."""
+    refuse_other_kind(path, FileKind.CAFFEMODEL)
     if is_hdf5(path):
         with reading_hdf5(path, "caffemodel") as file:
             return _hdf5_layers(file["data"])
@@ -63,6 +64,7 @@ def read_weights(path: files.StrPath) -> list[StoredLayer]:
 
 def read_model(path: files.StrPath) -> NetParameter:
     """A binary caffemodel as it is stored: the net's definition, with its blobs."""
+    refuse_other_kind(path, FileKind.CAFFEMODEL)
     net = read_message(path, NetParameter(), "caffemodel")
     if not net.layer and not net.layers:
         raise damaged(path, "caffemodel")

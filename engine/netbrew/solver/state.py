@@ -19,7 +19,7 @@ from netbrew.net import weight_files
 from netbrew.net.weight_files import StoredBlob
 from netbrew.proto.caffe_pb2 import SolverState
 from netbrew.util import files
-from netbrew.util.file_kinds import is_hdf5
+from netbrew.util.file_kinds import FileKind, is_hdf5, refuse_other_kind
 from netbrew.util.records import NewerVersionError
 
 POSITION_SUFFIX = ".netbrew"
@@ -70,6 +70,7 @@ def write_state(path: Path, state: State, hdf5: bool) -> None:
 
 
 def read_state(path: Path) -> State:
+    refuse_other_kind(path, FileKind.SOLVERSTATE)
     state = _read_hdf5(path) if is_hdf5(path) else _read_binary(path)
     if state.iteration < 0:
         raise weight_files.damaged(path, "solverstate")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from netbrew.errors import NetbrewError
 from netbrew.util import files
+from netbrew.util.file_kinds import FileKind, refuse_other_kind
 
 MAX_FILE_SIZE = 8 * 2**20
 
@@ -45,6 +46,7 @@ class Encoding:
 
 def read_text(path: files.StrPath) -> tuple[str, Encoding]:
     """A net or a solver."""
+    refuse_other_kind(path, FileKind.PROTOTXT)
     decoded = decode(files.read_bytes(path, MAX_FILE_SIZE))
     sample = decoded[0][:_SAMPLE] if decoded else ""
     if decoded is None or len(_CONTROL.findall(sample)) > max(2, len(sample) // 50):

@@ -1,4 +1,7 @@
+import io
+import struct
 import subprocess
+import zlib
 
 import numpy as np
 import pytest
@@ -11,7 +14,9 @@ from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
 from tests.engine.data.helpers import (
     build,
+    check,
     colour_folders,
+    everything,
     layer_text,
     noise,
     save_image,
@@ -38,7 +43,95 @@ def odd_images(folder):
     Image.fromarray(noise(13, 17).astype(np.uint16) * 250).save(folder / "deep.png")
     Image.fromarray(noise(24, 20)).save(folder / "double.png")
     Image.fromarray(noise(301, 7, 3)).save(folder / "tall.png")
+    for name, content in odd_files().items():
+        (folder / name).write_bytes(content)
     return sorted(file.name for file in folder.iterdir())
+
+
+def encoded(pixels, kind, **options):
+    Image.fromarray(pixels).save(content := io.BytesIO(), kind, **options)
+    return content.getvalue()
+
+
+def chunk(name, body, error=0):
+    return len(body).to_bytes(4) + name + body + (zlib.crc32(name + body) ^ error).to_bytes(4)
+
+
+def deep_colour_png(values):
+    header = struct.pack(">IIBBBBB", values.shape[1], values.shape[0], 16, 2, 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in values))
+    return (
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+    )
+
+
+def odd_files():
+    """Those that Pillow by itself refuses, or reads otherwise than Caffe."""
+    rgb, grey, exif = noise(16, 16, 3), noise(16, 16), Image.Exif()
+    exif[0x0112] = 6
+    png, jpeg = encoded(rgb, "PNG"), encoded(rgb, "JPEG", subsampling=0)
+    extras = {
+        "checksum": chunk(b"tEXt", b"a\0b", error=1),
+        "note": chunk(b"zTXt", b"a\0\1xx"),
+        "srgb": chunk(b"sRGB", b"\0"),
+        "gamma": chunk(b"gAMA", (55556).to_bytes(4)),
+    }
+    return {
+        **{f"{name}.png": png[:33] + extra + png[33:] for name, extra in extras.items()},
+        "endless.jpg": jpeg[:-2],
+        "turned.png": encoded(rgb, "PNG", exif=exif),
+        "alpha.tif": encoded(np.dstack([grey, grey, grey, rgb[..., 0]]), "TIFF"),
+        "15.pgm": b"P5 16 16 15\n" + (grey % 16).tobytes(),
+        "4095.pgm": b"P5 16 16 4095\n" + (grey.astype(int) * 16).astype(">u2").tobytes(),
+        "text.pgm": b"P2 16 16 100\n" + b"".join(b"%d " % value for value in grey.ravel() % 101),
+    }
+
+
+def test_odd_files_decode_as_in_caffe():
+    """The sums are of Caffe's grey and colour pixels, each times its place."""
+    found = {}
+    for name, content in odd_files().items():
+        images = (decode_image(content, color).ravel() for color in (False, True))
+        found[name] = [int(image @ np.arange(image.size)) for image in images]
+    assert found == {
+        "checksum.png": [3944664, 36597217],
+        "note.png": [3944664, 36597217],
+        "srgb.png": [4473066, 36597217],
+        "gamma.png": [4329097, 36597217],
+        "endless.jpg": [3960021, 36612948],
+        "turned.png": [3944664, 36597217],
+        "alpha.tif": [2149300, 19099932],
+        "15.pgm": [259833, 2344683],
+        "4095.pgm": [242743, 2211237],
+        "text.pgm": [3806277, 33888207],
+    }
+
+
+@pytest.mark.parametrize("bits", [8, 12, 16])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_deep_pictures_are_scaled_by_the_bits_that_they_use(tmp_path, bits, channels):
+    pixels = {"bright": noise(8, 8, channels), "dark": noise(8, 8, channels) // 8}
+    for name, values in pixels.items():
+        deep = values.astype(np.uint16) << (bits - 8)
+        (tmp_path / "in" / name).mkdir(parents=True)
+        content = deep_colour_png(deep) if channels == 3 else encoded(deep[..., 0], "PNG")
+        (tmp_path / "in" / name / "0.png").write_bytes(content)
+    result = import_dataset(tmp_path / "in", tmp_path / "db")
+    assert f"up to {bits} bits" in result.notes[0]
+    text = layer_text("Data", 'data_param { source: "db/train_lmdb" backend: LMDB batch_size: 2 }')
+    check(tmp_path, text).layers[0].layer.preprocessing().save(tmp_path / "steps.json")
+    steps = Preprocessing.read(tmp_path / "steps.json")
+    for image, label in zip(*everything(result.dataset.train), strict=True):
+        name = result.dataset.class_names[label]
+        assert np.array_equal(image, pixels[name].transpose(2, 0, 1)[::-1])
+        assert np.array_equal(steps.pixels(tmp_path / "in" / name / "0.png"), image)
+
+
+def test_an_import_takes_a_jpeg_without_its_end_marker_but_not_half_of_one():
+    jpeg = encoded(noise(64, 64, 3), "JPEG")
+    assert np.array_equal(*(fitted(each, (3, 64, 64), "squash") for each in (jpeg, jpeg[:-2])))
+    with pytest.raises(NetbrewError, match="truncated"):
+        fitted(jpeg[: len(jpeg) // 2], (3, 64, 64), "squash")
 
 
 def through_caffe(folder, text):
@@ -110,7 +203,8 @@ def test_a_photo_is_turned_upright(tmp_path, suffix):
     exif[0x0112] = 6
     path = save_image(tmp_path / f"photo.{suffix}", pixels, exif=exif)
     assert picture_shape(path) == (1, 32, 16)
-    for upright in (fitted(path, (1, 32, 16), "squash"), decode_image(path, False)):
+    as_in_caffe = [] if suffix == "png" else [decode_image(path, False)]
+    for upright in (fitted(path, (1, 32, 16), "squash"), *as_in_caffe):
         assert upright[0, :14].min() > 240 and upright[0, 18:].max() < 15
 
 

@@ -17,10 +17,11 @@ from netbrew.errors import NetbrewError
 from tests.engine.data.helpers import everything, make_lmdb, noise
 
 
+@pytest.mark.parametrize("version", [0, 1])
 @pytest.mark.parametrize(("count", "longest"), [(1, 10), (3000, 300), (200, 20_000)])
-def test_reads_what_liblmdb_does_after_random_writes_and_deletions(tmp_path, count, longest):
+def test_reads_what_liblmdb_does_after_random_changes(tmp_path, count, longest, version):
     random = np.random.default_rng(count)
-    with lmdb.open(str(tmp_path), map_size=1 << 26, sync=False) as database:
+    with lmdb.open(str(tmp_path), map_size=1 << 26, sync=False, lib_version=version) as database:
         keys = [random.bytes(int(random.integers(1, 200))) for _ in range(count)]
         for group in (keys[::2], keys[1::2], keys[::5]):
             with database.begin(write=True) as transaction:
@@ -37,6 +38,27 @@ def test_reads_what_liblmdb_does_after_random_writes_and_deletions(tmp_path, cou
         assert file.values(order) == [expected[index] for index in order]
         assert file.spread(1) == expected[:1]
         assert file.spread(10**4) == expected
+
+
+def test_the_format_written_is_caffes_whatever_the_default(tmp_path):
+    script = "import pathlib, netbrew.data.writing as w; w.write_lmdb(pathlib.Path('db'), [b'a'])"
+    environment = {**os.environ, "LMDB_DEFAULT_LIB_VERSION": "1"}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "db" / "data.mdb").read_bytes()[16:24] == b"\xde\xc0\xef\xbe\1\0\0\0"
+
+
+def test_writing_as_on_windows(tmp_path, monkeypatch):
+    """There py-lmdb cannot make a folder of this name, and the file grows to the map's size."""
+    real_open = lmdb.open
+
+    def windows_open(path, create=True, **options):
+        assert not create
+        return real_open(path, create=False, writemap=True, **options)
+
+    monkeypatch.setattr(lmdb, "open", windows_open)
+    images = make_lmdb(tmp_path / "Jürgen 王")
+    assert np.array_equal(everything(open_lmdb(tmp_path / "Jürgen 王"))[0], images)
+    assert (tmp_path / "Jürgen 王" / "data.mdb").stat().st_size <= 1 << 16
 
 
 def test_leaves_the_folder_untouched(tmp_path):

@@ -23,6 +23,7 @@ from netbrew.data.origins import origin_of
 from netbrew.data.source import Array
 from netbrew.data.text_files import class_names_beside
 from netbrew.errors import NetbrewError
+from netbrew.util.file_kinds import FileKind, kind_of_file, refuse_other_kind
 
 CIFAR_CLASSES = (
     "airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck",
@@ -41,6 +42,8 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
         OSError, EOFError, ValueError, KeyError, NotImplementedError, struct.error, zlib.error,
         tarfile.TarError, zipfile.BadZipFile,
     ) as error:  # fmt: skip
+        if kind_of_file(path) not in (FileKind.ARCHIVE, FileKind.NUMPY):
+            refuse_other_kind(path, FileKind.ARRAYS)
         raise NetbrewError(
             f"The file cannot be read as {kind}: it is truncated, corrupt or of another kind. "
             "Get a whole copy of it.",

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,7 +20,7 @@ import numpy as np
 from netbrew.blob import Shape, format_shape
 from netbrew.data import writing
 from netbrew.data.dataset import DataSet, ImportRecord, open_dataset
-from netbrew.data.fitting import fitted, picture_shape
+from netbrew.data.fitting import fitted, picture_shape, used_bits
 from netbrew.data.images import is_picture
 from netbrew.data.importing.formats import open_reader
 from netbrew.data.importing.reader import (
@@ -52,6 +52,7 @@ class SampleFormat:
 
     shape: Shape
     is_picture: bool  # bytes that can be resized; otherwise floats, which must fit as they are
+    bits: int | None = None  # how many the pictures of more than 8 fill, if there are any
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def choose_format(items: list[Item], options: ImportOptions) -> SampleFormat | N
     if is_file and (longer := max(height, width)) > _PHOTO_SIDE:
         height, width = (max(round(side * _REDUCED_SIDE / longer), 1) for side in (height, width))
     color = any(shape[0] > 1 for shape in shapes) if options.color is None else options.color
-    return SampleFormat((3 if color else 1, *(options.size or (height, width))), True)
+    shape = (3 if color else 1, *(options.size or (height, width)))
+    return SampleFormat(shape, True, used_bits(_files(items)))
 
 
 def import_dataset(
@@ -99,6 +101,8 @@ def import_dataset(
     progress("Looking at the source", 0, 0)
     reader = open_reader(source, options, progress)
     form = choose_format(reader.preview(PREVIEWED), options)
+    if form and form.bits:
+        form = replace(form, bits=_measure_depth(reader, progress))
     with writing.new_folder(out) as folder, tempfile.TemporaryFile(dir=folder) as scratch:
         decoded = _DecodedSamples(scratch, form, options)
         for done, item in enumerate(reader.items()):
@@ -117,6 +121,27 @@ def import_dataset(
             (folder / SKIPPED_FILE).write_bytes(report.encode(errors="backslashreplace"))
     remarks = [*reader.warnings, *_remarks(labelling, parts)]
     return Imported(open_dataset(out), decoded.skipped, reader.notes, remarks)
+
+
+def _files(items: Iterable[Item | Skipped]) -> Iterator[Path]:
+    contents = (item.content for item in items if isinstance(item, Item))
+    return (content for content in contents if isinstance(content, Path))
+
+
+def _measure_depth(reader: Reader, progress: Progress) -> int:
+    """Over all the pictures, so that a dark one stays darker than a bright one."""
+
+    def pictures() -> Iterator[Path]:
+        for done, file in enumerate(_files(reader.items())):
+            progress("Measuring the 16-bit pictures", min(done, reader.count), reader.count)
+            yield file
+
+    bits = used_bits(pictures()) or 16
+    reader.notes.append(
+        f"The 16-bit pictures hold values of up to {bits} bits, so 0 to {2**bits - 1:,} was "
+        "scaled to 0 to 255."
+    )
+    return bits
 
 
 def check_destination(out: Path) -> None:
@@ -176,7 +201,8 @@ class _DecodedSamples:
         if not isinstance(item.label, str | int) and not np.all(np.abs(item.label) < 3e38):
             raise NetbrewError("its label is not a finite number")
         if isinstance(content, Path):
-            return fitted(content, self.form.shape if self.form else (1, 1, 1), self.options.fit)
+            form = self.form or SampleFormat((1, 1, 1), True)  # to learn why it cannot be read
+            return fitted(content, form.shape, self.options.fit, form.bits or 16)
         assert self.form is not None
         if self.form.is_picture and content.dtype == np.uint8 and content.ndim == 3:
             return fitted(content, self.form.shape, self.options.fit)
@@ -233,6 +259,7 @@ class _Writer:
         record = ImportRecord(
             options.fit, columns=reader.columns, targets=self.labelling.target_names
         )
+        record = replace(record, bits=self.decoded.form.bits or 16)
         if record.targets and self.decoded.form.is_picture:
             record = replace(record, scale=PIXEL_SCALE)  # an HDF5Data layer cannot scale
         if options.standardize:

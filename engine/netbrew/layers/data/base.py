@@ -267,6 +267,7 @@ class DataLayer(Layer):
         own = replace(
             own,
             resize=record.fit,
+            bits=record.bits,
             scale=own.scale * record.scale,
             columns=record.columns if len(record.columns) == math.prod(own.shape) else (),
             targets=record.targets,
