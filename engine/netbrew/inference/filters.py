@@ -224,10 +224,11 @@ def _shares(
     def cost(cut: tuple[int, int]) -> float:
         down, across = cut
         rows = max(ceil_div(cells, down), height // 2)
-        work = (rows + 2) * weights * ceil_div(panels, across) / panels / (2 * LANES)
+        work = (rows + 1) * weights * ceil_div(panels, across) / panels / (2 * LANES)
         inputs = cells * channels / (threads if across == 1 else 1)
         fetched = weights / min(across, threads) + 2 * inputs  # another core made those
-        return work * ceil_div(down * across, threads) + fetched / _FLOATS_FROM_CACHE
+        turns = ceil_div(down * across, threads) + 0.3  # one thread waits for the other's last
+        return work * turns + fetched / _FLOATS_FROM_CACHE
 
     cuts = ((down, across) for down in range(1, parts + 1) for across in [parts // down])
     down, across = min(((min(d, cells), min(a, panels)) for d, a in cuts), key=cost)
