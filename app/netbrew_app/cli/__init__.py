@@ -15,6 +15,7 @@ from netbrew_app.cli import wildcards
 
 # Each is a module here with `add_arguments(parser)` and `run(args)`, imported only when called.
 COMMANDS = {
+    "new": "make a project from images or a table, with a net and a solver that suit them",
     "train": "train a net with a solver",
     "test": "score a net's weights on its test data",
     "time": "time each layer, forward and backward",

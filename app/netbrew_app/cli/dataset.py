@@ -8,11 +8,17 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from netbrew.data.downloads import DOWNLOADS, fetch
 from netbrew.data.fitting import FITS
-from netbrew.data.importing.importer import LARGEST_SIDE, check_destination, import_dataset
+from netbrew.data.importing.importer import (
+    LARGEST_SIDE,
+    Imported,
+    check_destination,
+    import_dataset,
+)
 from netbrew.data.importing.reader import ImportOptions, Progress, no_progress
 from netbrew.data.samples import SAMPLES, ensure_sample
 from netbrew.errors import NetbrewError
@@ -20,6 +26,18 @@ from netbrew.util.wording import parse_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser, "by default the commonest").add_argument(
+        "--standardize",
+        "--standardise",
+        action="store_true",
+        help="bring each column and target to mean 0 and deviation 1",
+    )
+
+
+def add_source_arguments(
+    parser: argparse.ArgumentParser, usual_size: str
+) -> argparse._ArgumentGroup:
+    """Those that `new` has too. Gives the group for tables."""
     parser.add_argument(
         "source",
         metavar="SOURCE",
@@ -41,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     images = parser.add_argument_group("images")
     images.add_argument(
-        "--size", type=_size, metavar="HxW", help="such as 64 or 48x64; by default the commonest"
+        "--size", type=_size, metavar="HxW", help=f"such as 64 or 48x64; {usual_size}"
     )
     images.add_argument("--fit", choices=FITS, default="squash", help="for other proportions")
     colour = images.add_mutually_exclusive_group()
@@ -58,16 +76,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--skip", action="append", default=[], metavar="COLUMN", help="a column to leave out"
     )
     tables.add_argument("--decimal", choices=("point", "comma"), help="where the file is ambiguous")
-    tables.add_argument(
-        "--standardize",
-        "--standardise",
-        action="store_true",
-        help="bring each column and target to mean 0 and deviation 1",
-    )
+    return tables
 
 
 def run(args: argparse.Namespace) -> int:
-    options = ImportOptions(
+    options = replace(import_options(args), standardize=args.standardize)
+    check_destination(args.out)
+    with termination_as_interrupt(), progress_bar() as progress:
+        result = import_dataset(find_source(args.source, progress), args.out, options, progress)
+    report(result)
+    left_out = f"; {len(result.skipped):,} skipped" if result.skipped else ""
+    print(f"Wrote {args.out}: {result.dataset.summary()}{left_out}.")
+    return 0
+
+
+def import_options(args: argparse.Namespace) -> ImportOptions:
+    return ImportOptions(
         size=args.size,
         fit=args.fit,
         color=args.color,
@@ -78,20 +102,16 @@ def run(args: argparse.Namespace) -> int:
         target_columns=tuple(args.target),
         skip_columns=tuple(args.skip),
         decimal=None if args.decimal is None else "." if args.decimal == "point" else ",",
-        standardize=args.standardize,
     )
-    check_destination(args.out)
-    with _termination_as_interrupt(), _progress_bar() as progress:
-        result = import_dataset(find_source(args.source, progress), args.out, options, progress)
+
+
+def report(result: Imported) -> None:
     for skipped in result.skipped:
         print(f"warning: skipped {skipped}", file=sys.stderr)
     for remark in result.remarks:
         print(f"warning: {remark}", file=sys.stderr)
     for note in result.notes:
         print(f"note: {note}")
-    left_out = f"; {len(result.skipped):,} skipped" if result.skipped else ""
-    print(f"Wrote {args.out}: {result.dataset.summary()}{left_out}.")
-    return 0
 
 
 def find_source(name: str, progress: Progress = no_progress) -> Path:
@@ -105,7 +125,7 @@ def find_source(name: str, progress: Progress = no_progress) -> Path:
 
 
 @contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
+def termination_as_interrupt() -> Iterator[None]:
     """So that an import which is told to end clears its scratch files away."""
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -115,7 +135,7 @@ def _termination_as_interrupt() -> Iterator[None]:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Progress]:
+def progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield no_progress
         return
@@ -124,13 +144,13 @@ def _progress_bar() -> Iterator[Progress]:
     with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
         task, due = bar.add_task("Starting", total=None), 0.0
 
-        def report(stage: str, done: int, total: int) -> None:
+        def show(stage: str, done: int, total: int) -> None:
             nonlocal due
             if (now := time.monotonic()) > due:
                 due = now + 0.1
                 bar.update(task, description=stage, completed=done, total=total or None)
 
-        yield report
+        yield show
 
 
 def _size(text: str) -> tuple[int, int]:

@@ -162,11 +162,7 @@ class Relocation:
             if not all((place / name).exists() for name in _files_under(data_set)):
                 with new_folder(place) as scratch:
                     self._copy_tree(data_set, scratch, _NOT_DATA)
-        for listing in _hdf5_lists(place):
-            names = [place / each.name for each in listed_files(listing)]
-            lines = "".join(f"{spelled(each, '', self.folder)}\n" for each in names).encode()
-            if all(each.is_file() for each in names) and lines != listing.read_bytes():
-                files.write_bytes(listing, lines)
+        make_lists_relative(place, self.folder)
         return place
 
     def _parts(
@@ -231,6 +227,15 @@ def _files_under(folder: Path, ignored: tuple[str, ...] = _NOT_DATA) -> list[Pat
         folders[:] = [name for name in folders if name not in left_out]
         found += [Path(parent, name).relative_to(folder) for name in names if name not in left_out]
     return found
+
+
+def make_lists_relative(data_set: Path, folder: Path) -> None:
+    """Caffe follows the paths in an HDF5 list from the folder that it is run in."""
+    for listing in _hdf5_lists(data_set):
+        names = [data_set / each.name for each in listed_files(listing)]
+        lines = "".join(f"{spelled(each, '', folder)}\n" for each in names).encode()
+        if all(each.is_file() for each in names) and lines != listing.read_bytes():
+            files.write_bytes(listing, lines)
 
 
 def _hdf5_lists(data_set: Path) -> list[Path]:

@@ -12,13 +12,18 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from netbrew.analysis.heads import Head
+from netbrew.analysis.report import NetAnalysis
 from netbrew.blob import Floats, Shape, format_shape
 from netbrew.data.dataset import DataSet, ImportRecord
-from netbrew.data.importing.reader import Labelling
+from netbrew.data.importing import reader as reading
+from netbrew.data.importing.reader import ImportOptions, Labelling, Reader
 from netbrew.data.origins import origin_of
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.data.base import DataLayer
+from netbrew.starters.base import Feed, Schedule, Starter, Wishes
+from netbrew.starters.sizing import storage_options
+from netbrew.starters.vectors import vector_feed, vector_schedule
 from netbrew.util.tables import Rows
 
 _LONGEST_VECTOR = 100_000
@@ -187,6 +192,30 @@ class Task(ABC):
         raise NetbrewError(
             f"This data has a class or some numbers for each sample, which cannot score a "
             f"{self.name} model. Give data of the kind that it was trained on."
+        )
+
+    # A new project. `netbrew.starters` has the parts.
+
+    def matches_source(self, reader: Reader) -> bool:
+        """Whether a source is of this kind, where that shows before it is imported."""
+        return False
+
+    def import_options(self, reader: Reader, given: ImportOptions, wishes: Wishes) -> ImportOptions:
+        """Fills in what the user left open, such as the size of pictures."""
+        return storage_options(reader, given, wishes)
+
+    def feed(self, dataset: DataSet, wishes: Wishes) -> Feed:
+        """Batch sizes, normalisation and augmentation, for a starter or the user's own net."""
+        return vector_feed(dataset, wishes)
+
+    def schedule(self, net: NetAnalysis, dataset: DataSet, feed: Feed) -> Schedule:
+        """The solver's settings for training that net from random weights."""
+        return vector_schedule(net, dataset, feed)
+
+    def starter(self, dataset: DataSet, wishes: Wishes, progress: reading.Progress) -> Starter:
+        """A net and a solver that suit the data set, which lies in a project's `data` folder."""
+        raise NetbrewError(
+            f"There is no starter net for {self.name} data. Put the data into a net of your own."
         )
 
 

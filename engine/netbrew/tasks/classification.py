@@ -12,12 +12,15 @@ import numpy as np
 from netbrew.analysis.heads import Head
 from netbrew.blob import Floats
 from netbrew.data.dataset import DataSet
-from netbrew.data.importing.reader import Labelling
+from netbrew.data.importing.reader import Labelling, Progress
 from netbrew.data.source import Array, Indexes
 from netbrew.data.table_inputs import find_name
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import is_a
+from netbrew.starters.base import Starter, Wishes
+from netbrew.starters.text import NetText
+from netbrew.starters.vectors import vector_starter
 from netbrew.tasks.base import (
     Batch,
     Evaluation,
@@ -112,6 +115,16 @@ class ClassificationTask(Task):
 
     def matches_data(self, dataset: DataSet) -> bool:
         return dataset.class_names is not None
+
+    def starter(self, dataset: DataSet, wishes: Wishes, progress: Progress) -> Starter:
+        def ending(net: NetText, features: str, labels: str) -> None:
+            net.comment(f"A score for each of the {dataset.outputs:,} classes in data/labels.txt.")
+            scores = net.inner_product("scores", features, dataset.outputs, is_last=True)
+            net.comment("The loss is small when the right class has by far the highest score.")
+            net.layer("loss", self.loss_type, [scores, labels])
+            net.layer("accuracy", "Accuracy", [scores, labels], phase="TEST")
+
+        return vector_starter(dataset, wishes, self.feed(dataset, wishes), ending, progress)
 
     def evaluate(self, data: DataLayer, head: Head, batches: Iterable[Batch]) -> Classification:
         count, classes, named = data.source.count, 0, len(data.class_names or ())

@@ -3,6 +3,7 @@
 from netbrew.analysis.heads import Head, heads
 from netbrew.analysis.report import NetAnalysis
 from netbrew.data.dataset import DataSet
+from netbrew.data.importing.reader import Reader
 from netbrew.tasks.base import Output, Task
 from netbrew.tasks.classification import ClassificationTask
 from netbrew.tasks.picture_to_picture import PictureToPictureTask
@@ -24,3 +25,8 @@ def task_of_output(output: Output) -> Task:
 
 def task_of_data(dataset: DataSet) -> Task:
     return next(task for task in TASKS if task.matches_data(dataset))
+
+
+def task_of_source(reader: Reader) -> Task:
+    """Classes and quantities are told apart only by the import, which treats them alike."""
+    return next(task for task in TASKS if task.matches_source(reader))

@@ -11,10 +11,13 @@ import numpy as np
 from netbrew.analysis.heads import Head
 from netbrew.blob import Floats
 from netbrew.data.dataset import DataSet
-from netbrew.data.importing.reader import Labelling
+from netbrew.data.importing.reader import Labelling, Progress, Reader
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
+from netbrew.starters.base import Starter, Wishes
+from netbrew.starters.text import NetText
+from netbrew.starters.vectors import vector_starter
 from netbrew.tasks.base import (
     Batch,
     Evaluation,
@@ -73,6 +76,18 @@ class RegressionTask(Task):
 
     def matches_data(self, dataset: DataSet) -> bool:
         return True
+
+    def matches_source(self, reader: Reader) -> bool:
+        return True
+
+    def starter(self, dataset: DataSet, wishes: Wishes, progress: Progress) -> Starter:
+        def ending(net: NetText, features: str, targets: str) -> None:
+            net.comment("A number for each target. data/dataset.json has their names and units.")
+            values = net.inner_product("prediction", features, dataset.outputs, is_last=True)
+            net.comment("Half of the squared error.")
+            net.layer("loss", self.loss_type, [values, targets])
+
+        return vector_starter(dataset, wishes, self.feed(dataset, wishes), ending, progress)
 
     def evaluate(self, data: DataLayer, head: Head, batches: Iterable[Batch]) -> Regression:
         parts = [

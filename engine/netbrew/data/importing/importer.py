@@ -281,11 +281,13 @@ class _Writer:
     def _with_statistics(self, record: ImportRecord) -> ImportRecord:
         """From the training part alone, so that nothing of the test part leaks into it."""
         train = self.parts[0]
-        if record.columns:
-            mean, squares = np.zeros((2, len(record.columns)))
+        assert self.decoded.form is not None
+        shape = self.decoded.form.shape
+        if not (self.decoded.form.is_picture or is_picture(shape, any_channels=True)):
+            mean, squares = np.zeros((2, math.prod(shape)))
             for count, index in enumerate(train, 1):  # Welford's method
                 self.progress("Measuring the columns", count, len(train))
-                step = (values := self.decoded.sample(index)) - mean
+                step = (values := self.decoded.sample(index).ravel()) - mean
                 mean += step / count
                 squares += step * (values - mean)
             deviations = _usable(np.sqrt(squares / len(train)))
@@ -304,7 +306,8 @@ class _Writer:
             self._written += 1
             values, label = self.decoded.sample(index), self.labelling.values[index]
             if record.column_means:
-                values = (values - record.column_means) / record.column_deviations
+                row = (values.ravel() - record.column_means) / record.column_deviations
+                values = row.reshape(values.shape)
             if record.target_means:
                 label = (label - record.target_means) / record.target_deviations
             yield (values if record.scale == 1 else values * record.scale), label

@@ -1,0 +1,1 @@
+"""The parts from which a task writes a net and a solver that suit a data set."""
