@@ -32,6 +32,7 @@ analysis = Analysis(
     [str(root / "app" / "netbrew_app" / "__main__.py")],
     pathex=[str(root / folder) for folder in ("engine", "app", "resources")],
     # Layers, kernels and subcommands are found by name, which PyInstaller cannot see.
+    module_collection_mode={"netbrew.kernels.reference": "pyz+py"},  # the inspector shows its text
     hiddenimports=[module for package in packages for module in collect_submodules(package)],
     datas=[
         *(entry for package in packages for entry in collect_data_files(package)),

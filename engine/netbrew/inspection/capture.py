@@ -16,9 +16,10 @@ import numpy as np
 from netbrew.blob import Blob, Shape
 from netbrew.inspection.indices import Array
 from netbrew.inspection.layer_key import LayerKey
-from netbrew.inspection.pass_record import PassRecord, Unit
+from netbrew.inspection.pass_record import Goal, PassRecord
 from netbrew.inspection.pooling import PoolGeometry
 from netbrew.inspection.wiring import NodeInfo, NodeTop, Wiring, feeds_only_indices
+from netbrew.layers.base import LayerContext
 from netbrew.layers.pooling_geometry import pool_axes
 from netbrew.layers.registry import is_a
 from netbrew.net.nodes import Node
@@ -54,7 +55,15 @@ class LayerCapture:
     bottoms: tuple[BlobCopy, ...]
     tops: tuple[BlobCopy, ...]
     params: tuple[BlobCopy, ...]
+    context: LayerContext
+    loss_weights: tuple[float, ...]
     mask: Array | None = None
+
+    @property
+    def has_run(self) -> bool:
+        """Whether it has tops, and all that made them is known."""
+        blobs = (*self.bottoms, *self.tops, *self.params)
+        return bool(self.tops) and all(copy.data is not None for copy in blobs)
 
     def side(self, side: Side) -> tuple[BlobCopy, ...]:
         return {"bottom": self.bottoms, "top": self.tops, "param": self.params}[side]
@@ -73,6 +82,7 @@ class Request:
     layer: LayerKey | None = None
     sample: int = 0  # for the thumbnails
     beside: LayerKey | None = None  # a second layer, whose view is pinned
+    others: tuple[LayerKey, ...] = ()  # that an explanation needs
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +94,7 @@ class Capture:
     request: Request
     layers: Mapping[LayerKey, LayerCapture]  # those of the request that the net has
     thumbnails: Mapping[LayerKey, Array] = field(default_factory=dict)
-    goal: Unit | None = None  # what the diffs are gradients of, in a net with no loss
+    goal: Goal | None = None  # where the backward pass started, if not at the loss
     is_unrecorded: bool = False  # read from memory afterwards: all layers, but only some data
 
     @property
@@ -115,6 +125,8 @@ class LayerRecorder:
             _empty(node.bottom_names, node.bottom, [runs and b for b in node.propagate_down]),
             _empty(node.top_names, node.top, reached),
             _empty(roles, layer.blobs, [runs and b for b in layer.param_propagate_down]),
+            layer.context,
+            tuple(layer.loss_weights),
         )
 
     def on_step(self, step: Step) -> None:
@@ -173,7 +185,9 @@ def _with_diffs(copies: tuple[BlobCopy, ...], blobs: list[Blob]) -> tuple[BlobCo
 
 
 def thumbnail(blob: Blob, sample: int) -> Array | None:
-    """A few small planes, or one row, of one sample. None where there is nothing to see."""
+    """A few small planes, or one row, of one sample, or a lone number. None if there is nothing."""
+    if not blob.shape:
+        return blob.data.copy()
     if len(blob.shape) < 2 or not blob.count or math.prod(blob.shape[1:]) == 1:
         return None
     values: Array = blob.data[min(sample, blob.shape[0] - 1)]

@@ -12,7 +12,7 @@ from netbrew.errors import NetbrewError
 from netbrew.inspection.capture import Capture, LayerCapture, Side
 from netbrew.inspection.indices import Index
 from netbrew.inspection.losses import loss_terms
-from netbrew.inspection.pass_record import Unit
+from netbrew.inspection.pass_record import Goal
 from netbrew.inspection.replay import Replayer
 from netbrew.net.nodes import Node
 
@@ -165,12 +165,14 @@ class _Probe:
         return total, noise
 
 
-def _share(node: Node, goal: Unit | None, of_loss: bool, exact: bool) -> tuple[float, float]:
+def _share(node: Node, goal: Goal | None, of_loss: bool, exact: bool) -> tuple[float, float]:
     """What a node that has just run adds to the objective, and to its rounding errors."""
     rounding = float(np.finfo(np.float32).eps)
     if goal is not None:
-        value = float(node.top[goal.top].data[goal.index])
-        return value, abs(value) * rounding
+        blob = node.top[goal.top]
+        diff = goal.diff(blob.shape)
+        parts = blob.data[diff != 0].astype(np.float64) * diff[diff != 0]
+        return float(parts.sum()), float(np.linalg.norm(parts)) * rounding
     total = noise = 0.0
     for top, weight in enumerate(node.layer.loss_weights if of_loss else ()):
         if weight:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from netbrew.blob import Shape
-from netbrew.errors import Problem
+from netbrew.errors import NetbrewError, Problem
 from netbrew.inspection.indices import Array, Index
-from netbrew.inspection.layer_key import LayerKey
-from netbrew.proto.caffe_pb2 import TEST
+from netbrew.inspection.layer_key import LayerKey, keys_of
+from netbrew.proto.caffe_pb2 import TEST, NetState, SolverParameter
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
+from netbrew.prototxt.phases import is_included
 from netbrew.solver.solver import Step
 
 ByLayer = Mapping[LayerKey, Sequence[Array]]
@@ -26,6 +27,51 @@ class Unit:
     top: int
     index: Index
 
+    def diff(self, shape: Shape) -> Array:
+        """The top's diff from which a backward pass gives this value's gradients."""
+        diff = np.zeros(shape, np.float32)
+        diff[self.index] = 1
+        return diff
+
+
+@dataclass(frozen=True, eq=False)
+class TopDiff:
+    """A diff given to one top, from which the backward pass starts in place of the loss."""
+
+    layer: LayerKey
+    top: int
+    values: Array
+
+    def diff(self, shape: Shape) -> Array:
+        try:
+            return np.broadcast_to(self.values, shape)
+        except ValueError:
+            message = "The diff that was typed no longer fits its output. Type it again."
+            raise NetbrewError(message, layer=self.layer.name) from None
+
+
+Goal = Unit | TopDiff
+
+
+@dataclass(frozen=True, eq=False)
+class ParamState:
+    """What the solver knew of one parameter before an update."""
+
+    lr_mult: float
+    decay_mult: float
+    history: Sequence[Array]
+
+
+@dataclass(frozen=True, eq=False)
+class SolverStep:
+    """All that goes into an iteration's update, beside the weights and their gradients."""
+
+    param: SolverParameter
+    iteration: int
+    rate: float
+    gradient_norm: float | None  # over all parameters, if the solver clips
+    states: Mapping[LayerKey, Sequence[ParamState]]
+
 
 @dataclass(frozen=True)
 class NetSetup:
@@ -37,6 +83,14 @@ class NetSetup:
     seed: int
     allow_python: bool
     force_backward: bool = False
+
+    @property
+    def picked_layers(self) -> Sequence[LayerDefinition]:
+        state = NetState()
+        state.CopyFrom(self.definition.header.state)
+        state.MergeFrom(NetState(phase=self.phase))  # type: ignore[arg-type]
+        layers = self.definition.layers
+        return self.layers or [each for each in layers if is_included(each.param, state)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +111,8 @@ class PassRecord:
     gradients: ByLayer = field(default_factory=dict)
     updates: ByLayer = field(default_factory=dict)
     updated: ByLayer = field(default_factory=dict)  # the weights that the iteration left
+    solver_step: SolverStep | None = None
+    top_diff: Goal | None = None  # where the backward pass starts, if not at the loss
     progress: Step | None = None  # the last step done, if the pass is not over
 
     @property
@@ -92,6 +148,24 @@ class PassRecord:
             name: values[number : number + 1] if values.shape[:1] == (self.batch_size,) else values
             for name, values in self.inputs.items()
         }
+
+    def with_weights(self, typed: Mapping[tuple[LayerKey, int], Array]) -> PassRecord:
+        """With other values for some parameters, and for those that share them by name."""
+        layers = [each.param for each in self.setup.picked_layers]
+        names = {
+            (key, number): spec.name
+            for key, layer in zip(keys_of([each.name for each in layers]), layers, strict=True)
+            for number, spec in enumerate(layer.param)
+            if spec.name
+        }
+        weights = {key: list(blobs) for key, blobs in self.weights.items()}
+        for place, values in typed.items():
+            sharers = [other for other, name in names.items() if name == names.get(place)]
+            for key, number in sharers or [place]:
+                blobs = weights.get(key, [])
+                if number < len(blobs) and blobs[number].size == values.size:
+                    blobs[number] = values.reshape(blobs[number].shape)
+        return replace(self, weights=weights)
 
     def tested(self, inputs: Mapping[str, Array] | None = None) -> PassRecord:
         """The latest weights in the TEST phase, where no sample depends on others or on chance."""

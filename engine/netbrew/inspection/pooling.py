@@ -12,6 +12,14 @@ from netbrew.layers.pooling_geometry import PoolAxis
 
 Cell = tuple[int, int]  # row and column within one plane
 
+# Of a sample's largest value. A convolution rounds by up to this much, and not alike in every cell.
+_TIE_TOLERANCE = 2e-5
+
+
+def tie_tolerance(sample: Array) -> float:
+    """How close two of the sample's values must be for rounding to decide which is larger."""
+    return _TIE_TOLERANCE * float(np.abs(sample[np.isfinite(sample)]).max(initial=0))
+
 
 @dataclass(frozen=True)
 class Box:
@@ -112,6 +120,22 @@ class PoolGeometry:
         tops, lefts = (np.array([axis.start(n) for n in range(axis.pooled)]) for axis in self.axes)
         rows, columns = rows - tops[:, None], columns - lefts
         return np.where(mask >= 0, rows * self.kernel[1] + columns, -1)
+
+    def maxima(self, planes: Array, tops: Array, tolerance: float) -> NDArray[np.intp]:
+        """How many cells of each window are within `tolerance` of its output. Over 1 is a tie."""
+        count = np.zeros(tops.shape, np.intp)
+        starts = [np.array([axis.start(n) for n in range(axis.pooled)]) for axis in self.axes]
+        # Only the real cells, of which a window with a huge padding has few.
+        spans = [min(axis.kernel, axis.size) for axis in self.axes]
+        for tap in np.ndindex(*spans):
+            rows, columns = (np.maximum(start, 0) + n for start, n in zip(starts, tap, strict=True))
+            inside = np.outer(
+                rows < np.minimum(starts[0] + self.kernel[0], self.input[0]),
+                columns < np.minimum(starts[1] + self.kernel[1], self.input[1]),
+            )
+            cells = planes.take(rows, -2, mode="clip").take(columns, -1, mode="clip")
+            count += inside & (cells >= tops - tolerance)
+        return count
 
     def win_shares(self, mask: Array) -> NDArray[np.float64]:
         """For each position in the window, the share of windows that it wins."""

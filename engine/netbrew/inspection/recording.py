@@ -5,12 +5,16 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 
+import numpy as np
+
+from netbrew.analysis.learning_rate import learning_rate
 from netbrew.inspection.capture import Capture, LayerRecorder, Request, mask_of, thumbnail
 from netbrew.inspection.indices import Array
 from netbrew.inspection.layer_key import LayerKey
-from netbrew.inspection.pass_record import ByLayer, NetSetup, PassRecord
+from netbrew.inspection.pass_record import ByLayer, NetSetup, ParamState, PassRecord, SolverStep
 from netbrew.inspection.wiring import Wiring, wiring_of
 from netbrew.net.net import Net
 from netbrew.solver.solver import Solver, Stage, Step
@@ -45,7 +49,7 @@ class PassRecorder:
         self._layers = [
             LayerRecorder(net.nodes[index], index, wiring)
             for index, info in enumerate(wiring)
-            if info.key in (request.layer, request.beside)
+            if info.key in (request.layer, request.beside, *request.others)
         ]
         self._thumbnails: dict[LayerKey, Array] = {}
 
@@ -79,16 +83,46 @@ def record_of(net: Net, wiring: Wiring, title: str) -> PassRecord:
             class_names = class_names or getattr(node.layer, "class_names", None)
         else:
             states[info.key] = {k: v.copy() for k, v in node.layer.carried_state().items()}
-    weights = _parameters(net, wiring, "data")
+    weights = copy_parameters(net, wiring, "data")
     return PassRecord(setup_of(net), title, inputs, weights, states, class_names or ())
 
 
-def _parameters(net: Net, wiring: Wiring, part: str) -> ByLayer:
+def copy_parameters(net: Net, wiring: Wiring, part: str) -> ByLayer:
     return {
         info.key: [getattr(blob, part).copy() for blob in node.layer.blobs]
         for node, info in zip(net.nodes, wiring, strict=True)
         if node.layer.blobs
     }
+
+
+def shares_parameters(net: Net) -> bool:
+    return sum(len(node.layer.blobs) for node in net.nodes) > len(net.parameters)
+
+
+def _before_update(solver: Solver, wiring: Wiring) -> SolverStep:
+    parameters, norm = solver.net.parameters, None
+    by_address = {
+        each.blob.data.ctypes.data: ParamState(
+            each.lr_mult,
+            each.decay_mult,
+            [blob.data.copy() for blob in solver.history[number :: len(parameters)]],
+        )
+        for number, each in enumerate(parameters)
+    }
+    states = {
+        info.key: [by_address[blob.data.ctypes.data] for blob in node.layer.blobs]
+        for node, info in zip(solver.net.nodes, wiring, strict=True)
+    }
+    if solver.param.clip_gradients >= 0:
+        diffs = (each.blob.diff.reshape(-1) for each in parameters)
+        norm = math.sqrt(sum(np.einsum("i,i", diff, diff, dtype=np.float64) for diff in diffs))
+    return SolverStep(solver.param, solver.iter, solver.rate, norm, states)
+
+
+def _after_update(solver: Solver, before: SolverStep) -> SolverStep:
+    """The rate and settings may have been changed while the run was paused at the update."""
+    rate = learning_rate(solver.param, before.iteration) * solver.rate_scale
+    return replace(before, param=deepcopy(solver.param), rate=rate)
 
 
 def unrecorded_capture(net: Net, wiring: Wiring, iteration: int) -> Capture:
@@ -157,10 +191,15 @@ class CaptureWatcher:
                 for name, blob in zip(node.top_names, node.top, strict=True):
                     self._inputs[name] = blob.data.copy()
         elif step.stage is Stage.UPDATE and step.done:
-            updates, updated = (_parameters(net, self.wiring, part) for part in ("diff", "data"))
-            record = replace(record, updates=updates, updated=updated)
-        elif step.stage is Stage.UPDATE and self._gradients_are_sums(solver):
-            record = replace(record, gradients=_parameters(net, self.wiring, "diff"))
+            updates, updated = (
+                copy_parameters(net, self.wiring, part) for part in ("diff", "data")
+            )
+            used = record.solver_step and _after_update(solver, record.solver_step)
+            record = replace(record, updates=updates, updated=updated, solver_step=used)
+        elif step.stage is Stage.UPDATE:
+            record = replace(record, solver_step=_before_update(solver, self.wiring))
+            if shares_parameters(net) or solver.param.iter_size > 1:
+                record = replace(record, gradients=copy_parameters(net, self.wiring, "diff"))
         self._pass = recorder, record
         self._last = step if step.done else self._last
         self._seconds += time.perf_counter() - began
@@ -192,9 +231,3 @@ class CaptureWatcher:
         self._inputs, self._last, self._seconds = dict(record.inputs), None, 0.0
         recorder = PassRecorder(net, self.wiring, self.request)
         self._pass = recorder, replace(record, iteration=solver.iter, passes=solver.param.iter_size)
-
-    @staticmethod
-    def _gradients_are_sums(solver: Solver) -> bool:
-        net = solver.net
-        shared = sum(len(node.layer.blobs) for node in net.nodes) > len(net.parameters)
-        return shared or solver.param.iter_size > 1

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError
-from netbrew.inspection.capture import Capture, Request
+from netbrew.inspection.capture import Capture, LayerCapture, Request
 from netbrew.inspection.indices import Array, index_at
-from netbrew.inspection.pass_record import NetSetup, PassRecord, Unit
-from netbrew.inspection.recording import PassRecorder
+from netbrew.inspection.layer_key import LayerKey
+from netbrew.inspection.pass_record import Goal, NetSetup, PassRecord, Unit
+from netbrew.inspection.recording import PassRecorder, copy_parameters, shares_parameters
 from netbrew.inspection.stand_ins import fed_definition
 from netbrew.inspection.wiring import Wiring, find, wiring_of
 from netbrew.net.net import Net
@@ -51,7 +52,7 @@ class Replica:
     def has_loss(self) -> bool:
         return any(any(node.layer.loss_weights) for node in self.net.nodes)
 
-    def node_of(self, unit: Unit) -> int:
+    def node_of(self, unit: Goal) -> int:
         index = find(self.wiring, unit.layer)
         if index is None:
             raise NetbrewError("This pass does not go through the layer.", layer=unit.layer.name)
@@ -67,13 +68,14 @@ class Replica:
                 return Unit(info.key, 0, (*leading, *place))
         return None
 
-    def steps(self, goal: Unit | None, sample: int = 0) -> Iterator[tuple[Step, Unit | None]]:
-        """Like a solver's walk, and with each step the goal. Overrides one, it turns back there.
+    def steps(self, goal: Goal | None, sample: int = 0) -> Iterator[tuple[Step, Goal | None]]:
+        """Yields before and after each layer, with the goal, at which the backward pass starts.
 
-        A net with no loss takes its strongest output for the goal.
+        With no goal it starts at the loss, or in a net with none at the sample's largest output.
         """
         nodes, executor = self.net.nodes, self.net.executor
-        for index in range(len(nodes) if goal is None else self.node_of(goal) + 1):
+        # Past the goal too: a later in-place layer saves the top that its backward pass reads.
+        for index in range(len(nodes)):
             yield Step(Stage.FORWARD, index, False), goal
             executor.forward(index, index + 1)
             yield Step(Stage.FORWARD, index, True), goal
@@ -86,13 +88,14 @@ class Replica:
                 executor.backward(index, index + 1)
                 yield Step(Stage.BACKWARD, index, True), goal
 
-    def _seed_diffs(self, goal: Unit | None) -> None:
+    def _seed_diffs(self, goal: Goal | None) -> None:
         self.net.clear_param_diffs()
         for node in self.net.nodes:
             for blob, weight in zip(node.top, node.layer.loss_weights, strict=True):
                 blob.diff[...] = weight if goal is None else 0
         if goal is not None:
-            self.net.nodes[self.node_of(goal)].top[goal.top].diff[goal.index] = 1
+            blob = self.net.nodes[self.node_of(goal)].top[goal.top]
+            blob.diff[...] = goal.diff(blob.shape)
 
 
 class Replayer:
@@ -118,12 +121,22 @@ class Replayer:
     def capture(self, record: PassRecord, request: Request) -> Capture:
         replica = self.replica(record)
         recorder, goal = PassRecorder(replica.net, replica.wiring, request), None
-        for step, goal in replica.steps(None, request.sample):  # noqa: B007
+        for step, goal in replica.steps(record.top_diff, request.sample):  # noqa: B007
             self.checkpoint()
             recorder.on_step(step)
             if step == record.progress:
                 break
+        if shares_parameters(replica.net) and record.progress is None and not record.gradients:
+            record = replace(record, gradients=copy_parameters(replica.net, replica.wiring, "diff"))
         return replace(recorder.capture(record), goal=goal)
+
+    def layers(self, capture: Capture, keys: Sequence[LayerKey]) -> list[LayerCapture]:
+        """Any layers of a capture's pass, which is replayed for those that it does not hold."""
+        layers = dict(capture.layers)
+        if missing := tuple(key for key in keys if key not in layers):
+            request = Request(sample=capture.request.sample, others=missing)
+            layers |= self.capture(capture.record, request).layers
+        return [layers[key] for key in keys]
 
     def played(self, record: PassRecord) -> Net:
         """After a whole pass that computed only the gradients that the net's file asks for."""

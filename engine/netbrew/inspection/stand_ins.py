@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from netbrew.blob import Shape
 from netbrew.inspection.pass_record import NetSetup
 from netbrew.layers.registry import is_a, is_source
-from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, NetState
+from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
-from netbrew.prototxt.phases import is_included
 
 
 def fed_definition(setup: NetSetup, shapes: Mapping[str, Shape]) -> NetDefinition:
     """The setup's layers, fed by inputs of those shapes."""
     original, header = setup.definition, NetParameter()
     header.CopyFrom(original.header)
-    state = NetState()
-    state.CopyFrom(header.state)
-    state.MergeFrom(NetState(phase=setup.phase))  # type: ignore[arg-type]
-    picked = setup.layers or [each for each in original.layers if is_included(each.param, state)]
+    picked = setup.picked_layers
     fed = {top for layer in picked if not layer.param.bottom for top in layer.param.top}
     layers = [LayerDefinition(_input(n, [n], shapes)) for n in shapes if n not in fed]
     known = set(shapes)
@@ -31,6 +28,21 @@ def fed_definition(setup: NetSetup, shapes: Mapping[str, Shape]) -> NetDefinitio
             known.update(param.top)
             layers.append(replace(layer, param=param))
     return NetDefinition(header, tuple(layers), original.path)
+
+
+def lone_layer(
+    param: LayerParameter, bottoms: Sequence[Shape], tops: int, path: Path | None
+) -> NetDefinition:
+    """A net of that layer alone, with an input for each bottom, and nothing in place or frozen."""
+    shapes = {f"bottom{number}": shape for number, shape in enumerate(bottoms)}
+    alone = LayerParameter()
+    alone.CopyFrom(param)
+    for name in ("include", "exclude", "loss_weight", "propagate_down", "param", "blobs"):
+        alone.ClearField(name)
+    alone.bottom[:] = list(shapes)
+    alone.top[:] = [f"top{number}" for number in range(tops)]
+    layers = [*(_input(name, [name], shapes) for name in shapes), alone]
+    return NetDefinition(NetParameter(), tuple(map(LayerDefinition, layers)), path)
 
 
 def _stand_in(param: LayerParameter, shapes: Mapping[str, Shape]) -> LayerParameter | None:

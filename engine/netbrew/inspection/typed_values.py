@@ -1,4 +1,4 @@
-"""Numbers that someone types or pastes for an input blob."""
+"""Numbers that someone types or pastes for an input, a filter or a diff."""
 
 from __future__ import annotations
 
@@ -13,6 +13,31 @@ from netbrew.inspection.indices import Array
 from netbrew.util.wording import parse_number, split_values
 
 _NOT_FINITE = ("nan", "inf", "-inf")  # which a blob may hold, though no setting may
+
+FILTERS = {
+    "Sobel, vertical edges": np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]),
+    "Sobel, horizontal edges": np.array([[-1, -2, -1], [0, 0, 0], [1, 2, 1]]),
+    "Laplacian": np.array([[0, 1, 0], [1, -4, 1], [0, 1, 0]]),
+    "Blur": np.array([[1, 2, 1], [2, 4, 2], [1, 2, 1]]) / 16,
+    "Identity": np.array([[0, 0, 0], [0, 1, 0], [0, 0, 0]]),
+}
+
+
+def centred(kernel: Array, shape: Shape) -> Array:
+    """In the middle of a plane of zeros that is at least as large."""
+    spare = np.subtract(shape, kernel.shape)
+    return np.pad(kernel, [(n // 2, n - n // 2) for n in spare]).astype(np.float32)
+
+
+def parse_filter(text: str, shape: Shape) -> Array:
+    """For one filter of (channels, height, width). One plane is used for every channel, and a
+    3×3 kernel may stand in the middle of a larger one."""
+    count = len(split_values(text, count=math.prod(shape)))
+    if count == math.prod(shape[1:]):
+        return np.broadcast_to(parse_values(text, shape[1:]), shape)
+    if count == 9 != math.prod(shape) and min(shape[1:]) >= 3:
+        return np.broadcast_to(centred(parse_values(text, (3, 3)), shape[1:]), shape)
+    return parse_values(text, shape)
 
 
 def format_values(values: Array) -> str:

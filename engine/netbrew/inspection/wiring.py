@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from netbrew.blob import Shape
+from netbrew.inspection.backward_needs import BackwardNeed, backward_needs
 from netbrew.inspection.layer_key import LayerKey, keys_of
 from netbrew.layers.base import Window
 from netbrew.layers.registry import is_source
@@ -31,6 +32,7 @@ class NodeInfo:
     top_names: tuple[str, ...]
     top_shapes: tuple[Shape, ...]
     windows: tuple[Window, ...] | None
+    in_training: BackwardNeed  # `need_backward` is also true where only the inspector wants it
 
 
 Wiring = tuple[NodeInfo, ...]
@@ -40,6 +42,7 @@ def wiring_of(net: Net) -> Wiring:
     writers: dict[int, NodeTop] = {}
     infos = []
     keys = keys_of([node.layer.name for node in net.nodes])
+    needs = backward_needs(net)
     for index, (node, key) in enumerate(zip(net.nodes, keys, strict=True)):
         shapes = [blob.shape for blob in node.bottom]
         infos.append(
@@ -54,6 +57,7 @@ def wiring_of(net: Net) -> Wiring:
                 tuple(node.top_names),
                 tuple(blob.shape for blob in node.top),
                 node.layer.windows(shapes) if shapes else None,
+                needs[index],
             )
         )
         writers |= {id(blob): NodeTop(index, top) for top, blob in enumerate(node.top)}
@@ -62,6 +66,16 @@ def wiring_of(net: Net) -> Wiring:
 
 def find(wiring: Wiring, key: LayerKey) -> int | None:
     return next((index for index, info in enumerate(wiring) if info.key == key), None)
+
+
+def readers_of(wiring: Wiring, top: NodeTop) -> list[tuple[int, int]]:
+    """The node and bottom that read a top. There is at most one, as splits are inserted."""
+    return [
+        (node, bottom)
+        for node, info in enumerate(wiring)
+        for bottom, source in enumerate(info.sources)
+        if source == top
+    ]
 
 
 def feeds_only_indices(wiring: Wiring, port: NodeTop) -> bool:

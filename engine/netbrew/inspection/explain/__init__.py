@@ -20,8 +20,7 @@ def is_explained(type_name: str) -> bool:
 def explain(layer: LayerCapture, top: int, index: Index) -> Explanation | None:
     """None if there is no rule for that top, or some of the numbers are not known."""
     rule = inherited(_RULES, traits(layer.info.type))
-    known = all(copy.data is not None for copy in (*layer.bottoms, *layer.tops, *layer.params))
-    if rule is None or not known or (top and not is_a(layer.info.type, "Convolution")):
+    if rule is None or not layer.has_run or (top and not is_a(layer.info.type, "Convolution")):
         return None
     with np.errstate(all="ignore"):
         return rule(Question(layer, top, index))

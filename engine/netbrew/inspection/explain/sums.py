@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -19,8 +20,11 @@ from netbrew.inspection.explain.terms import (
 from netbrew.inspection.indices import Array, Index, flat_offset, format_index
 from netbrew.inspection.losses import loss_terms
 from netbrew.inspection.pooling import Box
+from netbrew.inspection.value_ref import DATA, Link, link_to
 from netbrew.proto.caffe_pb2 import PoolingParameter
 from netbrew.util.wording import format_number
+
+_MOST_COLUMN_ROWS = 150
 
 
 def _gather(planes: Array, places: Sequence[Array]) -> tuple[Array, Array]:
@@ -66,7 +70,35 @@ def _convolution(q: Question) -> Explanation:
             Grid("products", np.atleast_2d(products[main]), operator="="),
         ]
     note = "The channel that adds most is drawn." if grids and len(products) > 1 else ""
-    return Explanation("y = Σ patch · kernel + bias", terms + _bias(q, output), grids, note)
+    column = _im2col_column(q, axis, first, places, patch) if places else None
+    terms += _bias(q, output)
+    return Explanation("y = Σ patch · kernel + bias", terms, grids, note, im2col=column)
+
+
+def _im2col_column(
+    q: Question, axis: int, first: int, places: Sequence[Array], patch: Array
+) -> Explanation:
+    """The patch unrolled as Caffe does it, against the filter's row of the weight matrix."""
+    output, sizes = q.index[axis], q.bottom(q.top).shape[axis + 1 :]
+    row = q.param(0)[output]
+    terms = []
+    for at in itertools.islice(np.ndindex(patch.shape), _MOST_COLUMN_ROWS):
+        cell = tuple(int(along[tap]) for along, tap in zip(places, at[1:], strict=True))
+        index = (*q.index[:axis], first + at[0], *cell)
+        inside = all(0 <= place < size for place, size in zip(cell, sizes, strict=True))
+        links = (link_to(q.layer, "bottom", q.top, DATA, index),) if inside else ()
+        working = worked("{} × {}", patch[at], row[at])
+        terms.append(Term("padding", working, float(patch[at] * row[at]), links))
+    if more := patch.size - len(terms):
+        rest = float((patch * row).reshape(-1)[len(terms) :].sum())
+        terms.append(Term(f"{more:,} more", "", rest))
+    cells = q.layer.tops[q.top].shape[axis + 1 :]
+    formula = (
+        f"im2col unrolls each patch into a column of a {patch.size:,}×{math.prod(cells):,} matrix. "
+        f"This value is column {flat_offset(q.index[axis + 1 :], cells):,} times row {output} of "
+        "the weights."
+    )
+    return Explanation(formula, terms + _bias(q, output), columns=("cell", "column × row"))
 
 
 def _deconvolution(q: Question) -> Explanation:
@@ -100,19 +132,28 @@ def _per_axis(each: Sequence[int], h: int, w: int, axes: int, default: int) -> l
 def _inner_product(q: Question) -> Explanation:
     output, weights = q.index[-1], q.param(0)
     inputs = q.bottom()[q.index[:-1]].astype(np.float64)
-    row = weights[:, output] if q.layer.param.inner_product_param.transpose else weights[output]
+    transposed = q.layer.param.inner_product_param.transpose
+    row = weights[:, output] if transposed else weights[output]
     row = row.reshape(inputs.shape)
 
     def describe(at: Index) -> tuple[str, str]:
         return f"x{format_index(at)}", worked("{} × {}", inputs[at], row[at])
 
-    terms = largest(inputs * row, describe, "products")
+    def links(at: Index) -> tuple[Link, ...]:
+        place = output, flat_offset(at, inputs.shape)
+        weight = link_to(q.layer, "param", 0, DATA, place[::-1] if transposed else place)
+        x = link_to(q.layer, "bottom", 0, DATA, q.index[:-1] + at)
+        return Link(f"x{format_index(at)}", x.target), Link("w", weight.target)
+
+    terms = largest(inputs * row, describe, "products", links)
     return Explanation("y = Σ x · weight + bias", terms + _bias(q, output))
 
 
 def _bias(q: Question, output: int) -> list[Term]:
-    biased = len(q.layer.params) > 1
-    return [Term("bias", "", float(q.param(1).reshape(-1)[output]))] if biased else []
+    if len(q.layer.params) < 2:
+        return []
+    link = link_to(q.layer, "param", 1, DATA, (output,))
+    return [Term("bias", "", float(q.param(1).reshape(-1)[output]), (link,))]
 
 
 def _pooling(q: Question) -> Explanation | None:
@@ -128,7 +169,8 @@ def _pooling(q: Question) -> Explanation | None:
     winner = None if mask is None else geometry.winner(mask[q.index[:-2]], output)
     grids = [window_grid("window", plane, window, winner)]
     if winner is not None:
-        term = Term(f"x{format_index(winner)}", "", float(plane[winner]))
+        link = link_to(q.layer, "bottom", 0, DATA, q.index[:-2] + winner)
+        term = Term(link.text, "", float(plane[winner]), (link,))
         stored = flat_offset(winner, plane.shape)
         note = f"The mask stores {winner[0]} × {plane.shape[1]} + {winner[1]} = {stored}."
         maximum = method == PoolingParameter.MAX

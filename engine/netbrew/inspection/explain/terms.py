@@ -9,6 +9,7 @@ import numpy as np
 
 from netbrew.inspection.capture import BlobCopy, LayerCapture
 from netbrew.inspection.indices import Array, Index, index_at
+from netbrew.inspection.value_ref import Link
 from netbrew.util.wording import format_number
 
 MOST_TERMS = 6
@@ -19,6 +20,7 @@ class Term:
     label: str
     working: str  # the arithmetic, with its numbers
     value: float
+    links: tuple[Link, ...] = ()  # to its factors; shown in place of the label
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,9 @@ class Explanation:
     terms: Sequence[Term]
     grids: Sequence[Grid] = ()
     note: str = ""
+    steps: Sequence[Term] = ()  # results on the way to the terms, which are not added up
+    columns: tuple[str, str] = ("", "")  # titles for the terms' labels and workings
+    im2col: Explanation | None = None  # the same sum, as a matrix product makes it
 
     @property
     def total(self) -> float:
@@ -94,13 +99,19 @@ def worked(template: str, *numbers: float) -> str:
     return text
 
 
-def largest(values: Array, describe: Callable[[Index], tuple[str, str]], noun: str) -> list[Term]:
+def largest(
+    values: Array,
+    describe: Callable[[Index], tuple[str, str]],
+    noun: str,
+    links: Callable[[Index], tuple[Link, ...]] = lambda _index: (),
+) -> list[Term]:
     """A term for each of the largest values, and one for all the rest."""
     flat = values.reshape(-1)
     order = np.arange(flat.size)
     if flat.size > MOST_TERMS + 1:
         order = np.argsort(-np.nan_to_num(np.abs(flat), nan=np.inf), kind="stable")[:MOST_TERMS]
-    terms = [Term(*describe(index_at(at, values.shape)), float(flat[at])) for at in order]
+    places = [index_at(at, values.shape) for at in order]
+    terms = [Term(*describe(at), float(values[at]), links(at)) for at in places]
     if len(order) < flat.size:
         rest = float(np.delete(flat, order).sum())
         terms.append(Term(f"{flat.size - len(order):,} smaller {noun}", "", rest))
