@@ -1,17 +1,24 @@
-"""Shows how one value came about, or how its gradient stands up to a finite difference."""
+"""Shows how one value, diff or update came about, with links to the numbers that made it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QScrollArea,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
+from netbrew.errors import NetbrewError
+from netbrew.inspection.explain.answer import Answer, heading, objective_name, saying
+from netbrew.inspection.explain.terms import Term, worked
+from netbrew.inspection.gradient_check import GradientCheck, Verdict
 from netbrew.inspection.indices import Array, Index
-from netbrew_app.inspector import painting
-from netbrew_app.inspector.answers import Answer, Row, heading
 from netbrew_app.inspector.array_pane import read_out
 from netbrew_app.inspector.colour_scale import ColourScale
 from netbrew_app.inspector.grids import GridRow
@@ -19,47 +26,20 @@ from netbrew_app.inspector.mosaic import MosaicView, Outline
 from netbrew_app.inspector.picture import Picture
 from netbrew_app.inspector.sample_header import show_input
 from netbrew_app.inspector.subjects import Pick
+from netbrew_app.inspector.term_table import LinkRows, LoopListing, TermTable
 from netbrew_app.widgets.buttons import icon_button
-from netbrew_app.widgets.labels import ElidedLabel, plain_label, set_role
-from netbrew_app.widgets.theme import theme
+from netbrew_app.widgets.labels import ElidedLabel, plain_label, plain_tooltip, set_role
 
-_ROW = 18
-_MIDDLE = Qt.AlignmentFlag.AlignVCenter
-
-
-class Ledger(QWidget):
-    """Rows of arithmetic, with the results lined up on the right."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.rows: Sequence[Row] = ()
-
-    def show_rows(self, rows: Sequence[Row]) -> None:
-        self.rows = rows
-        self.setFixedHeight(_ROW * len(rows))
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.setFont(painting.sized(self.font(), 12))
-            metrics = painter.fontMetrics()
-            values = max((metrics.horizontalAdvance(row[2]) for row in self.rows), default=0) + 8
-            for number, (label, working, value) in enumerate(self.rows):
-                line = QRectF(0, number * _ROW, self.width(), _ROW)
-                if label == "sum":
-                    painter.fillRect(QRectF(0, line.y(), self.width(), 1), theme.color("border"))
-                painter.setPen(theme.color("text"))
-                painter.drawText(line, _MIDDLE | Qt.AlignmentFlag.AlignLeft, label)
-                painter.drawText(line, _MIDDLE | Qt.AlignmentFlag.AlignRight, value)
-                line.adjust(metrics.horizontalAdvance(label) + 8 * bool(label), 0, -values, 0)
-                text = f"{working}  =" if working else ""
-                text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(line.width()))
-                painter.setPen(theme.color("muted" if label else "text"))
-                painter.drawText(line, _MIDDLE | Qt.AlignmentFlag.AlignRight, text)
+_VERDICT_ROLES = {
+    Verdict.AGREES: "success",
+    Verdict.ROUNDING: "success",
+    Verdict.DISAGREES: "error",
+}
 
 
 class AnswerCard(QFrame):
     read = Signal(str)
+    followed = Signal(object)  # the ValueRef of a link
     dismissed = Signal()
 
     def __init__(self) -> None:
@@ -68,15 +48,29 @@ class AnswerCard(QFrame):
         self.pick: Pick | None = None
         self.answer: Answer | None = None
         self.heading = ElidedLabel(role="heading")
+        self.back_button = icon_button("arrow-left", "Back to the last number (Alt+Left)")
         self.close_button = icon_button("close", "Close, and go back to the latest pass (Esc)")
         self.close_button.clicked.connect(self.dismissed)
-        self.formula, self.note = plain_label(wrap=True), plain_label(wrap=True)
-        self.grids, self.ledger = GridRow(), Ledger()
+        self.formula, self.note, self.verdict = (plain_label(wrap=True) for _ in range(3))
+        self.steps, self.terms, self.check, self.column = (TermTable() for _ in range(4))
+        self.grids, self.neighbours, self.listing = GridRow(), LinkRows(), LoopListing()
+        for text in (self.steps, self.terms, self.column, self.neighbours):
+            text.followed.connect(self.followed)
+        self.column_button = QToolButton()
+        self.column_button.setText("im2col")
+        self.column_button.setToolTip("Show the patch as a column of the im2col matrix")
+        self.column_button.setStyleSheet("QToolButton { color: palette(link); padding: 0 6px; }")
+        self.column_button.setCheckable(True)
+        self.column_button.toggled.connect(self._show_terms)
         self.field, self.saliency = MosaicView(), MosaicView()
         self.field.hovered.connect(self._read_field)
         self.saliency.hovered.connect(self._read_saliency)
-        self._maps = QWidget()
-        maps = QGridLayout(self._maps)
+        self._maps = self._lay_out_maps()
+        self._lay_out()
+
+    def _lay_out_maps(self) -> QWidget:
+        holder = QWidget()
+        maps = QGridLayout(holder)
         maps.setContentsMargins(0, 0, 0, 0)
         maps.setVerticalSpacing(1)
         for column, (view, title, tip) in enumerate(
@@ -91,19 +85,29 @@ class AnswerCard(QFrame):
             maps.addWidget(label, 0, column, Qt.AlignmentFlag.AlignHCenter)
             maps.addWidget(view, 1, column)
             maps.setColumnStretch(column, 1)
-        self._lay_out()
+        return holder
 
     def _lay_out(self) -> None:
         body = QWidget()
         column = QVBoxLayout(body)
         column.setContentsMargins(0, 0, 6, 0)
-        for widget in (self.formula, self.grids, self.ledger, self.note, self._maps):
+        column.setSpacing(7)
+        first = QHBoxLayout()
+        first.addWidget(self.formula, 1)
+        first.addWidget(self.column_button, 0, Qt.AlignmentFlag.AlignTop)
+        column.addLayout(first)
+        for widget in (
+            *(self.grids, self.steps, self.terms, self.column, self.note, self.check, self.verdict),
+            *(self.neighbours, self.listing, self._maps),
+        ):
             column.addWidget(widget)
         column.addStretch(1)
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroll.setWidget(body)
         top = QHBoxLayout()
+        top.setSpacing(2)
+        top.addWidget(self.back_button)
         top.addWidget(self.heading, 1)
         top.addWidget(self.close_button)
         layout = QVBoxLayout(self)
@@ -114,35 +118,71 @@ class AnswerCard(QFrame):
 
     def ask(self, pick: Pick) -> None:
         self.pick = pick
-        self.heading.setText(heading(pick))
-        self.show_answer(Answer(note="Working it out…"))
+        text = heading(pick.capture, pick.layer, pick.ref)
+        self.heading.setText(text)
+        self.heading.setToolTip(plain_tooltip(text))
+        self.show_answer(saying("Working it out…"))
         self.answer = None
+        self.neighbours.show_neighbours(())
+        self.check.show_terms(())
+        self.verdict.hide()
+        self._scroll.verticalScrollBar().setValue(0)
 
     def show_answer(self, answer: Answer) -> None:
         assert self.pick is not None
-        self.answer = answer
-        for label, text in ((self.formula, answer.formula), (self.note, answer.note)):
-            label.setText(text)
-            label.setVisible(bool(text))
-        set_role(self.note, answer.tone)
-        self.grids.setVisible(bool(answer.grids))
-        rows = max((grid.values.shape[0] for grid in answer.grids), default=0)
+        self.answer, found = answer, answer.explanation
+        self.note.setText(found.note)
+        self.note.setVisible(bool(found.note))
+        set_role(self.note, "muted")
+        rows = max((grid.values.shape[0] for grid in found.grids), default=0)
         self.grids.setFixedHeight(20 + min(rows * 34, 125))
-        self.grids.show_grids(answer.grids)
-        self.ledger.show_rows(answer.rows)
+        self.grids.show_grids(found.grids)
+        self.steps.show_terms(found.steps)
+        self.column_button.setVisible(found.im2col is not None)
+        self._show_terms()
+        self.listing.show_loop(answer.loop)
         mapped = answer.unit is not None and answer.field is not None
         record = self.pick.capture.record
         self._maps.setVisible(mapped and show_input(self.field, record, self._sample))
         self.field.set_outlines([] if answer.field is None else [Outline(answer.field, None)])
         self.saliency.hide()
 
-    def needed_height(self) -> int:
-        """To show the whole answer without scrolling."""
-        body, layout = self._scroll.widget(), self.layout()
-        assert body is not None and layout is not None
-        around = layout.contentsMargins().top() + layout.contentsMargins().bottom() + 6
-        inside = max(body.heightForWidth(self.width() - 24), body.minimumSizeHint().height())
-        return inside + self.close_button.height() + around
+    def _show_terms(self) -> None:
+        if self.answer is None:
+            return
+        found = self.answer.explanation
+        unrolled = found.im2col if self.column_button.isChecked() else None
+        self.formula.setText((unrolled or found).formula)
+        self.formula.setVisible(bool(self.formula.text()))
+        self.grids.setVisible(bool(found.grids) and unrolled is None)
+        self.note.setVisible(bool(found.note) and unrolled is None)
+        self.terms.show_terms(() if unrolled else found.terms, found.columns, add_up=True)
+        columns = (unrolled or found).columns
+        self.column.show_terms(unrolled.terms if unrolled else (), columns, add_up=True)
+
+    def show_refusal(self, error: NetbrewError) -> None:
+        """Under whatever could be worked out."""
+        if self.answer is None:
+            self.show_answer(saying(""))
+        self._show_verdict(str(error), "warning")
+
+    def show_check(self, result: tuple[GradientCheck, Verdict]) -> None:
+        assert self.pick is not None
+        check, verdict = result
+        working = worked("{} ÷ (2 × {})", check.above - check.below, check.step)
+        rows = [Term("finite difference", working, check.slope)]
+        if verdict is Verdict.KINK:
+            rows += [Term("slope below", "", check.left), Term("slope above", "", check.right)]
+        self.check.show_terms(rows)
+        name = objective_name(self.pick.capture)
+        tip = f"The value is nudged by ±h, and the change in {name} is divided by 2h."
+        self.check.setToolTip(plain_tooltip(tip))
+        self._show_verdict(verdict.value, _VERDICT_ROLES.get(verdict, "warning"))
+
+    def _show_verdict(self, text: str, role: str) -> None:
+        self.verdict.setText(text)
+        set_role(self.verdict, role)
+        self.verdict.show()
 
     @property
     def wants_saliency(self) -> bool:

@@ -15,9 +15,10 @@ from netbrew.inspection.statistics import Summary, summarise, thinned
 from netbrew.util.wording import format_number
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.bars import BarsView
-from netbrew_app.inspector.colour_scale import ColourScale, Ramp
+from netbrew_app.inspector.colour_scale import ColourScale
 from netbrew_app.inspector.distribution import ColourBar
 from netbrew_app.inspector.mosaic import MosaicView
+from netbrew_app.inspector.number_view import NumberView
 from netbrew_app.inspector.picture import Picture, sliced_axes
 from netbrew_app.inspector.value_view import ValueView
 from netbrew_app.widgets.background import Latest
@@ -42,6 +43,7 @@ class Shown:
     image: tuple[int, ...] = ()  # the shape of one sample of the net's input
     peer: Array | None = None  # an array beside it, to be compared by eye
     marks: Array | None = None  # for each value of the sample
+    axis_names: tuple[str, str] = "n", "ch"  # of the first two
 
 
 def read_out(name: str, values: Array, index: Index) -> str:
@@ -106,6 +108,9 @@ class ArrayPane(QWidget):
         self.title = ElidedLabel(role="muted")
         self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.mosaic, self.bars, self.hint = MosaicView(), BarsView(), EmptyHint("")
+        self.number = NumberView()
+        self.mosaic.numbers_tiles = True
+        self.compact = False  # without the histogram and statistics
         self.colour_bar, self.statistics = ColourBar(histogram_height=22), Statistics()
         self.slices: list[QSpinBox] = []
         self._worker = Latest(self)
@@ -118,18 +123,19 @@ class ArrayPane(QWidget):
         layout.addWidget(self.title)
         layout.addLayout(self._slice_row)
         layout.addLayout(self._stack, 1)  # before its pages, or the first would open as a window
-        for page in (self.hint, self.mosaic, self.bars):
+        for page in (self.hint, self.mosaic, self.bars, self.number):
             self._stack.addWidget(page)
         layout.addWidget(self.colour_bar)
         layout.addWidget(self.statistics)
-        for view in (self.mosaic, self.bars):
+        for view in (self.mosaic, self.bars, self.number):
             view.hovered.connect(self._read)
             view.picked.connect(self.picked)
         theme.changed.connect(self._redraw)
 
     @property
     def view(self) -> ValueView:
-        return self.bars if self._stack.currentWidget() is self.bars else self.mosaic
+        page = self._stack.currentWidget()
+        return page if isinstance(page, ValueView) else self.mosaic
 
     def show_array(self, shown: Shown) -> None:
         self.shown = shown
@@ -139,8 +145,8 @@ class ArrayPane(QWidget):
         self._redraw()
 
     def choose(self, index: Index | None) -> None:
-        self.mosaic.choose(index)
-        self.bars.choose(index)
+        for view in (self.mosaic, self.bars, self.number):
+            view.choose(index)
 
     def _offer_slices(self, shape: tuple[int, ...]) -> None:
         axes = sliced_axes(len(shape))
@@ -159,7 +165,7 @@ class ArrayPane(QWidget):
         values = shown.values
         self._worker.cancel()
         for footer in (self.colour_bar, self.statistics):
-            footer.setVisible(values is not None and values.size > 1)
+            footer.setVisible(values is not None and values.size > 1 and not self.compact)
         if values is None or not values.size:
             self.hint.set_text(shown.absence or "This blob holds no values.")
             self._stack.setCurrentWidget(self.hint)
@@ -181,9 +187,10 @@ class ArrayPane(QWidget):
         grey = (shown.photo and not picture.is_vector) or picture.in_colour
         low, high = _shared_range(known, shown.peer, picture)
         scale = ColourScale.spanning(low, high, signed=shown.signed, photo=grey)
-        if alone := picture.shown.size == 1:
-            scale = ColourScale(low, high + abs(high) + 1, Ramp.SLATE)
-        if picture.is_vector and not alone:
+        if picture.shown.size == 1:
+            self.number.show_picture(picture, scale)
+            self._stack.setCurrentWidget(self.number)
+        elif picture.is_vector:
             named = len(shown.names) == picture.shown.size and any(
                 p is not None for p in picture.fixed
             )
@@ -192,6 +199,7 @@ class ArrayPane(QWidget):
             self.bars.show_picture(picture, scale)
             self._stack.setCurrentWidget(self.bars)
         else:
+            self.mosaic.axis_names = shown.axis_names
             marks = None if shown.sample is None else shown.marks
             self.mosaic.show_picture(picture, scale, None if picture.in_colour else marks)
             self._stack.setCurrentWidget(self.mosaic)

@@ -12,8 +12,11 @@ from PySide6.QtWidgets import QMenu, QToolButton
 
 from netbrew.data.origins import origin_of
 from netbrew.errors import NetbrewError
+from netbrew.inspection.capture import Side
 from netbrew.inspection.indices import Array
 from netbrew.inspection.layer_key import LayerKey
+from netbrew.inspection.overrides import Overrides, typeable_arrays, with_typed
+from netbrew.inspection.value_ref import DATA, DIFF
 from netbrew.layers.data.base import DataLayer
 from netbrew.training.events import Ended, Outcome
 from netbrew_app.editor.canvas.controller import CanvasController
@@ -25,9 +28,9 @@ from netbrew_app.inspector.health_panel import HealthPanel
 from netbrew_app.inspector.input_dialog import InputDialog
 from netbrew_app.inspector.naming import layer_indexes, running_keys
 from netbrew_app.inspector.panel import InspectorPanel
-from netbrew_app.inspector.session import Overrides, Session
+from netbrew_app.inspector.session import Session
 from netbrew_app.inspector.structure_panel import StructurePanel
-from netbrew_app.inspector.subjects import DATA, DIFF, Subject
+from netbrew_app.inspector.subjects import Pick, Subject
 from netbrew_app.shell.window import MainWindow, Mode
 from netbrew_app.training.controller import TrainingController
 
@@ -64,6 +67,7 @@ class Inspector(QObject):
         menu = QMenu(panel)
         menu.addActions(list(self.actions.values()))
         panel.header.own_input.clicked.connect(self._ask_for_input)
+        panel.answering.arrived.connect(self._select_linked)
         panel.header.more.setMenu(menu)
         panel.header.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         return panel
@@ -93,9 +97,10 @@ class Inspector(QObject):
         self.actions = {
             "pin sample": add("Pin This &Sample", self._pin_sample, checkable=True, shortcut="F4"),
             "pin view": add("Pin This &View Beside the Next", self._pin_view, shortcut="Shift+F4"),
-            "type": add("&Type Input Values…", self.type_input, shortcut="Ctrl+K"),
+            "type": add("&Type Inputs, Weights or a Diff…", self.type_input, shortcut="Ctrl+K"),
             "batch": add("Show the &Whole Batch", self._restyle, checkable=True),
             "plain": add("Show Images as Plain &Arrays", self._restyle, checkable=True),
+            "needs": add("Mark Layers That Need Bac&kward", self._mark_needs, checkable=True),
             "edited": add("Show the &Edited Net, Untrained", self._prefer_edited, checkable=True),
             "save": add(
                 "Save W&hat Is Shown…", lambda: ask_and_save(self._window, self.panel.view)
@@ -124,6 +129,9 @@ class Inspector(QObject):
         self.panel.dismiss()
         self.session.prefer_edited(self.actions["edited"].isChecked())
 
+    def _mark_needs(self) -> None:
+        self.marks.show_backward_needs(self.actions["needs"].isChecked())
+
     def _restyle(self) -> None:
         for view in (self.panel.view, self.panel.pinned_view):
             view.whole_batch = self.actions["batch"].isChecked()
@@ -131,27 +139,34 @@ class Inspector(QObject):
             view.redraw()
 
     def type_input(self) -> None:
+        """Opens at the weights or the diff, if that is what is on screen."""
+        view = self.panel.view
+        if view.subject.kind == "param":
+            self._type_values("param", view.subject.number)
+        else:
+            self._type_values("top" if view.part == DIFF else "bottom", 0)
+
+    def _type_values(self, side: Side, number: int) -> None:
         capture = self.session.capture
         if capture is None:
             return
-        record = capture.record
-        small = sum(values.size for values in record.inputs.values()) <= 256
-        dialog = InputDialog(
-            record.inputs if small else record.sample(self.panel.sample), self._window
-        )
-        dialog.accepted.connect(lambda: self._push(dialog.inputs))
+        arrays = typeable_arrays(capture, self.panel.sample)
+        places = [(array.side, array.number) for array in arrays]
+        first = places.index((side, number)) if (side, number) in places else 0
+        dialog = InputDialog(arrays, first, self._window)
+        dialog.accepted.connect(lambda: self._push(with_typed(capture, arrays, self.session.given)))
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
     def _ask_for_input(self) -> None:
         if self.session.shows_edited:
-            self.type_input()
+            self._type_values("bottom", 0)
         else:  # which knows how to prepare an image, and sends it back here
             self._window.show_panel("predict", focus=True)
 
-    def _push(self, inputs: Mapping[str, Array]) -> None:
+    def _push(self, typed: Overrides) -> None:
         self.panel.dismiss()
-        self.session.give(Overrides(inputs, "Typed values"))
+        self.session.give(typed)
 
     def _follow_panels(self) -> None:
         watching = any(map(self._window.is_panel_visible, ("inspector", "structure")))
@@ -190,7 +205,15 @@ class Inspector(QObject):
             self.panel.dismiss()
             self.panel.view.part = DIFF if self.debugger.backward else DATA
             self._workspace.select([index])
+            self.panel.view.prefer(Subject("made diff") if self.debugger.backward else None)
             self.panel.redraw()
+
+    def _select_linked(self, pick: Pick) -> None:
+        """Moves the graph's selection to where a link has led, and leaves the answer open."""
+        key = pick.layer.info.key
+        index = layer_indexes(self._workspace).get(key)
+        self._followed = key, None
+        self._workspace.select([] if index is None else [index])
 
     def _show_culprit(self, ended: Ended) -> None:
         blamed = ended.problems[0].layer if ended.outcome is Outcome.DIVERGED else None

@@ -88,7 +88,9 @@ class GridRow(QWidget):
             return QRectF(rect.x() + column * cell, rect.y() + row * cell, cell, cell)
 
         if cell >= painting.NUMBERS_FROM - 3:
-            pen = painting.NumberPen(painter, self.font(), cell, cell)
+            pen = painting.NumberPen(painter, self.font(), cell, cell, grid.values)
+            if pen.factor != 1:  # there is no room to name it
+                pen = painting.NumberPen(painter, self.font(), cell, cell)
             for row, column in np.argwhere(pixels).tolist():
                 value, colour = grid.values[row, column], int(pixels[row, column])
                 pen.write(place(row, column), float(value), colour)

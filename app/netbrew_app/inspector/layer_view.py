@@ -10,33 +10,38 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QStackedLayout, QVBoxLayou
 
 from netbrew.inspection.capture import Capture, LayerCapture, Side
 from netbrew.inspection.indices import Index
+from netbrew.inspection.value_ref import DATA, DIFF, UPDATE
 from netbrew.layers.registry import traits
 from netbrew_app.inspector.array_pane import ArrayPane, Shown
 from netbrew_app.inspector.pooling_view import PoolingView
+from netbrew_app.inspector.response_view import GradCamView, ResponsesView
 from netbrew_app.inspector.sample_header import index_box
 from netbrew_app.inspector.subjects import (
-    DATA,
-    DIFF,
-    UPDATE,
     Pick,
     Place,
     Subject,
+    made_diff,
     places_of,
+    sample_costs,
     shown_at,
     subjects_of,
 )
 from netbrew_app.widgets.buttons import Segmented
+from netbrew_app.widgets.labels import plain_label
 
 
 class LayerView(QWidget):
     read = Signal(str)
     picked = Signal(object)  # a Pick
+    sample_chosen = Signal(int)
     turned = Signal()  # the user chose to see something else
 
     def __init__(self) -> None:
         super().__init__()
         self.subject, self.part = Subject("top"), DATA
         self.whole_batch = self.plain = False
+        self.live = False  # whether a newer pass is about to come
+        self._compact = False
         self.places: list[Place] = []  # those drawn
         self.layer: LayerCapture | None = None
         self._capture: Capture | None = None
@@ -57,6 +62,8 @@ class LayerView(QWidget):
         }
         self.panes = ArrayPane(), ArrayPane()
         self.pooling = PoolingView()
+        self.responses, self.grad_cam = ResponsesView(), GradCamView()
+        self.backward_need = plain_label(role="muted", wrap=True)
         self._lay_out()
         self.chooser.activated.connect(self._choose_subject)
         self.channel.valueChanged.connect(self._turn)
@@ -78,7 +85,7 @@ class LayerView(QWidget):
             controls.addWidget(switch)
             switch.hide()  # all three together would widen the dock
         self._arrays = QWidget()
-        row = QHBoxLayout(self._arrays)
+        row = self._row = QHBoxLayout(self._arrays)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(12)
         for pane in self.panes:
@@ -88,8 +95,18 @@ class LayerView(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(controls)
         layout.addLayout(self._stack, 1)
-        self._stack.addWidget(self._arrays)
-        self._stack.addWidget(self.pooling)
+        layout.addWidget(self.backward_need)
+        for page in (self._arrays, self.pooling, self.responses, self.grad_cam):
+            self._stack.addWidget(page)
+
+    def set_compact(self, compact: bool) -> None:
+        """Only the pictures, which leaves the height to an answer below them."""
+        if compact != self._compact:
+            self._compact = compact
+            self.pooling.set_compact(compact)
+            for pane in self.panes:
+                pane.compact = compact
+            self.redraw()
 
     def prefer(self, subject: Subject | None, part: int | None = None) -> None:
         """For the next layer shown. With no subject, that layer's first."""
@@ -98,8 +115,8 @@ class LayerView(QWidget):
 
     def show_layer(self, capture: Capture, layer: LayerCapture, sample: int) -> None:
         self._capture, self.layer, self._sample = capture, layer, sample
-        subjects = subjects_of(layer)
-        wanted = self._wanted
+        subjects = subjects_of(capture, layer)
+        wanted = made_diff(layer) if self._wanted == Subject("made diff") else self._wanted
         # On a made-up input, such a layer's weights say more than its outputs.
         if wanted is None and capture.record.made_up and traits(layer.info.type).is_linear:
             wanted = Subject("param")
@@ -131,31 +148,67 @@ class LayerView(QWidget):
         switch = self.switches.get(kind, self.switches["blob"])
         switch.set_value(self.part)
         for other in self.switches.values():
-            other.setVisible(other is switch)
-        self.channel.setVisible(kind == "pooling")
+            other.setVisible(other is switch and kind not in ("responses", "grad-cam"))
+        self.channel.setVisible(kind in ("pooling", "responses"))
+        if kind in ("pooling", "responses"):
+            with QSignalBlocker(self.channel):
+                self.channel.setMaximum(layer.tops[0].shape[1] - 1)
         self.places = places_of(self.subject, self.part) if self._subjects else []
+        self._show_backward_need(layer)
+        for view, own in ((self.responses, "responses"), (self.grad_cam, "grad-cam")):
+            if kind != own:
+                view.stop()
+        if kind == "responses":
+            key, channel = layer.info.key, self.channel.value()
+            self.responses.show_channel(capture.record, key, channel, self.live)
+            self._stack.setCurrentWidget(self.responses)
+        elif kind == "grad-cam":
+            self.grad_cam.show_sample(capture.record, layer.info.key, self._sample)
+            self._stack.setCurrentWidget(self.grad_cam)
+        else:
+            self._show_arrays(capture, layer)
+
+    def _show_backward_need(self, layer: LayerCapture) -> None:
+        need, name = layer.info.in_training, layer.info.key.name
+        verb = "needs" if need.needed else "does not need"
+        self.backward_need.setText(f"In training, {name} {verb} backward: {need.reason}.")
+        self.backward_need.setVisible(self.part == DIFF and bool(self.places) and not self._compact)
+
+    def _show_arrays(self, capture: Capture, layer: LayerCapture) -> None:
+        kind = self.subject.kind
         arrays = [shown_at(capture, layer, place, self._sample) for place in self.places]
         missing = [shown for shown in arrays if shown.values is None or not shown.values.size]
         if kind == "pooling" and not missing:
-            samples, channels = layer.tops[0].shape[:2]
-            with QSignalBlocker(self.channel):
-                self.channel.setMaximum(channels - 1)
-            sample = min(self._sample, samples - 1)
+            sample = min(self._sample, layer.tops[0].shape[0] - 1)
             self.pooling.show_layer(layer, sample, self.channel.value(), self.part == DIFF)
             self._stack.setCurrentWidget(self.pooling)
             return
         if kind == "pooling" or len(missing) == len(arrays):
             arrays = missing[:1] or [Shown("", None, "This layer has no blobs.")]
-        self.panes[1].setVisible(len(arrays) > 1)
         titles = ("Before", "After") if self.part == DATA else ("Input diff", "Output diff")
         if len(arrays) > 1:
             pairs = zip(arrays, titles, reversed(arrays), strict=True)
             arrays = [replace(shown, title=title, peer=peer.values) for shown, title, peer in pairs]
+        elif self.places == [Place("top", 0, DATA)] and (costs := sample_costs(layer)) is not None:
+            arrays.append(Shown("cost", costs, title="Each sample's share. Click one to see it."))
+        self.panes[1].setVisible(len(arrays) > 1)
+        self._row.setStretch(1, 2 if len(arrays) > len(self.places) else 1)
         for pane, shown in zip(self.panes, arrays, strict=False):
             if self.whole_batch:
                 shown = replace(shown, sample=None)
             pane.show_array(replace(shown, colour=False, image=()) if self.plain else shown)
         self._stack.setCurrentWidget(self._arrays)
+
+    def mark(self, pick: Pick) -> None:
+        """Outlines a value of the array on screen, as if it had been clicked."""
+        self.forget_pick()
+        if self.subject.kind == "pooling":
+            with QSignalBlocker(self.channel):
+                self.channel.setValue(pick.index[1])
+            self.redraw()
+            self.pooling.choose(pick.place.side, pick.index)
+        elif pick.place in self.places:
+            self.panes[self.places.index(pick.place)].choose(pick.index)
 
     def forget_pick(self) -> None:
         self.pooling.choose("top", None)
@@ -175,6 +228,9 @@ class LayerView(QWidget):
         self._turn()
 
     def _pick_in_pane(self, number: int, index: Index) -> None:
+        if number == len(self.places):  # among a loss's samples
+            self.sample_chosen.emit(index[0])
+            return
         self.forget_pick()
         self.panes[number].choose(index)
         self._pick(self.places[number], index)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from netbrew.inspection.indices import Array, Index
 from netbrew.inspection.pooling import Box, Cell
+from netbrew.util.wording import format_number
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.colour_scale import ColourScale, Pixels, to_image
 from netbrew_app.inspector.picture import Picture, Spot
@@ -23,6 +25,9 @@ LARGEST_CELL = 72.0
 _DOTS_FROM = 6  # pixels; in smaller cells the losers fade instead
 _MOST_DOTS = 2000
 _MARGIN = 2  # room for outlines
+_LABEL = 14  # the height of a tile's number
+_ROW_LABEL = 40  # and the width of a row's
+_LABELLED_FROM = 26  # pixels: the smallest tile with a number of its own
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,9 @@ class MosaicView(ValueView):
         self.marks: Array | None = None  # of the shown part's shape
         self.outlines: Sequence[Outline] = ()
         self.padding: Cell = (0, 0)
+        self.numbers_tiles = False
+        self.axis_names = "", ""  # of the rows and columns of tiles, where those have a meaning
+        self.faded: Array | None = None  # which cells of the shown part
         self._drag: tuple[QPointF, Zoom] | None = None
         self._dragged = False
         self._tones: Picture | None = None
@@ -76,25 +84,36 @@ class MosaicView(ValueView):
     # Geometry
 
     def tiling(self) -> Tiling:
-        fitted = self._fitted()
-        across = self._placed(fitted.across, self.width(), self.zoom.centre[0], self.padding[1])
-        down = self._placed(fitted.down, self.height(), self.zoom.centre[1], self.padding[0])
+        fitted, (above, left) = self._fitted()
+        across = self._placed(
+            fitted.across, self.width(), self.zoom.centre[0], self.padding[1], left
+        )
+        down = self._placed(fitted.down, self.height(), self.zoom.centre[1], self.padding[0], above)
         return Tiling(down, across, fitted.tiles)
 
-    def _fitted(self) -> Tiling:
-        rows, columns = self.picture.plane
+    def _fitted(self) -> tuple[Tiling, Cell]:
+        """With the room that is kept for the tiles' numbers, above and on the left."""
+        picture, (rows, columns) = self.picture, self.picture.plane
         width = (self.width() - 2 * _MARGIN) * columns / (columns + 2 * self.padding[1])
         height = (self.height() - 2 * _MARGIN) * rows / (rows + 2 * self.padding[0])
-        return Tiling.fitted(self.picture, max(width, 1), max(height, 1), LARGEST_CELL)
+        if self.numbers_tiles and picture.tiles > 1 and min(width, height) > 2 * _ROW_LABEL:
+            if picture.columns:
+                tiling = Tiling.fitted(picture, width - _ROW_LABEL, height - _LABEL, LARGEST_CELL)
+                return tiling, (_LABEL, _ROW_LABEL)
+            tiling = Tiling.fitted(picture, width, height - _LABEL, LARGEST_CELL, _LABEL + 2)
+            if tiling.across.cell * columns >= _LABELLED_FROM:
+                return tiling, (_LABEL, 0)
+        return Tiling.fitted(picture, max(width, 1), max(height, 1), LARGEST_CELL), (0, 0)
 
-    def _placed(self, track: Track, extent: int, centre: float, pad: int) -> Track:
+    def _placed(self, track: Track, extent: int, centre: float, pad: int, lead: int) -> Track:
         factor = self.zoom.factor
-        track = replace(track, cell=track.cell * factor, gap=track.gap * min(factor, 3))
+        gap = max(track.gap, min(track.gap * min(factor, 3), 18))
+        track = replace(track, cell=track.cell * factor, gap=gap)
         edge = _MARGIN + pad * track.cell
-        if track.length + 2 * edge <= extent:
-            return replace(track, origin=(extent - track.length) // 2)
-        origin = min(max(extent / 2 - centre * track.length, extent - track.length - edge), edge)
-        return replace(track, origin=round(origin))
+        if track.length + 2 * edge + lead <= extent:
+            return replace(track, origin=(extent + lead - track.length) // 2)
+        origin = max(extent / 2 - centre * track.length, extent - track.length - edge)
+        return replace(track, origin=round(min(origin, edge + lead)))
 
     def spot_at(self, point: QPointF) -> Spot | None:
         return self.tiling().spot_at(point) if self.picture.tiles else None
@@ -107,10 +126,12 @@ class MosaicView(ValueView):
         """What lies under `anchor` stays there."""
         if not self.picture.tiles:
             return
-        share = self._share(anchor)
-        most = max(LARGEST_CELL / self._fitted().down.cell, 1)
+        before = self.tiling()
+        most = max(LARGEST_CELL / self._fitted()[0].down.cell, 1)
         self.zoom = Zoom(min(max(self.zoom.factor * factor, 1), most))
-        self._hold(share, anchor)
+        after = self.tiling()
+        across = before.across.share_in(after.across, anchor.x())
+        self._hold((across, before.down.share_in(after.down, anchor.y())), anchor)
 
     def _share(self, point: QPointF) -> tuple[float, float]:
         tiling = self.tiling()
@@ -205,6 +226,7 @@ class MosaicView(ValueView):
         dots = self._dots(tiling)
         size = math.ceil(self.width() * ratio), math.ceil(self.height() * ratio)
         bright = self.marks if dots is None else None
+        bright = bright if self.faded is None else ~self.faded
         pixels = tiling.render(self._tones or self.picture, self.scale, size, ratio, bright)
         image = to_image(pixels)
         image.setDevicePixelRatio(ratio)
@@ -222,7 +244,36 @@ class MosaicView(ValueView):
             if cell >= numbers_from:
                 spots, centres = tiling.visible_cells(self.width(), self.height())
                 self._draw_numbers(painter, spots, centres, cell, backgrounds(centres))
+            self._draw_labels(painter, tiling)
         return image
+
+    def _draw_labels(self, painter: QPainter, tiling: Tiling) -> None:
+        """Each tile's number, or for filters, their outputs down and their inputs across."""
+        above, left = self._fitted()[1]
+        down, across = tiling.down, tiling.across
+        painter.setFont(painting.sized(self.font(), 10))
+        painter.setPen(painting.text_colour(0.7))
+        flags, side = Qt.AlignmentFlag, across.pitch - across.gap
+        lines, places = (
+            np.unique(track.visible(extent)[0]).tolist()
+            for track, extent in ((down, self.height()), (across, self.width()))
+        )
+        if not left:
+            for line, place in itertools.product(lines if above else (), places):
+                if (tile := line * across.tiles + place) < tiling.tiles:
+                    box = QRectF(across.start(place, 0), down.start(line, 0) - above, side, above)
+                    painter.drawText(box, flags.AlignLeft | flags.AlignBottom, str(tile))
+            return
+        names = self.axis_names
+        for line in lines[:: math.ceil(_LABEL / down.pitch)]:
+            middle = down.start(line, 0) + (down.pitch - down.gap) / 2
+            box = QRectF(across.origin - left - 8, middle - 7, left + 4, 14)
+            text = f"{names[0]} {line}" if line == lines[0] else str(line)
+            painter.drawText(box, flags.AlignRight | flags.AlignVCenter, text)
+        for place in places[:: math.ceil(26 / across.pitch)]:
+            box = QRectF(across.start(place, 0) + side / 2 - 25, down.origin - above, 50, above)
+            text = f"{names[1]} {place}" if place == places[0] else str(place)
+            painter.drawText(box, flags.AlignCenter, text)
 
     def _draw_numbers(
         self, painter: QPainter, spots: Array, centres: Array, cell: float, backgrounds: Pixels
@@ -230,13 +281,16 @@ class MosaicView(ValueView):
         """A cell in colour has three, one above the other."""
         depth, (tile, row, column) = self.picture.depth, spots.T
         values = self.picture.shown.reshape(-1, depth, *self.picture.plane)[tile, :, row, column]
-        pen, line = painting.NumberPen(painter, self.font(), cell, cell / depth), cell / depth
+        line = cell / depth
+        pen = painting.NumberPen(painter, self.font(), cell, line, values)
         corners = (centres - cell / 2).tolist()
         for parts, (x, y), colour in zip(
             values.tolist(), corners, backgrounds.tolist(), strict=True
         ):
             for number, value in enumerate(parts):
                 pen.write(QRectF(x, y + number * line, cell, line), value, colour)
+        if pen.factor != 1:
+            painting.draw_badge(painter, self.rect(), f"numbers × {format_number(pen.factor)}")
 
     def _dots(self, tiling: Tiling) -> Array | None:
         """The centres of the marked cells on screen; None if they are too small or too many."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import functools
 import math
+from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPen, QPolygonF
 
 from netbrew.inspection.indices import Array
@@ -54,22 +56,65 @@ def fitted_number(value: float, room: float, two_lines: bool) -> str:
     return ""
 
 
-class NumberPen:
-    """Writes numbers into cells of one size."""
+@dataclass(frozen=True)
+class NumberStyle:
+    factor: float
+    decimals: int
+    leading_zero: bool
 
-    def __init__(self, painter: QPainter, font: QFont, width: float, height: float) -> None:
+    def text(self, value: float) -> str:
+        text = f"{value / self.factor:z.{self.decimals}f}".replace("-", "−")
+        return text if self.leading_zero else text.replace("0.", ".", 1)
+
+
+def common_style(values: Array, room: float) -> NumberStyle | None:
+    """One that fits the largest of the values into `room` digits. None for whole numbers."""
+    finite = values[np.isfinite(values)]
+    if (finite == np.round(finite)).all() and np.abs(finite).max(initial=0) < 1e4:
+        return None
+    reach = float(np.abs(finite).max())
+    room -= 1.3 if finite.min() < 0 else 0
+    power = math.floor(math.log10(reach))
+    exponent = 0 if -1 <= power < min(int(room), 4) else power
+    digits = power - exponent + 1  # before the point
+    leading_zero = digits > 0 or room >= 3.5
+    decimals = int(room - 0.5 - max(digits, int(leading_zero)))
+    return NumberStyle(10.0**exponent, max(min(decimals, 3 - digits), 0), leading_zero)
+
+
+class NumberPen:
+    """Writes numbers into cells of one size.
+
+    Given all the `values`, it writes them with the same decimals, as multiples of `factor`.
+    """
+
+    def __init__(
+        self,
+        painter: QPainter,
+        font: QFont,
+        width: float,
+        height: float,
+        values: Array | None = None,
+    ) -> None:
         painter.setFont(sized(font, min(max(width / 3.6, 8), 13)))
         metrics = QFontMetricsF(painter.font())
         self._painter = painter
         self._room = round((width - 3) / metrics.horizontalAdvance("0"), 1)
         self._two_lines = height >= 1.9 * metrics.height()
+        self._style = None if values is None else common_style(values, self._room)
+        self.factor = 1.0 if self._style is None else self._style.factor
+
+    def text(self, value: float) -> str:
+        if self._style is None or value == 0 or not math.isfinite(value):
+            return fitted_number(value, self._room, self._two_lines)
+        return self._style.text(value)
 
     def write(self, rect: QRectF, value: float, background: int) -> None:
         ink = QColor(_DARK_INK if is_light(background) else _LIGHT_INK)
         if value == 0:
             ink.setAlphaF(0.55)
         self._painter.setPen(ink)
-        self._painter.drawText(rect, _CENTRE, fitted_number(value, self._room, self._two_lines))
+        self._painter.drawText(rect, _CENTRE, self.text(value))
 
 
 def draw_winners(painter: QPainter, centres: Array, cell: float, backgrounds: Pixels) -> None:
@@ -88,6 +133,18 @@ def draw_winners(painter: QPainter, centres: Array, cell: float, backgrounds: Pi
         for x, y in points:
             frame = QRectF(x - cell / 2 + 2, y - cell / 2 + 2, cell - 4, cell - 4)
             painter.drawRoundedRect(frame, 4, 4)
+
+
+def draw_badge(painter: QPainter, area: QRect, text: str) -> None:
+    """A note in the bottom right corner, over whatever is there."""
+    painter.setFont(sized(painter.font(), 11))
+    box = QRectF(painter.fontMetrics().boundingRect(text)).adjusted(-5, -1, 5, 1)
+    box.moveBottomRight(QPointF(area.bottomRight()))
+    painter.setPen(theme.color("border"))
+    painter.setBrush(theme.color("base"))
+    painter.drawRoundedRect(box, 4, 4)
+    painter.setPen(theme.color("text"))
+    painter.drawText(box, _CENTRE, text)
 
 
 def draw_padding(painter: QPainter, rect: QRectF) -> None:

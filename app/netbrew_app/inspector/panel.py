@@ -11,20 +11,26 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
-from netbrew.errors import NetbrewError, Problem
+from netbrew.errors import Problem
 from netbrew.inspection.capture import Capture
+from netbrew.inspection.explain.answer import objective_name
+from netbrew.inspection.overrides import Overrides
+from netbrew.inspection.pass_record import TopDiff
+from netbrew.inspection.responses import Response
+from netbrew.inspection.value_ref import DATA, DIFF
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.inspector.answer_card import AnswerCard
-from netbrew_app.inspector.answers import Answer, answer, objective_name
+from netbrew_app.inspector.answering import Answering
 from netbrew_app.inspector.layer_view import LayerView
 from netbrew_app.inspector.sample_header import SampleHeader
-from netbrew_app.inspector.session import Overrides, Session
-from netbrew_app.inspector.subjects import DIFF, Pick
+from netbrew_app.inspector.session import Session
+from netbrew_app.inspector.subjects import Pick, Subject, subject_for
 from netbrew_app.training.controller import State
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, set_role
 
 _ABREAST_FROM = 700  # pixels of width
+_CARD_WIDTH = 420  # beside the pictures: enough for a line of the reference loop
 _TIP = "Scroll to zoom. Click a value to have it explained."
 
 
@@ -45,6 +51,7 @@ class InspectorPanel(QWidget):
         self.header = SampleHeader()
         self.view, self.pinned_view = LayerView(), LayerView()
         self.card = AnswerCard()
+        self.answering = Answering(session, self.card)
         self.hint = EmptyHint("", slot=self._take_offer)
         self.read_out = ElidedLabel(_TIP, "muted")
         self.pinned_title = ElidedLabel(role="heading")
@@ -55,11 +62,17 @@ class InspectorPanel(QWidget):
             source.read.connect(self._read)
         for view in (self.view, self.pinned_view):
             view.picked.connect(self._ask)
+            view.sample_chosen.connect(self.header.number.setValue)
+            view.responses.gallery.chosen.connect(self._pin_response)
             view.turned.connect(self.close_card)
             view.turned.connect(self.redraw)
         self.card.dismissed.connect(self.dismiss)
-        escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self, self.dismiss)
-        escape.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        self.answering.answered.connect(self._outline_field)
+        self.answering.arriving.connect(self._turn_to)
+        self.answering.arrived.connect(self.view.mark)
+        for keys, slot in (("Esc", self.dismiss), ("Alt+Left", self.answering.go_back)):
+            shortcut = QShortcut(QKeySequence(keys), self, slot)
+            shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         self.header.number.valueChanged.connect(self._choose_sample)
         self.header.pin.clicked.connect(self.toggle_sample_pin)
         session.changed.connect(self.redraw)
@@ -95,15 +108,13 @@ class InspectorPanel(QWidget):
         self._arrange()
 
     def _arrange(self) -> None:
-        """An answer goes under a pooling view, which needs the width, and as low as it can be."""
-        below, direction = QBoxLayout.Direction.TopToBottom, direction_for(self)
-        pooling = self.view.subject.kind == "pooling" and not self.card.isHidden()
-        direction = below if pooling else direction
+        """Where an answer must go below the pictures, it gets most of the height."""
+        direction = direction_for(self)
+        stacked = direction == QBoxLayout.Direction.TopToBottom
         self._body.setDirection(direction)
-        most = self.height() // 3 if pooling else self.height()
-        if direction == below and self.card.answer is not None:
-            most = min(most, self.card.needed_height())
-        self.card.setMaximumHeight(most)
+        self.view.set_compact(stacked and not self.card.isHidden())
+        self.card.setMinimumWidth(0 if stacked else _CARD_WIDTH)
+        self._body.setStretchFactor(self.card, 12 if stacked else 4)
 
     # Showing
 
@@ -127,12 +138,13 @@ class InspectorPanel(QWidget):
             )
             self.header.heading.setText("" if request.layer is None else request.layer.name)
             self.header.caption.setText(self._caption(capture))
+        self.view.live = self.pinned_view.live = session.is_live
         if capture is not None and layer is not None:
             self.view.show_layer(capture, layer, self.sample)
             self._pages.setCurrentWidget(self.view)
         else:
             self._show_hint()
-        self.read_out.setVisible(layer is not None)
+        self.read_out.setVisible(layer is not None and bool(self.view.places))
         beside = capture.layers.get(request.beside) if capture and request.beside else None
         self._pinned.setVisible(bool(beside) and self.card.isHidden())
         if capture and beside:
@@ -149,7 +161,9 @@ class InspectorPanel(QWidget):
             parts.append(f"after {last} {record.progress.stage.value}")
         if record.setup.phase == TEST and record.iteration is not None:
             parts.append("TEST phase")
-        if capture.goal is not None and self.view.part == DIFF:
+        if isinstance(capture.goal, TopDiff):
+            parts.append(f"backward from {capture.goal.layer.name}")
+        elif capture.goal is not None and self.view.part == DIFF:
             parts.append(f"gradients of {objective_name(capture)}")
         if session.is_live:
             parts.append("live")
@@ -217,6 +231,11 @@ class InspectorPanel(QWidget):
         elif capture is not None:
             session.give(Overrides(capture.record.sample(sample), "Pinned sample"))
 
+    def _pin_response(self, response: Response) -> None:
+        weights = self.session.given.weights if self.session.given else {}
+        self.view.prefer(Subject("top"), DATA)
+        self.session.give(Overrides(response.sample.inputs, "Pinned sample", weights=weights))
+
     def pin_view(self) -> None:
         self.close_card()
         self.pinned_view.prefer(self.view.subject, self.view.part)
@@ -229,33 +248,16 @@ class InspectorPanel(QWidget):
     # Answers
 
     def _ask(self, pick: Pick) -> None:
-        session = self.session
-        self.card.ask(pick)
         self.card.show()
         self._arrange()
-        session.set_held(True)
-        session.worker.cancel("saliency")
-        work = partial(answer, session.replayer, pick)
-        session.worker.request(
-            lambda _: work(), partial(self._answered, pick), self._refused, kind="answer"
-        )
+        self.answering.ask(pick)
 
-    def _answered(self, pick: Pick, found: Answer) -> None:
-        told = self.view.subject.kind == "pooling" and pick.layer is self.view.layer
-        if told and pick.place.side == "top" and found.field is not None:
-            found = Answer(unit=found.unit, field=found.field)  # the close-up has the arithmetic
-        self.card.show_answer(found)
-        self._arrange()
+    def _outline_field(self) -> None:
         self.header.image.set_outlines(self.card.field.outlines)
-        if found.unit is not None and self.card.wants_saliency:
-            work = partial(self.session.replayer.saliency, pick.capture.record, found.unit)
-            self.session.worker.request(
-                lambda _: work(), self.card.show_saliency, self._refused, kind="saliency"
-            )
 
-    def _refused(self, error: NetbrewError) -> None:
-        self.card.show_answer(Answer(note=str(error), tone="warning"))
-        self._arrange()
+    def _turn_to(self, pick: Pick) -> None:
+        place = pick.place
+        self.view.prefer(subject_for(pick.layer, place.side, place.number), place.part)
 
     def close_card(self) -> None:
         self.card.hide()
@@ -264,7 +266,7 @@ class InspectorPanel(QWidget):
         self._read("")
         for pane in (*self.view.panes, *self.pinned_view.panes):
             pane.choose(None)
-        self.session.worker.cancel("answer", "saliency")
+        self.answering.cancel()
         self.session.set_held(False)
 
     def dismiss(self) -> None:

@@ -10,7 +10,7 @@ from netbrew.inspection.capture import LayerCapture
 from netbrew.inspection.explain.sums import window_grid
 from netbrew.inspection.explain.terms import Grid, worked
 from netbrew.inspection.indices import Array
-from netbrew.inspection.pooling import Cell, PoolGeometry
+from netbrew.inspection.pooling import Cell, PoolGeometry, tie_tolerance
 from netbrew.proto.caffe_pb2 import PoolingParameter
 from netbrew.util.wording import format_number
 
@@ -25,6 +25,7 @@ def _place(cell: Cell) -> str:
 class PooledPlane:
     geometry: PoolGeometry
     method: int
+    tolerance: float  # within which rounding decides the larger of two cells
     bottom: Array
     top: Array
     mask: Array | None
@@ -37,8 +38,9 @@ class PooledPlane:
         bottom, top, at = layer.bottoms[0], layer.tops[0], (sample, channel)
         assert layer.pooling and bottom.data is not None and top.data is not None
         extras = (None if a is None else a[at] for a in (layer.mask, bottom.diff, top.diff))
+        tolerance = tie_tolerance(bottom.data[sample])
         method = layer.param.pooling_param.pool
-        return cls(layer.pooling, method, bottom.data[at], top.data[at], *extras)
+        return cls(layer.pooling, method, tolerance, bottom.data[at], top.data[at], *extras)
 
     @property
     def averages(self) -> bool:
@@ -46,6 +48,16 @@ class PooledPlane:
 
     def winner(self, output: Cell) -> Cell | None:
         return None if self.mask is None else self.geometry.winner(self.mask, output)
+
+    def tied(self, output: Cell) -> list[Cell]:
+        """The window's maxima, if it has several, however rounding has ranked them."""
+        if self.method != PoolingParameter.MAX:
+            return []
+        least = self.top[output] - self.tolerance
+        cells = [
+            cell for cell in self.geometry.inside(output).cells() if self.bottom[cell] >= least
+        ]
+        return cells if len(cells) > 1 else []
 
     def fed_by(self, cell: Cell) -> list[Cell]:
         """The outputs that an input cell has a part in."""
@@ -91,14 +103,21 @@ class PooledPlane:
         if winner is None:
             weighted = self.mask is None
             return f"{name} {'weights each cell by its size' if weighted else 'has no winner'}."
-        ties = int((cells == self.bottom[winner]).sum())
+        tied = self.tied(output)
+        ties = len(tied)
+        if tied and winner != tied[0]:
+            sent = " It gets the whole diff." if backward else ""
+            return (
+                f"{name} is a tie: {ties} cells are equal but for rounding. A tie should go to the "
+                f"first, {_place(tied[0])}, but rounding picked {_place(winner)}.{sent}"
+            )
         if backward:
             why = "nudging them would not change it" if ties <= 1 else "a tie goes to the first"
             return (
                 f"{name} sends its whole diff, {format_number(self.share(output))}, to its winner "
                 f"{_place(winner)}. The losers get nothing: {why}."
             )
-        how = "its window's maximum" if ties <= 1 else f"the first of {ties} equal maxima"
+        how = "its window's maximum" if ties <= 1 else f"the first of {ties} equal maxima in a tie"
         how = how if self.method == PoolingParameter.MAX else "a cell drawn by its size"
         row, column, width = *winner, self.geometry.input[1]
         return (
@@ -112,6 +131,8 @@ class PooledPlane:
         covering = len(self.geometry.covering(cell))
         if not fed:
             lost = "lost its window" if covering == 1 else f"lost all {covering} of its windows"
+            if any(cell in self.tied(output) for output in self.geometry.covering(cell)):
+                lost = "tied for the maximum but was not picked"
             outcome = "its diff is 0" if backward else "no output depends on it"
             return f"{name} {lost if covering else 'lies in no window'}, so {outcome}."
         verb = "lies in" if self.mask is None else "won"

@@ -15,6 +15,7 @@ from netbrew.inspection.capture import LayerCapture
 from netbrew.inspection.explain.terms import Grid
 from netbrew.inspection.indices import Array, Index, index_at
 from netbrew.inspection.pooling import Box, Cell
+from netbrew.proto.caffe_pb2 import PoolingParameter
 from netbrew_app.inspector.array_pane import read_out
 from netbrew_app.inspector.colour_scale import ColourScale, Ramp
 from netbrew_app.inspector.distribution import ColourBar
@@ -52,24 +53,26 @@ class PoolingView(QWidget):
         self.story = plain_label(wrap=True)
         self.story.setAlignment(Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignHCenter)
         self.wins.setToolTip(
-            "How often each place in the window wins, in this channel of the batch.\n"
+            "How often each place in the window wins, in this channel of the batch, ties aside.\n"
             "The mask shades each winner like its place here."
         )
         self._plane: PooledPlane | None = None
         self._arguments: tuple[LayerCapture, int, int, bool] | None = None
-        self._backward = False
+        self._backward = self._compact = False
         self._chosen: tuple[MosaicView, Cell] | None = None
         self._grid = QGridLayout()
         self._grid.setSpacing(6)
-        self._details = QHBoxLayout()
-        self._details.setSpacing(20)
-        self._details.addWidget(self.close_up, 3)
-        self._details.addWidget(self.wins, 1)
+        self._details = QWidget()
+        details = QHBoxLayout(self._details)
+        details.setContentsMargins(0, 0, 0, 0)
+        details.setSpacing(20)
+        details.addWidget(self.close_up, 3)
+        details.addWidget(self.wins, 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(self._grid, 1)
         layout.addWidget(self.colour_bar)
-        layout.addLayout(self._details)
+        layout.addWidget(self._details)
         layout.addWidget(self.story)
         views = self.input, self.middle, self.output
         for view in views:
@@ -92,6 +95,11 @@ class PoolingView(QWidget):
         self._chosen = None if index is None else (view, (index[-2], index[-1]))
         self._point()
 
+    def set_compact(self, compact: bool) -> None:
+        """Only the three planes."""
+        self._compact = compact
+        self._arrange()
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
 
@@ -108,7 +116,9 @@ class PoolingView(QWidget):
         roomy = self.height() >= 400
         for strip in (self.close_up, self.wins):
             strip.setFixedHeight(110 if wide and roomy else 92 if roomy else 76)
-        self.colour_bar.setVisible(self.height() >= 300)
+        self.colour_bar.setVisible(self.height() >= 300 and not self._compact)
+        for part in (self._details, self.story):
+            part.setVisible(not self._compact)
         self.story.setFixedHeight(self.fontMetrics().lineSpacing() * (2 if wide else 3) + 2)
 
     def _redraw(self) -> None:
@@ -136,20 +146,27 @@ class PoolingView(QWidget):
         titles = f"Input{diff}", "Divisor" if layer.mask is None else "Mask", f"Output{diff}"
         for pane, title in zip(self._panes, titles, strict=True):
             pane.title.setText(f"{title}  {format_shape(pane.view.picture.plane)}")
+        if self.middle.faded is not None and self.middle.faded.any():
+            self._panes[1].title.setText(f"Mask, {self.middle.faded.mean():.0%} ties (faded)")
         self._point(quietly=True)
 
     def _show_middle(self, layer: LayerCapture, plane: PooledPlane, at: Cell) -> None:
         """A mask is shaded by where in its window the winner lies, and the wins are the legend."""
         geometry = plane.geometry
         self.wins.setVisible(layer.mask is not None)
+        self.middle.faded = None
         if layer.mask is None:
             divisors = geometry.divisors()
             self.middle.show_picture(Picture.of_plane(divisors), _shades(divisors))
             return
         places = np.arange(math.prod(geometry.kernel)).reshape(geometry.kernel)
         tones = Picture.of_plane(geometry.places(layer.mask[at]))
+        mask, bottom, top = layer.mask[:, at[1]], layer.bottoms[0].data, layer.tops[0].data
+        if plane.method == PoolingParameter.MAX and bottom is not None and top is not None:
+            ties = geometry.maxima(bottom[:, at[1]], top[:, at[1]], plane.tolerance) > 1
+            self.middle.faded, mask = ties[at[0]], np.where(ties, -1, mask)
         self.middle.show_picture(Picture.of_plane(layer.mask, at), _shades(places), tones=tones)
-        shares = (100 * geometry.win_shares(layer.mask[:, at[1]])).round()
+        shares = (100 * geometry.win_shares(mask)).round()
         self.wins.show_grids([Grid("% of wins", shares, tones=places)], [_shades(places)])
 
     def _pick(self, pane: int, index: Index) -> None:

@@ -77,9 +77,11 @@ class SampleHeader(QWidget):
         self.own_input.setVisible(record.made_up)
         self.pin.setChecked(pinned)
         self.number.setVisible(record.batch_size > 1)
-        if record.batch_size > 1 and self.number.maximum() != record.batch_size - 1:
-            with QSignalBlocker(self.number):
+        with QSignalBlocker(self.number):
+            if record.batch_size > 1 and self.number.maximum() != record.batch_size - 1:
                 self.number.setMaximum(record.batch_size - 1)
+            if record.batch_size > 1 and self.number.value() != sample:
+                self.number.setValue(sample)
 
     def _read(self, index: Index | None) -> None:
         self.read.emit("" if index is None else read_out("input", self.image.picture.values, index))

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -12,7 +11,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from netbrew.errors import NetbrewError
 from netbrew.inspection.capture import Capture, Request
 from netbrew.inspection.first_pass import first_pass
-from netbrew.inspection.indices import Array
+from netbrew.inspection.overrides import Overrides
 from netbrew.inspection.pass_record import PassRecord
 from netbrew.inspection.recording import CaptureWatcher, Throttle
 from netbrew.inspection.replay import Replayer
@@ -25,15 +24,6 @@ from netbrew_app.training.controller import State, TrainingController
 from netbrew_app.widgets.background import Latest
 
 _DELAY = 300  # ms to wait for a run's next capture, or for typing to end
-
-
-@dataclass(frozen=True, eq=False)
-class Overrides:
-    """Inputs that take the place of the net's own."""
-
-    inputs: Mapping[str, Array]
-    title: str
-    class_names: Sequence[str] = ()
 
 
 class Session(QObject):
@@ -118,6 +108,13 @@ class Session(QObject):
             self._held = held
             self.worker.cancel("capture")
             self._refresh()
+
+    def hold(self, capture: Capture) -> None:
+        """Shows another layer of the pass that is held."""
+        self.request = self.watcher.request = capture.request
+        self._held = True
+        self.worker.cancel("capture")
+        self._show(capture)
 
     def give(self, given: Overrides | None) -> None:
         if given is not self.given:
@@ -253,8 +250,7 @@ class Session(QObject):
         """On the worker's thread."""
         began = time.perf_counter()
         if given is not None:
-            record = self.replayer.on_sample(record, given.inputs)
-            record = replace(record, class_names=given.class_names or record.class_names)
+            record = given.applied(self.replayer, record)
         elif request.layer and find(self.replayer.replica(record).wiring, request.layer) is None:
             tested = record.tested()  # Accuracy, say, is only there
             if find(self.replayer.replica(tested).wiring, request.layer) is not None:

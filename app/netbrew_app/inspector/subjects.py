@@ -5,14 +5,22 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from netbrew.blob import format_shape
 from netbrew.inspection.capture import BlobCopy, Capture, LayerCapture, Side
-from netbrew.inspection.indices import Index
+from netbrew.inspection.indices import Array, Index
+from netbrew.inspection.losses import loss_terms
+from netbrew.inspection.pass_record import TopDiff
+from netbrew.inspection.value_ref import DATA, UPDATE, ValueRef
 from netbrew.inspection.wiring import origin
+from netbrew.layers.registry import is_a
 from netbrew_app.inspector.array_pane import Shown
 
-Kind = Literal["pooling", "in place", "top", "bottom", "param"]
-DATA, DIFF, UPDATE = range(3)
+Kind = Literal[
+    "pooling", "in place", "top", "bottom", "param", "responses", "grad-cam", "made diff"
+]
+_MOST_SCORES = 200_000
 
 
 @dataclass(frozen=True)
@@ -42,8 +50,13 @@ class Pick:
     place: Place
     index: Index
 
+    @property
+    def ref(self) -> ValueRef:
+        place = self.place
+        return ValueRef(self.layer.info.key, place.side, place.number, place.part, self.index)
 
-def subjects_of(layer: LayerCapture) -> dict[Subject, str]:
+
+def subjects_of(capture: Capture, layer: LayerCapture) -> dict[Subject, str]:
     """The first is the one to start with."""
     found: dict[Subject, str] = {}
     if layer.pooling is not None:
@@ -55,24 +68,53 @@ def subjects_of(layer: LayerCapture) -> dict[Subject, str]:
         for number, copy in enumerate(layer.side(side)):
             name = f"{title}{copy.name}" if title else copy.name.capitalize()
             found[Subject(side, number)] = f"{name}  {format_shape(copy.shape)}"
+    image = capture.record.image_name
+    sees_images = image is not None and capture.record.inputs[image].ndim == 4
+    shape = layer.tops[0].shape if layer.tops else ()
+    if sees_images and len(shape) > 1 and not layer.info.is_source and not capture.is_unrecorded:
+        found[Subject("responses")] = "Samples that excite a channel"
+        if len(shape) == 4 and shape[2] * shape[3] > 1:
+            found[Subject("grad-cam")] = "Grad-CAM: evidence for a class"
     return found
+
+
+def subject_for(layer: LayerCapture, side: Side, number: int) -> Subject:
+    """The best way to show one of a layer's arrays."""
+    if side != "param" and number == 0 and layer.pooling is not None:
+        return Subject("pooling")
+    if side != "param" and number == 0 and layer.in_place:
+        return Subject("in place")
+    return Subject(side, number)
+
+
+def made_diff(layer: LayerCapture) -> Subject | None:
+    """What the layer's backward pass writes: a bottom's diff, or else a gradient."""
+    for side in ("bottom", "param"):
+        for number, copy in enumerate(layer.side(side)):
+            if copy.gets_diff:
+                return subject_for(layer, side, number)
+    return None
 
 
 def places_of(subject: Subject, part: int) -> list[Place]:
     if subject.kind == "pooling" or subject.kind == "in place":
         return [Place("bottom", 0, part), Place("top", 0, part)]
-    return [Place(subject.kind, subject.number, part)]
+    if subject.kind == "top" or subject.kind == "bottom" or subject.kind == "param":
+        return [Place(subject.kind, subject.number, part)]
+    return []
 
 
 def shown_at(capture: Capture, layer: LayerCapture, place: Place, sample: int) -> Shown:
     copy, record = place.copy_in(layer), capture.record
     values = (copy.data, copy.diff, copy.update)[place.part]
-    names = ("value", "gradient", "update") if place.side == "param" else ("data", "diff")
+    parts = ("value", "gradient", "update") if place.side == "param" else ("data", "diff")
     absence = "" if values is not None else _absence(capture, layer, place)
     folding = () if record.image_name is None else record.inputs[record.image_name].shape[1:]
-    shown = Shown(names[place.part], values, absence, signed=place.part != DATA, image=folding)
+    shown = Shown(parts[place.part], values, absence, signed=place.part != DATA, image=folding)
     if place.side == "param":
-        return replace(shown, colour=_is_image(capture, layer, Place("bottom", 0, DATA)))
+        colour = _is_image(capture, layer, Place("bottom", 0, DATA))
+        names = ("in", "out") if is_a(layer.info.type, "Deconvolution") else ("out", "in")
+        return replace(shown, colour=colour, axis_names=names)
     label, geometry = record.label(sample), layer.pooling
     marks = None
     if geometry is not None and layer.mask is not None and place.side == "bottom":
@@ -89,6 +131,17 @@ def shown_at(capture: Capture, layer: LayerCapture, place: Place, sample: int) -
         colour=place.part == DATA and marks is None,
         marks=marks,
     )
+
+
+def sample_costs(layer: LayerCapture) -> Array | None:
+    """Each sample's part of a loss, unless working that out would hold up the window."""
+    bottoms = [copy.data for copy in layer.bottoms if copy.data is not None]
+    if not layer.has_run or sum(each.size for each in bottoms) > _MOST_SCORES:
+        return None
+    terms = loss_terms(layer.param, bottoms)
+    if terms is None or len(terms.costs) < 2:
+        return None
+    return np.asarray(terms.costs.reshape(len(terms.costs), -1).sum(1) / terms.divisor)
 
 
 def _is_image(capture: Capture, layer: LayerCapture, place: Place) -> bool:
@@ -114,6 +167,11 @@ def _absence(capture: Capture, layer: LayerCapture, place: Place) -> str:
         return "The solver has not updated the weights in this iteration yet. Step to the update."
     if place.part == UPDATE:
         return "Only an iteration of a run has an update. Press Train, with no sample pinned."
+    if isinstance(goal := capture.goal, TopDiff) and record.progress is None:
+        return (
+            f"The backward pass starts from the diff that you typed for {goal.layer.name}, and "
+            "does not come here. Unpin the sample to start it from the loss again."
+        )
     if copy.gets_diff and record.progress is not None:
         return "The backward pass has not reached this layer yet. Step backward to see it."
     if place.side == "param":

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
-from PySide6.QtGui import QImage
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QPainter
 
 from netbrew.inspection.capture import Capture
 from netbrew.inspection.indices import Array
 from netbrew.inspection.layer_key import LayerKey
+from netbrew.layers.registry import is_a
+from netbrew.util.wording import format_number
+from netbrew_app.inspector import painting
 from netbrew_app.inspector.colour_scale import ColourScale, Pixels, to_image
 from netbrew_app.widgets.theme import theme
 
@@ -15,11 +21,33 @@ _HEIGHT, _WIDTH, _GAP = 32, 64, 2
 
 
 def thumbnail_images(capture: Capture) -> dict[LayerKey, QImage]:
-    sources = {info.key for info in capture.wiring if info.is_source}
-    return {
-        key: to_image(_bars(values) if values.ndim == 1 else _planes(values, key in sources))
-        for key, values in capture.thumbnails.items()
-    }
+    images = {}
+    for info in capture.wiring:
+        values = capture.thumbnails.get(info.key)
+        if values is None:
+            continue
+        if values.ndim == 0:
+            images[info.key] = number_image(float(values), info.type)
+        else:
+            pixels = _bars(values) if values.ndim == 1 else _planes(values, info.is_source)
+            images[info.key] = to_image(pixels)
+    return images
+
+
+def number_image(value: float, layer_type: str) -> QImage:
+    """Always of one size, so that a changing number does not move the node's text."""
+    is_share = is_a(layer_type, "Accuracy")
+    text = f"{format_number(100 * value, 3)}%" if is_share else format_number(value, 3)
+    image = QImage(104, 56, QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(0)
+    with QPainter(image) as painter:
+        font = painting.sized(painter.font(), min(26, 165 / len(text)))
+        font.setBold(True)
+        painter.setFont(font)
+        painter.setPen(theme.color("text" if math.isfinite(value) else "error"))
+        right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        painter.drawText(image.rect().adjusted(0, 0, -4, 0), right, text)
+    return image
 
 
 def _planes(planes: Array, photo: bool) -> Pixels:

@@ -36,6 +36,11 @@ class Track:
     def start(self, tile: int, cell: int) -> float:
         return self.origin + tile * self.pitch + cell * self.cell
 
+    def share_in(self, zoomed: Track, pixel: float) -> float:
+        """Where the cell under a pixel lies along the same track zoomed, whose gaps grow less."""
+        tile, within = divmod(pixel - self.origin, self.pitch)
+        return (tile * zoomed.pitch + within * zoomed.cell / self.cell) / zoomed.length
+
     def places(self, pixels: Array) -> NDArray[np.intp]:
         """`tile * cells + cell` under each pixel, or -1 in gaps and outside."""
         tile, within = np.divmod(pixels - self.origin, self.pitch)
@@ -61,24 +66,33 @@ class Tiling:
     tiles: int
 
     @classmethod
-    def fitted(cls, picture: Picture, width: float, height: float, largest: float) -> Tiling:
-        """As large as fits, up to cells of `largest` pixels. Its origin is at 0, 0."""
+    def fitted(
+        cls, picture: Picture, width: float, height: float, largest: float, caption: float = 0
+    ) -> Tiling:
+        """As large as fits, up to cells of `largest` pixels. Its origin is at 0, 0.
+
+        `caption` is the least gap between one line of tiles and the next.
+        """
         rows, columns = picture.plane
         tiles = picture.tiles
         choices = np.array([picture.columns]) if picture.columns else np.arange(1, tiles + 1)
         lines = -(-tiles // choices)
-        room = np.minimum(width / (choices * columns), height / (lines * rows))
+        heights = np.maximum(height - caption * (lines - 1), 1)
+        room = np.minimum(width / (choices * columns), heights / (lines * rows))
         best = int(room.argmax())
         across, down = int(choices[best]), int(lines[best])
         side = float(room[best]) * min(rows, columns)
-        gap = 0.0 if tiles == 1 or side < 4 else min(max(round(side / 12), 1), 4)
+        # Small filters run together unless the gap is a good part of a cell.
+        wanted = min(side / 6, 12) if max(rows, columns) <= 7 else min(side / 12, 4)
+        gap = 0.0 if tiles == 1 or side < 4 else max(round(wanted), 1)
+        line_gap = max(gap, caption)
         cell = min(
             (width - gap * (across - 1)) / (across * columns),
-            (height - gap * (down - 1)) / (down * rows),
+            max(height - line_gap * (down - 1), 1) / (down * rows),
             largest,
         )
         cell = math.floor(cell) if cell >= 8 else cell
-        return cls(Track(down, rows, cell, gap), Track(across, columns, cell, gap), tiles)
+        return cls(Track(down, rows, cell, line_gap), Track(across, columns, cell, gap), tiles)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         y = int(self.down.places(np.array([point.y()]))[0])

@@ -138,10 +138,10 @@ def test_an_all_zero_blob_is_one_colour(show):
     assert pane.statistics.figures["zeros"] == "100%" and pane.mosaic.scale.high > 0
 
 
-def test_a_scalar_is_one_numbered_cell(show):
+def test_a_scalar_is_written_as_a_number(show):
     pane = show(2.5, sample=3)
-    assert pane.mosaic.tiling().down.cell >= painting.NUMBERS_FROM
-    hover(pane.mosaic, ())
+    assert pane.view is pane.number
+    hover(pane.number, ())
     assert pane.said[-1] == "data = 2.5"
 
 

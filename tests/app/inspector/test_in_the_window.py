@@ -153,7 +153,7 @@ def test_pictures_follow_a_run_and_hold_still_for_a_question(qtbot, small):
     qtbot.waitUntil(lambda: session.record.iteration > held.record.iteration, timeout=PATIENCE)
     qtbot.waitUntil(panel.card.saliency.isVisible, timeout=PATIENCE)
     assert session.capture is held
-    total = float(panel.card.ledger.rows[-1][2].replace("−", "-"))
+    total = sum(term.value for term in panel.card.terms.terms)
     assert total == pytest.approx(held.layer.tops[0].data[0, 1, 2, 3], abs=1e-4)
     box = panel.header.image.outlines[0].box
     assert (box.rows, box.columns) == (range(2, 5), range(3, 6))
@@ -204,7 +204,7 @@ def test_a_clicked_gradient_is_checked(qtbot, small):
     click(panel.view.panes[0].bars, (0, 1))
     settle(qtbot, small)
     assert panel.card.heading.text().startswith("∂loss / ∂scores(0, 1) = −")
-    assert panel.card.note.text() == "The two agree."
+    assert panel.card.verdict.text() == "The two agree."
 
 
 def test_a_run_that_was_stepped_paused_and_inspected_ends_with_the_same_bits(qtbot, small):
@@ -221,7 +221,8 @@ def test_a_run_that_was_stepped_paused_and_inspected_ends_with_the_same_bits(qtb
     step(qtbot, small, "BACKWARD")
     step(qtbot, small, "BACKWARD")
     assert "after scores backward" in panel.header.caption.text() and marks.is_backward
-    click(panel.view.panes[0].bars, (0, 1))
+    assert panel.view.chooser.currentText().startswith("Input pool")  # the diff that it made
+    click(panel.view.panes[0].mosaic, (0, 1, 2, 2))
     settle(qtbot, small)
     step(qtbot, small, "UPDATE")
     look_at(qtbot, small, "pool")

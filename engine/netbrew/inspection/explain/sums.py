@@ -87,7 +87,7 @@ def _im2col_column(
         index = (*q.index[:axis], first + at[0], *cell)
         inside = all(0 <= place < size for place, size in zip(cell, sizes, strict=True))
         links = (link_to(q.layer, "bottom", q.top, DATA, index),) if inside else ()
-        working = worked("{} × {}", patch[at], row[at])
+        working = worked("{} × {}", float(patch[at]), float(row[at]))
         terms.append(Term("padding", working, float(patch[at] * row[at]), links))
     if more := patch.size - len(terms):
         rest = float((patch * row).reshape(-1)[len(terms) :].sum())

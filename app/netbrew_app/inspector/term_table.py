@@ -1,0 +1,156 @@
+"""The text of an explanation: tables of terms, rows of links, and the reference loop."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from html import escape
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QLabel, QSizePolicy
+
+from netbrew.inspection.explain.loops import Loop
+from netbrew.inspection.explain.neighbours import Neighbours
+from netbrew.inspection.explain.terms import Term
+from netbrew.inspection.value_ref import Link
+from netbrew.util.wording import format_number
+from netbrew_app.inspector import painting
+from netbrew_app.widgets.theme import theme
+
+_LONGEST_UNWRAPPED = 30  # characters of a label
+
+
+def _coloured(markup: str, role: str) -> str:
+    return f'<span style="color:{theme.color(role).name()}">{markup}</span>'
+
+
+def _unbroken(text: str) -> str:
+    return escape(text).replace(" ", "&nbsp;")
+
+
+class _RichText(QLabel):
+    """Hidden while empty. Its markup is made again when the theme changes."""
+
+    followed = Signal(object)  # a ValueRef
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.links: list[Link] = []
+        self._markup: Callable[[], str] = str
+        self.setTextFormat(Qt.TextFormat.RichText)
+        self.setWordWrap(True)
+        self.setFont(painting.sized(self.font(), 12))
+        flags = Qt.TextInteractionFlag
+        self.setTextInteractionFlags(flags.LinksAccessibleByMouse | flags.LinksAccessibleByKeyboard)
+        policy = self.sizePolicy()
+        policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+        self.setSizePolicy(policy)
+        self.linkActivated.connect(self._follow)
+        theme.changed.connect(self._render)
+
+    def _show(self, markup: Callable[[], str]) -> None:
+        self._markup = markup
+        self._render()
+        self.setVisible(bool(self.text()))
+
+    def _render(self) -> None:
+        self.links = []
+        self.setText(self._markup())
+
+    def _anchor(self, link: Link) -> str:
+        self.links.append(link)
+        style = f"color:{theme.color('accent').name()}; text-decoration:none"
+        text = escape(link.text).replace(", ", ",&nbsp;")
+        return f'<a href="{len(self.links) - 1}" style="{style}">{text}</a>'
+
+    def _follow(self, number: str) -> None:
+        self.followed.emit(self.links[int(number)].target)
+
+
+class TermTable(_RichText):
+    """Rows of arithmetic, with the results lined up on the right."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.terms: Sequence[Term] = ()
+
+    def show_terms(
+        self, terms: Sequence[Term], columns: tuple[str, str] = ("", ""), *, add_up: bool = False
+    ) -> None:
+        self.terms = terms
+        self._show(lambda: self._table(columns, add_up and len(terms) > 1) if terms else "")
+
+    def _table(self, columns: tuple[str, str], add_up: bool) -> str:
+        rows = []
+        if any(columns):
+            label, working = (_coloured(_unbroken(title), "muted") for title in columns)
+            rows.append(_row(label, working, "", "bottom"))
+        for term in self.terms:
+            label = " × ".join(map(self._anchor, term.links)) or escape(term.label)
+            working = f"{escape(term.working)}&nbsp;=" if term.working else ""
+            role = "muted" if label else "text"
+            rows.append(_row(label, _coloured(working, role), format_number(term.value)))
+        if add_up:
+            total = format_number(sum(term.value for term in self.terms), 5)
+            rows.append(_row("<b>sum</b>", "", f"<b>{total}</b>", "top"))
+        return f'<table width="100%" style="border-collapse:collapse">{"".join(rows)}</table>'
+
+
+def _row(label: str, working: str, value: str, rule: str = "") -> str:
+    """The working gets the spare width, and is the first to be wrapped."""
+    style = "padding:1px 0;"
+    if rule:
+        style += f"border-{rule}:1px solid {theme.color('border').name()};"
+    short = len(re.sub("<.*?>", "", label).replace("&nbsp;", " ")) <= _LONGEST_UNWRAPPED
+    wrapping = "white-space:pre" if short else ""
+    return (
+        f'<tr><td style="{style} {wrapping}">{label}</td>'
+        f'<td align="right" width="100%" style="{style} padding-left:4px">{working}</td>'
+        f'<td align="right" style="{style} padding-left:4px; white-space:pre">{value}</td></tr>'
+    )
+
+
+class LinkRows(_RichText):
+    def show_neighbours(self, groups: Sequence[Neighbours]) -> None:
+        self._show(lambda: self._table(groups) if groups else "")
+
+    def _table(self, groups: Sequence[Neighbours]) -> str:
+        rows = []
+        for group in groups:
+            title = _coloured(_unbroken(group.title), "muted")
+            links = " · ".join(map(self._anchor, group.links))
+            rows.append(f'<tr><td style="padding-right:8px">{title}</td><td>{links}</td></tr>')
+        return f'<table cellspacing="0">{"".join(rows)}</table>'
+
+
+class LoopListing(_RichText):
+    """Filled-in indices are bold, and the line that makes the value is shaded."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.loop: Loop | None = None
+        self.setFont(painting.sized(theme.monospace(), 11))
+        self.setToolTip("From netbrew/kernels/reference.py, which the fast kernels are tested with")
+
+    def show_loop(self, loop: Loop | None) -> None:
+        self.loop = loop
+        self._show(lambda: "" if loop is None else self._listing(loop))
+
+    def _listing(self, loop: Loop) -> str:
+        where = " ".join(f"{name}={value}" for name, value in loop.indices.items())
+        comments = [f"# {loop.function.__name__}", *([f"# at {where}"] if where else [])]
+        rows = [(_coloured(escape(comment), "muted"), "alternate") for comment in comments]
+        for pieces in loop.lines():
+            line = "".join(text for text, _ in pieces)
+            markup = "".join(
+                _coloured(f"<b>{text}</b>", "warning") if filled else _unbroken(text)
+                for text, filled in pieces
+            )
+            # Half the indentation, so that the lines fit the narrowest panel.
+            markup = markup.replace("&nbsp;" * 4, "&nbsp;" * 2)
+            rows.append((markup, "selection" if loop.writes_result(line) else "alternate"))
+        cells = (
+            f'<tr><td bgcolor="{theme.color(role).name()}" style="padding:0 6px">{markup}</td></tr>'
+            for markup, role in rows
+        )
+        return f'<table width="100%" cellspacing="0">{"".join(cells)}</table>'
