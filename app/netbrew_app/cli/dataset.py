@@ -75,6 +75,9 @@ def add_source_arguments(
     tables.add_argument(
         "--skip", action="append", default=[], metavar="COLUMN", help="a column to leave out"
     )
+    tables.add_argument(
+        "--keep", action="append", default=[], metavar="COLUMN", help="an input that was left out"
+    )
     tables.add_argument("--decimal", choices=("point", "comma"), help="where the file is ambiguous")
     return tables
 
@@ -101,6 +104,7 @@ def import_options(args: argparse.Namespace) -> ImportOptions:
         label_column=args.label,
         target_columns=tuple(args.target),
         skip_columns=tuple(args.skip),
+        keep_columns=tuple(args.keep),
         decimal=None if args.decimal is None else "." if args.decimal == "point" else ",",
     )
 

@@ -43,7 +43,8 @@ class ImportForm(QObject):
         )
         self.column.setMinimumContentsLength(16)
         self.goal = Segmented({"Automatic": None, "Classes": False, "Quantity": True})
-        self.skip = QLineEdit(placeholderText="names of columns, separated by commas")
+        self.skip = QLineEdit(placeholderText="columns, separated by commas")
+        self.keep = QLineEdit(placeholderText="columns that were left out")
         self.decimal = Segmented({"Automatic": None, "Point": ".", "Comma": ","})
         self.encoding = QComboBox()
         self.encoding.addItem("Automatic", None)
@@ -58,6 +59,7 @@ class ImportForm(QObject):
             (self.width_box, "Width"),
             (self.column, "Column to predict"),
             (self.encoding, "Encoding"),
+            (self.keep, "Columns to keep"),
             (self.share, "Test share"),
             (self.seed, "Seed"),
         ):
@@ -69,7 +71,7 @@ class ImportForm(QObject):
         ]
         self._table_rows = [
             self._add("Predict", self.column, self.goal),
-            self._add("Leave out", self.skip),
+            self._add("Leave out", self.skip, plain_label("    Keep", "muted"), self.keep),
             self._add("Decimal mark", self.decimal),
             self._add("Standardise", self.standardize),
         ]
@@ -87,6 +89,7 @@ class ImportForm(QObject):
         self.column.activated.connect(self._announce)
         self.encoding.activated.connect(self._announce)
         self.skip.editingFinished.connect(self._announce)
+        self.keep.editingFinished.connect(self._announce)
         self.own_split.toggled.connect(self._show_rows)
         self.reset()
 
@@ -95,6 +98,7 @@ class ImportForm(QObject):
         self._is_picture = self._is_table = self._has_test_part = False
         self.column.clear()
         self.skip.clear()
+        self.keep.clear()
         self.goal.set_value(None)
         self.decimal.set_value(None)
         self.encoding.setCurrentIndex(0)
@@ -137,7 +141,8 @@ class ImportForm(QObject):
             label_column=column[0] if column and not is_quantity else None,
             target_columns=column if is_quantity else (),
             guesses_goal=is_quantity is None,
-            skip_columns=tuple(filter(None, map(str.strip, self.skip.text().split(",")))),
+            skip_columns=_names(self.skip),
+            keep_columns=_names(self.keep),
             decimal=self.decimal.value,
             standardize=self._is_table and self.standardize.isChecked(),
         )
@@ -164,3 +169,7 @@ class ImportForm(QObject):
     def _announce(self) -> None:
         if not self._is_filling:
             self.changed.emit()
+
+
+def _names(field: QLineEdit) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, field.text().split(","))))

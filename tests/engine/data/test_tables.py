@@ -52,6 +52,20 @@ def rows_of(dataset):
         "Trees, north wood, spring\n" + CLEAN,
         "Trees\n" + BODY,
         "# " + CLEAN,
+        "# " + CLEAN.replace(",", " "),
+        "# made by savetxt on Monday\n# a b label\n" + BODY.replace(",", " ") + "# the end\n",
+        "# height weight tree\n" + BODY,
+        "0,1,2\n" + BODY,
+        "0,1,tree\n" + BODY,
+        ",0,1,2\n" + "".join(f"{n},{a},{b},{c}\n" for n, (a, b, c) in enumerate(ROWS)),
+        "PassengerId,h,w,tree\n"
+        + "".join(f"{n + 892},{a},{b},{c}\n" for n, (a, b, c) in enumerate(ROWS)),
+        "Lfd,h,w,tree\n" + "".join(f"{n + 1},{a},{b},{c}\n" for n, (a, b, c) in enumerate(ROWS)),
+        "h,notes,w,tree\n" + BODY.replace(",", ",,").replace(",,o", ",o").replace(",,é", ",é"),
+        "h,w,tree,category\n" + BODY.replace("\n", ",\n"),
+        "h,w,tree,notes\n" + BODY.replace("\n", ",\n").replace(",\n", ",check\n", 2),
+        "h,w,tree,notes\n" + BODY.replace("\n", ",NA\n"),
+        CLEAN.replace("oak", "Oak", 1).replace("élm", "ÉLM", 2),
         CLEAN[: len(HEADER) + len(BODY) // 3] * 3,
         "".join('"' + line.replace(";", '","') + '"\n' for line in EUROPEAN.splitlines()),
         "label,h,w\n" + "".join(f"{label},{a},{b}\n" for a, b, label in ROWS),
@@ -147,6 +161,37 @@ def test_text_columns_become_flags_and_ids_are_left_out(tmp_path):
     assert result.dataset.import_record.columns == ("height", "tree = oak", "tree = élm")
     assert rows_of(result.dataset) == sorted((a, c == "oak", c != "oak", b) for a, b, c in ROWS)
     assert all(f'"{name}"' in " ".join(result.notes) for name in ("id", "name", "tree", "weight"))
+
+
+def test_a_column_that_counts_up_stays_if_it_is_a_quantity_or_is_asked_for(tmp_path_factory):
+    body = "".join(f"{n + 1},{a},{c}\n" for n, (a, _, c) in enumerate(ROWS))
+    for title, options in [("day", {}), ("x", {}), ("dose", {"keep_columns": ("dose",)})]:
+        result = imported(tmp_path_factory.mktemp("t"), f"{title},h,tree\n{body}", **options)
+        assert result.dataset.import_record.columns == (title, "h")
+
+
+def test_columns_are_judged_by_the_whole_of_a_long_file(tmp_path):
+    lines = (
+        f"{n % 7},{n % 5 if n > 400 else ''},{'x' if n < 400 else ''},{n % 2}\n"
+        for n in range(2500)
+    )
+    result = imported(tmp_path, "a,late,notes,label\n" + "".join(lines))
+    assert result.dataset.import_record.columns == ("a", "late")
+    assert '401 rows lacked "late"' in result.remarks[0] and '"notes" is filled in 16%' in str(
+        result.notes
+    )
+
+
+def test_a_first_row_of_0_1_2_stays_a_sample_among_its_like(tmp_path):
+    assert imported(tmp_path, "0,1,2\n1,1,0\n0,1,2\n2,0,1\n").dataset.train.count == 4
+
+
+def test_words_that_could_mean_missing_are_kept_among_words(tmp_path):
+    rows = [("1", "None", "NA"), ("2.5", "Red", "EU"), ("3", "red", "EU"), ("NA", "red", "NA")] * 2
+    result = imported(tmp_path, "a,colour,label\n" + "".join(",".join(row) + "\n" for row in rows))
+    assert result.dataset.import_record.columns == ("a", "colour = None", "colour = red")
+    assert set(rows_of(result.dataset)) == {(1, 1, 0, "NA"), (2.5, 0, 1, "EU"), (3, 0, 1, "EU")}
+    assert '"Red" as "red"' in str(result.remarks) and '"NA" was kept' in str(result.remarks)
 
 
 def test_standardising_can_be_undone(tmp_path):

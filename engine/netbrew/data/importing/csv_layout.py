@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,17 +15,20 @@ from netbrew.data import text_files
 from netbrew.data.images import IMAGE_SUFFIXES
 from netbrew.data.importing.numbers import MISSING, is_number
 from netbrew.errors import NetbrewError
+from netbrew.util.wording import listed
 
 LABEL_NAMES = ("label", "class", "category", "species")
 TARGET_NAMES = ("target", "y", "output", "outcome")
 
 _SEPARATORS = "\t;|, "  # a comma late, as it may also be every number's decimal mark
 _HEAD_ROWS, _HEAD_CHARACTERS = 300, 200_000
+_SPREAD_ROWS, _SPREAD_CELLS = 2000, 100_000
 
 
 class TableRow(NamedTuple):
     line: int
     cells: list[str]  # without the empty ones at the end
+    is_comment: bool = False  # which is how NumPy writes a header
 
 
 class Table:
@@ -33,8 +37,10 @@ class Table:
         self.encoding = encoding
         self.separator = self._find_separator()
         head = list(self._parse(self._head_lines(), self.separator))
-        body = head[len(head) // 2 :]
+        plain = [row for row in head if not row.is_comment] or head
+        body = plain[len(plain) // 2 :]
         self.width = _usual_width(body)
+        head = [row for row in head if not row.is_comment or len(row.cells) == self.width]
         if self.width < 2:
             raise NetbrewError(
                 "No table was found. It needs a row for each sample, with its values and its label "
@@ -47,13 +53,16 @@ class Table:
             if _mostly(_is_value(row.cells[column]) for row in body[:20] if row.cells[column:])
         ]
         start = next((n for n, row in enumerate(head) if self._is_sample(row)), len(head))
-        self.header = self._find_header(head[: start + 1])
+        self.is_numbered = start == 0 and self._numbers_columns(head)
+        self.header = head[0] if self.is_numbered else self._find_header(head[: start + 1])
         header_line = self.header.line if self.header else 0
-        self.head = [row for row in head[start:] if row.line > header_line]
+        self.head = [row for row in head[start:] if row.line > header_line and self._is_row(row)]
         if not self.head:
             raise NetbrewError("The table has no rows of values. Add some.", file=path)
         self.rows_without_values = [
-            row for row in head[:start] if self.header and row.line > header_line
+            row
+            for row in head[:start]
+            if self.header and row.line > header_line and self._is_row(row)
         ]
         self.titles = self._titles()
         self.width = len(self.titles)
@@ -62,9 +71,24 @@ class Table:
     def rows(self) -> Iterator[TableRow]:
         """From the first sample on, without blank rows or repeats of the header."""
         for row in self._parse(text_files.lines(self.path, self.encoding), self.separator):
-            is_header = self.header is not None and row.cells == self.header.cells
-            if row.line >= self.head[0].line and not is_header:
+            if row.line >= self.head[0].line and self._is_row(row):
                 yield row
+
+    def spread(self, line_count: int) -> list[TableRow]:
+        """Rows from all over the file, as the first may be untypical. Only those are parsed."""
+        step = math.ceil(line_count / min(_SPREAD_ROWS, _SPREAD_CELLS // self.width + 20))
+        if step <= 1:
+            return list(self.rows())
+        lines = islice(
+            text_files.lines(self.path, self.encoding), self.head[0].line - 1, None, step
+        )
+        rows = (row for line in lines for row in self._parse([line], self.separator))
+        return [row for row in rows if self._is_row(row)] or self.head
+
+    def _is_row(self, row: TableRow) -> bool:
+        if self.header and row.cells == self.header.cells and not self.is_numbered:
+            return False
+        return not row.is_comment or (len(row.cells) == self.width and self._is_sample(row))
 
     def column(self, name: str) -> int:
         """By its name, in any letter case, or by its number from 1."""
@@ -73,7 +97,7 @@ class Table:
             return folded.index(name.casefold())
         if (number := name.removeprefix("#")).isdecimal() and 1 <= int(number) <= self.width:
             return int(number) - 1
-        shown = ", ".join(self.names[:20]) + (", …" if self.width > 20 else "")
+        shown = listed(self.names, 20, last="or")
         raise NetbrewError(
             f'There is no single column "{name}". Give a number from 1, or one of: {shown}.',
             file=self.path,
@@ -102,7 +126,8 @@ class Table:
         if lines and (stated := re.fullmatch(r'"?sep=([^\n"])"?\s*', lines[0])):
             return stated[1]
         for separator in _SEPARATORS:
-            rows = [row for line in lines for row in self._parse([line], separator)]
+            parsed = (row for line in lines for row in self._parse([line], separator))
+            rows = [row for row in parsed if not row.is_comment]
             if _mostly(len(row.cells) > 1 for row in rows[len(rows) // 2 :]):
                 return separator
             if separator == "," and _mostly(line.rstrip().endswith(",") for line in lines):
@@ -121,10 +146,12 @@ class Table:
                 cells = list(map(str.strip, cells))
                 while cells and not cells[-1]:
                     cells.pop()
-                if cells and not cells[0].startswith(("# ", "sep=")):
+                if separator == " " and cells[:1] == ["#"]:
+                    yield TableRow(start, cells[1:], is_comment=True)
+                elif cells and cells[0].startswith("# "):
+                    yield TableRow(start, [cells[0][2:].strip(), *cells[1:]], is_comment=True)
+                elif cells and not cells[0].startswith("sep="):
                     yield TableRow(start, cells)
-                elif len(cells) > 1 and cells[0].startswith("# "):  # NumPy's way with a header
-                    yield TableRow(start, [cells[0][2:], *cells[1:]])
                 start = reader.line_num + 1
         except csv.Error as error:
             raise NetbrewError(
@@ -142,16 +169,32 @@ class Table:
         ]
         return _mostly(map(_is_value, islice(present, 50))) or not self._value_columns
 
+    def _numbers_columns(self, rows: list[TableRow]) -> bool:
+        """Whether the first row is 0,1,2, as pandas names columns, perhaps with a label's name."""
+        titles = rows[0].cells[1:] if rows[0].cells[0] == "" else rows[0].cells
+        counted = sum(1 for _ in takewhile(lambda pair: pair[1] == str(pair[0]), enumerate(titles)))
+        if counted < 2 or len(rows[0].cells) != self.width or counted < len(titles) - 1:
+            return False
+        later = [row.cells[-len(titles) :] for row in rows[1:] if len(row.cells) == self.width]
+        # Where other rows have no plain whole numbers, this one stands out.
+        stands_out = any(not any(row[n].isdecimal() for row in later) for n in range(counted))
+        if counted < len(titles):
+            last = titles[-1]
+            return (
+                not is_number(last)
+                and all(row[-1] != last for row in later)
+                and (counted > 2 or stands_out)
+            )
+        return stands_out or (counted > 2 and titles not in later)
+
     def _find_header(self, rows: list[TableRow]) -> TableRow | None:
-        """Among the rows up to the first that looks like a sample, which pandas' headers can."""
+        """Among the rows up to the first that looks like a sample, which a header can too."""
         for row in reversed(rows):
             known = any(cell.lower() in (*LABEL_NAMES, *TARGET_NAMES[::2]) for cell in row.cells)
             if known and len(row.cells) >= self.width and sum(map(bool, row.cells)) > 1:
                 return row
         last = rows[-1]
-        numbered = [cell for cell in last.cells if cell][: self.width - 1]
-        counts_up = len(numbered) > 2 and numbered == [str(n) for n in range(len(numbered))]
-        if not self._is_sample(last) or not self._value_columns or (counts_up and last.line == 1):
+        if not self._is_sample(last) or not self._value_columns:
             return last
         full = [row for row in rows[:-1] if sum(map(bool, row.cells)) > 1]
         return max(full, key=lambda row: (len(row.cells) == self.width, row.line), default=None)

@@ -11,6 +11,7 @@ from netbrew.data.dataset import is_dataset
 from netbrew.data.image_list import entries
 from netbrew.data.importing.arrays import CifarReader, IdxReader, NpzReader, StoredReader, idx_axes
 from netbrew.data.importing.csv_layout import Table, is_picture_name
+from netbrew.data.importing.pairs import FolderPair, find_pairs
 from netbrew.data.importing.pictures import FolderReader, ListReader
 from netbrew.data.importing.reader import ImportOptions, Progress, Reader, no_progress
 from netbrew.data.importing.table_reader import TableReader
@@ -59,7 +60,21 @@ def _folder_reader(path: Path, progress: Progress) -> Reader:
         return CifarReader(path, archives[:1])
     if idx := [file for file in files if idx_axes(file)]:
         return IdxReader(path, idx)
+    if pairs := find_pairs(path):
+        return _pairs_reader(path, pairs)
     return FolderReader(path, progress)
+
+
+def _pairs_reader(path: Path, pairs: list[FolderPair]) -> Reader:
+    pictures, targets = (
+        folder.relative_to(path).as_posix() for folder in (pairs[0].pictures, pairs[0].targets)
+    )
+    raise NetbrewError(
+        f'"{pictures}" and "{targets}" hold pictures and their '
+        f"{'masks' if pairs[0].has_masks else 'annotations'}, not two classes. An import makes "
+        "only sets with one class, or some numbers, for each picture.",
+        file=path,
+    )
 
 
 def _file_reader(path: Path, options: ImportOptions) -> Reader:

@@ -12,6 +12,9 @@ MISSING = frozenset({
     "#n/a", "#div/0!", "#value!", "#num!", "#ref!",
 })  # fmt: skip
 
+# Among words these may be words too: North America, no allergy, a negative result.
+_ALSO_WORDS = frozenset({"na", "null", "none", "-", "inf", "infinity"})
+
 _GROUPING = re.compile(r"(?<=[0-9])[ '’\u00a0\u202f](?=[0-9]{3}(?![0-9]))")
 _NAMES = {".": "point", ",": "comma"}
 _TRUTH = {"true": "1", "false": "0"}
@@ -39,6 +42,11 @@ def marks_for(text: str) -> list[str]:
 
 def is_number(text: str) -> bool:
     return bool(marks_for(text))
+
+
+def is_missing(cell: str, among_numbers: bool = True) -> bool:
+    text = cell.lower()
+    return text in MISSING and (among_numbers or text not in _ALSO_WORDS)
 
 
 class NumberReader:

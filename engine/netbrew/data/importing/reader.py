@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +17,7 @@ import numpy as np
 from netbrew.data.fitting import Fit
 from netbrew.data.source import Array
 from netbrew.data.text_files import guess_warning
+from netbrew.util.wording import listed
 
 # Takes what is being done, how much is done and out of what. It cancels by raising.
 Progress = Callable[[str, int, int], None]
@@ -41,6 +43,7 @@ class ImportOptions:
     target_columns: tuple[str, ...] = ()
     guesses_goal: bool = False  # whether `label_column` may turn out to hold quantities
     skip_columns: tuple[str, ...] = ()
+    keep_columns: tuple[str, ...] = ()  # inputs that would be left out otherwise
     decimal: Literal[".", ","] | None = None
     standardize: bool = False
 
@@ -94,7 +97,9 @@ class Reader(ABC):
     def labelling(self, labels: Sequence[Label]) -> Labelling:
         """Whether the labels are classes or targets, and their values."""
         if isinstance(labels[0], str):
-            return named_classes([str(label) for label in labels])
+            texts = list(map(str, labels))
+            spelling = self.common_spellings(Counter(texts), "The labels")
+            return named_classes([spelling[text] for text in texts])
         values = np.array(labels, np.float64).reshape(len(labels), -1)
         if values.shape[1] > 1 and np.isin(values, (0, 1)).all() and (values.sum(1) == 1).all():
             self.notes.append("The labels are one-hot rows, and were taken as classes.")
@@ -104,6 +109,19 @@ class Reader(ABC):
         self.notes.append("The labels are not class numbers, so this is a regression.")
         names = [f"target {n + 1}" for n in range(values.shape[1])] if values[0, 1:].size else []
         return Labelling(values, None, tuple(names or ["target"]))
+
+    def common_spellings(self, counts: Counter[str], what: str) -> dict[str, str]:
+        """For each text, the commonest of those that differ from it only in case or spacing."""
+        commonest: dict[str, str] = {}
+        spelling = {
+            text: commonest.setdefault(folded(text), text)
+            for text in sorted(counts, key=lambda text: (-counts[text], text))
+        }
+        if changes := [
+            f'"{text}" as "{usual}"' for text, usual in spelling.items() if text != usual
+        ]:
+            self.warnings.append(f"{what} differ in spelling. Netbrew read {listed(changes)}.")
+        return spelling
 
     def numbered_classes(self, numbers: Array) -> Labelling:
         distinct, places = np.unique(numbers, return_inverse=True)
@@ -116,6 +134,12 @@ class Reader(ABC):
             "0, as Caffe needs; labels.txt has the originals."
         )
         return Labelling(places, [str(number) for number in distinct])
+
+
+def folded(text: str) -> str:
+    """A lone letter keeps its case, as sets of characters have a class for each."""
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    return text.casefold() if len(text) > 1 else text
 
 
 def looks_like_classes(values: Array) -> bool:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,8 @@ import numpy as np
 from netbrew.data import text_files
 from netbrew.data.image_list import Finder
 from netbrew.data.importing.csv_layout import LABEL_NAMES, Table, TableRow, is_picture_name
-from netbrew.data.importing.numbers import MISSING, NumberReader, is_number
+from netbrew.data.importing.folders import words_in
+from netbrew.data.importing.numbers import NumberReader, is_missing, is_number
 from netbrew.data.importing.reader import (
     ImportOptions,
     Item,
@@ -22,14 +25,17 @@ from netbrew.data.importing.reader import (
     Labelling,
     Reader,
     Skipped,
+    folded,
     looks_like_classes,
     named_classes,
     natural_order,
 )
 from netbrew.data.source import Array
 from netbrew.errors import NetbrewError
+from netbrew.util.wording import listed, plural
 
-_ID_NAMES = ("id", "index", "unnamed: 0")
+_ID_WORDS = {"id", "index", "idx", "unnamed", "no", "nr", "number", "serial", "row"}
+_AXIS_WORDS = {"time", "step", "hour", "day", "week", "month", "year", "age"}  # which also count up
 _AMOUNT = re.compile(r"[-−$€£¥\s]*[0-9][0-9.,\s]*[^0-9]{0,8}")
 _DIGITS = re.compile(r"[-−0-9.,\s]")
 _MOST_CATEGORIES = 32
@@ -50,15 +56,23 @@ class TableReader(Reader):
         self.count = (
             sum(1 for _ in text_files.lines(path, options.encoding)) - table.head[0].line + 1
         )
-        self._cells = [self._present(column) for column in range(table.width)]
-        self._is_numeric = [2 * sum(map(is_number, c[:40])) > len(c[:40]) for c in self._cells]
+        self._sample = [row for row in table.spread(self.count) if sum(map(bool, row.cells)) > 1]
+        self._is_numeric = list(map(self._holds_numbers, range(table.width)))
+        self._cells = list(map(self._present, range(table.width)))
+        self._gaps: Counter[int] = Counter()  # for each column, the rows that it cost
+        if table.is_numbered:
+            self.notes.append(
+                "The first row only numbers the columns, and was taken as the header."
+            )
         self.label_columns = self._choose_labels()
         self._find_decimal_mark()
         skipped = {*map(table.column, options.skip_columns), *self.label_columns}
         inputs = [column for column in range(table.width) if column not in skipped]
         self._picture = next((c for c in inputs if self._names_pictures(c)), None)
-        inputs = [] if self._picture is not None else [c for c in inputs if self._is_useful(c)]
+        self._kept = set(map(table.column, options.keep_columns))
+        inputs = self._useful(inputs) if self._picture is None else []
         self._numeric = [column for column in inputs if self._is_numeric[column]]
+        self._spellings: dict[int, dict[str, str]] = {}
         self._categories = self._find_categories([c for c in inputs if not self._is_numeric[c]])
         self.columns = (
             *(table.names[column] for column in self._numeric),
@@ -74,11 +88,18 @@ class TableReader(Reader):
     def items(self) -> Iterator[Item | Skipped]:
         for row in self.table.rows_without_values:
             yield Skipped(f"line {row.line}", "it holds no values")
+        self._gaps.clear()
         yield from map(self._item, self.table.rows())
 
     def labelling(self, labels: Sequence[Label]) -> Labelling:
         names = tuple(self.table.names[column] for column in self.label_columns)
+        self._warn_of_gaps(len(labels))
         if isinstance(labels[0], str):
+            if doubtful := sorted({str(each) for each in labels if is_missing(str(each))}):
+                self.warnings.append(
+                    f"The label {listed(doubtful, quoted=True)} was kept as a class. If it stands "
+                    "for a missing label, empty those cells."
+                )
             return super().labelling(labels)
         values = np.array(labels, np.float64).reshape(len(labels), -1)
         if self._options.target_columns:
@@ -97,9 +118,20 @@ class TableReader(Reader):
 
     # What the columns are
 
+    def _column(self, column: int) -> Iterator[str]:
+        return (row.cells[column] for row in self._sample if row.cells[column:])
+
+    def _holds_numbers(self, column: int) -> bool:
+        """True too of a column that holds nothing but marks of missing values."""
+        cells = list(islice((cell for cell in self._column(column) if not is_missing(cell)), 40))
+        return 2 * sum(map(is_number, cells)) > len(cells) or not cells
+
     def _present(self, column: int) -> list[str]:
-        cells = (row.cells[column] for row in self.table.head if row.cells[column:])
-        return [cell for cell in cells if cell.lower() not in MISSING]
+        is_numeric = self._is_numeric[column]
+        return [cell for cell in self._column(column) if not is_missing(cell, is_numeric)]
+
+    def _is_sparse(self, column: int) -> bool:
+        return 2 * len(self._cells[column]) < len(self._sample) or not self._cells[column]
 
     def _choose_labels(self) -> list[int]:
         table, options = self.table, self._options
@@ -110,19 +142,22 @@ class TableReader(Reader):
             return columns
         if options.label_column:
             return [table.column(options.label_column)]
-        if (named := table.named_label()) is not None:
+        if (named := table.named_label()) is not None and self._cells[named]:
             if table.titles.count(table.titles[named]) > 1:
                 raise NetbrewError(
                     f'Several columns are named "{table.titles[named]}". Say which is the label.',
                     file=self.path,
                 )
             return [named]
-        filled = [c for c in range(table.width) if self._cells[c] and not self._names_pictures(c)]
+        skipped = set(map(table.column, options.skip_columns))
+        columns = (c for c in range(table.width) if c not in skipped)
+        filled = [c for c in columns if not self._is_sparse(c) and not self._names_pictures(c)]
+        is_untitled = table.header is None or table.is_numbered
         texts = [c for c in filled if not self._is_numeric[c]]
         column = max(filled, default=table.width - 1)
-        if table.header is None and len(texts) == 1:
+        if is_untitled and len(texts) == 1:
             column = texts[0]
-        elif table.header is None and table.width > 64 and len(set(self._cells[column])) <= 2:
+        elif is_untitled and table.width > 64 and len(set(self._cells[column])) <= 2:
             column = 0 if len(set(self._cells[0])) > 2 else column  # a label, then the pixels
         self.notes.append(f'The labels were taken from "{table.names[column]}".')
         return [column]
@@ -140,25 +175,64 @@ class TableReader(Reader):
         cells = self._cells[column]
         return bool(cells) and all(map(is_picture_name, cells[:20]))
 
-    def _is_useful(self, column: int) -> bool:
-        title, cells = self.table.titles[column].lower(), self._cells[column]
-        is_unnamed = self.table.header is not None and column == 0 and not title
-        if (title in _ID_NAMES or is_unnamed) and cells and len(set(cells)) == len(cells):
-            self.notes.append(
-                f'"{self.table.names[column]}" only numbers the rows, and was left out.'
-            )
+    def _useful(self, columns: list[int]) -> list[int]:
+        useful = []
+        for column in columns:
+            name, filled = self.table.names[column], len(self._cells[column])
+            if column in self._kept:
+                useful.append(column)
+            elif not filled:
+                if self.table.titles[column]:
+                    self.notes.append(f'"{name}" is empty, and was left out.')
+            elif self._is_sparse(column):
+                share = filled / len(self._sample)
+                self.notes.append(
+                    f'"{name}" is filled in {share:.0%} of the rows, and was left out.'
+                )
+            elif self._is_identifier(column, is_alone=len(columns) == 1):
+                self.notes.append(f'"{name}" only numbers the rows, and was left out.')
+            else:
+                useful.append(column)
+        return useful
+
+    def _is_identifier(self, column: int, is_alone: bool) -> bool:
+        """A net would learn from one where in the file each label lies."""
+        title, cells = self.table.titles[column], self._cells[column]
+        words = words_in(title)
+        is_whole = all(map(str.isdecimal, cells))
+        if len(set(cells)) < len(cells) or (self._is_numeric[column] and not is_whole):
             return False
-        if not cells and title:
-            self.notes.append(f'"{self.table.names[column]}" starts empty, and was left out.')
-        return bool(cells)
+        if self.table.header is not None and column == 0 and title in ("", "#"):
+            return True
+        if words[-1:] in (["id"], ["unnamed"]) or words == ["index"]:
+            return True
+        first = [row.cells[column] for row in self.table.head if row.cells[column:]]
+        if (
+            is_alone
+            or len(first) < 5
+            or not all(cell.isdecimal() and len(cell) < 19 for cell in first)
+        ):
+            return False
+        counts_up = all(int(b) == int(a) + 1 for a, b in pairwise(first))
+        is_axis = bool(_AXIS_WORDS & {*words}) or (len(words) == 1 and len(words[0]) == 1)
+        return counts_up and (bool(_ID_WORDS & {*words}) or (int(first[0]) <= 1 and not is_axis))
+
+    def _warn_of_gaps(self, kept: int) -> None:
+        for column, lost in self._gaps.most_common(3):
+            if lost > kept / 20 and column not in self.label_columns:
+                self.warnings.append(
+                    f'{plural(lost, "row")} lacked "{self.table.names[column]}". To keep them, '
+                    "fill it in or leave that column out."
+                )
 
     def _find_categories(self, columns: list[int]) -> dict[int, list[str]]:
-        found: dict[int, set[str]] = {column: set() for column in columns}
+        """Also learns which category each spelling stands for."""
+        found: dict[int, Counter[str]] = {column: Counter() for column in columns}
         for row in self.table.rows() if columns else ():
             for column, values in found.items():
-                is_present = row.cells[column:] and row.cells[column].lower() not in MISSING
-                if is_present and row.cells[1:] and len(values) <= _MOST_CATEGORIES:
-                    values.add(row.cells[column])
+                is_present = row.cells[column:] and not is_missing(row.cells[column], False)
+                if is_present and row.cells[1:] and len(values) <= 4 * _MOST_CATEGORIES:
+                    values[row.cells[column]] += 1
         categories = {}
         for column, values in found.items():
             name = self.table.names[column]
@@ -171,11 +245,18 @@ class TableReader(Reader):
                     "throughout. Save it without units or signs, or leave the column out.",
                     file=self.path,
                 )
-            if len(values) > min(_MOST_CATEGORIES, max(self.count / 2, 2)):
+            distinct = len(set(map(folded, values)))
+            most = _MOST_CATEGORIES if column in self._kept else max(self.count / 2, 2)
+            if distinct > min(_MOST_CATEGORIES, most) or len(values) > 4 * _MOST_CATEGORIES:
                 self.notes.append(f'"{name}" is text with many different values, and was left out.')
             else:
-                self.notes.append(f'"{name}" is text, and became {len(values)} columns of 0 or 1.')
-                categories[column] = sorted(values, key=natural_order)
+                self.notes.append(
+                    f'"{name}" is text, and became {plural(distinct, "column")} of 0 or 1.'
+                )
+                self._spellings[column] = self.common_spellings(values, f'The values of "{name}"')
+                categories[column] = sorted(
+                    set(self._spellings[column].values()), key=natural_order
+                )
         return categories
 
     def _image_side(self) -> int:
@@ -206,8 +287,8 @@ class TableReader(Reader):
         numbers = self._plain_numbers([cells[column] for column in self._numeric])
         unchecked = self._numeric if numbers is None else []
         for column in (*self.label_columns, *unchecked, *self._categories):
-            is_text = not self._is_numeric[column] and cells[column].lower() in ("none", "null")
-            if cells[column].lower() in MISSING and not is_text:
+            if is_missing(cells[column], self._is_numeric[column]):
+                self._gaps[column] += 1
                 return Skipped(where, f'it has no value for "{self.table.names[column]}"')
         label = self._label(cells, row.line)
         if self._picture is not None:
@@ -218,7 +299,11 @@ class TableReader(Reader):
             numbers = np.array([self._number(cells, c, row.line) for c in self._numeric])
         if self._side:
             return Item(self._image(numbers, row.line), label, where)
-        flags = [cells[c] == value for c, values in self._categories.items() for value in values]
+        flags = [
+            self._spellings[c].get(cells[c]) == value
+            for c, values in self._categories.items()
+            for value in values
+        ]
         return Item(np.concatenate([numbers, flags]), label, where)
 
     def _plain_numbers(self, cells: list[str]) -> Array | None:
