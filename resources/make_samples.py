@@ -34,6 +34,17 @@ def digits(table: Path) -> tuple[Part, Part]:
     return (images[:4000], labels[:4000]), (images[4000:], labels[4000:])
 
 
+def spirals(each: int = 500) -> str:
+    """Three noisy arms of one and a quarter turns, as a CSV file."""
+    random, lines = np.random.default_rng(0), ["x,y,arm"]
+    for number, arm in enumerate("ABC"):
+        radius = np.sqrt(random.uniform(0.004, 1, each))  # so that the points are evenly spaced
+        angle = 2 * np.pi * (number / 3 + 1.25 * radius)
+        points = 3 * radius * [np.cos(angle), np.sin(angle)] + random.normal(0, 0.11, (2, each))
+        lines += [f"{x:.3f},{y:.3f},{arm}" for x, y in points.T]
+    return "\n".join(lines) + "\n"
+
+
 def save(name: str, train: Part, test: Part) -> None:
     np.savez_compressed(
         OUT / f"{name}.npz", x_train=train[0], y_train=train[1], x_test=test[0], y_test=test[1]
@@ -51,3 +62,4 @@ if __name__ == "__main__":
         fashion(args.fashion_folder, "t10k", 2_000),
     )
     save("mnist_digits", *digits(args.mnist_5k_csv))
+    (OUT / "spirals.csv").write_text(spirals(), "ascii", newline="\n")

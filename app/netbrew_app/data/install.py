@@ -26,7 +26,7 @@ def install(
 ) -> DataController:
     data = DataController(window, project)
     sources = _add_menus(window, data)
-    training.ended.connect(data.follow_run)
+    training.ended.connect(lambda ended: training.is_elsewhere or data.follow_run(ended))
 
     # The panel's modules are imported when it is first shown, so that the window opens quickly.
     def make_browser() -> QWidget:

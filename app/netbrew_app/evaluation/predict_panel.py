@@ -1,17 +1,16 @@
-"""The Predict panel: what the current model makes of a picture or a sketch."""
+"""The Predict panel: what the current model makes of a picture, a sketch, a row or many."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QImage, QShowEvent
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QFileDialog,
-    QGridLayout,
     QHBoxLayout,
     QPushButton,
     QScrollArea,
@@ -20,123 +19,128 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from netbrew.blob import Shape, format_shape
-from netbrew.data.fitting import fitted, picture_shape
+from netbrew.blob import format_shape
 from netbrew.data.images import IMAGE_SUFFIXES
-from netbrew.data.preprocessing import Preprocessing
+from netbrew.data.table_inputs import encode_row
 from netbrew.errors import NetbrewError
-from netbrew.model.model import Model
+from netbrew.evaluation.boundary import answers_over
+from netbrew.evaluation.predicting import TABLE_SUFFIXES, Input, is_table
+from netbrew.model.preparation import model_input
+from netbrew.model.samples import Sample
 from netbrew.tasks.base import Prediction
-from netbrew_app.data.bar_list import BarList
-from netbrew_app.data.pictures import is_picture, to_image
+from netbrew_app.evaluation.batch_list import Batch, BatchList
+from netbrew_app.evaluation.boundary_map import BoundaryMap
 from netbrew_app.evaluation.evaluation_panel import DIVERGED
+from netbrew_app.evaluation.picture_input import PictureInput
+from netbrew_app.evaluation.predict_work import Outcome, Ready, predict
 from netbrew_app.evaluation.preprocessing_form import PreprocessingForm
-from netbrew_app.evaluation.sketch_pad import PictureBox, SketchPad, has_dark_ground
-from netbrew_app.shell.workspace import Workspace
+from netbrew_app.evaluation.row_form import MOST_FIELDS, RowForm
+from netbrew_app.evaluation.saving import save_table
+from netbrew_app.evaluation.views.base import AnswerView
+from netbrew_app.evaluation.views.table import VIEWS
+from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.widgets.background import Latest
-from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_label, set_role
+from netbrew_app.widgets.background import Latest, Task
+from netbrew_app.widgets.buttons import icon_button
+from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
 
-_SHOWN = 5
-_PREVIEW = 400
-_UNKNOWN = "The model does not say how its inputs were prepared, so set that below. Now"
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    prediction: Prediction
-    preview: QImage | None  # of a file
+_LIVE_MS = 150  # between two looks at a net in training
 
 
 class PredictPanel(QStackedWidget):
     inspected = Signal(object, str, object)  # the inputs by blob, a title, and the class names
 
-    def __init__(self, workspace: Workspace, training: TrainingController) -> None:
+    def __init__(self, window: MainWindow, training: TrainingController) -> None:
         super().__init__()
         self.prediction: Prediction | None = None
-        self._workspace = workspace
-        self._training = training
-        self._model: Model | None = None
-        self._file: Path | None = None
+        self.ready: Ready | None = None
+        self._window, self._training = window, training
+        self._paths: list[Path] = []
+        self._given: Input | None = None  # the one of `_paths` that is shown
         self._job = Latest(self)
+        self._batch_task: Task | None = None
         self._job.failed.connect(self._show_failure)
-        self.hint = EmptyHint("", "Try Again", self._prepare)
-        self.pad, self.received = SketchPad(), PictureBox("")
-        self.pad_title, self.received_title = ElidedLabel(role="muted"), ElidedLabel(role="muted")
+        self._live = QTimer(self, singleShot=True, interval=_LIVE_MS)
+        self.hint = EmptyHint("", "Train", self._press)
+        self.picture, self.row, self.map = PictureInput(), RowForm(), BoundaryMap()
+        self.answer, self.list, self.form = AnswerView(), BatchList(), PreprocessingForm()
+        self.status = plain_label(role="muted", wrap=True)
         self.invert = QCheckBox("Invert")
-        self.invert.setToolTip(
-            "Swap light and dark, as for dark ink when the data is light on dark"
-        )
+        self.invert.setToolTip("Swap light and dark, as for dark ink where the data is light")
         self.clear_button, self.inspect_button = QPushButton("Clear"), QPushButton("Inspect")
         self.inspect_button.setToolTip("Send this input through the inspector")
-        self.answers = BarList("Prediction", padding=11)
-        self.answers.setSelectionMode(BarList.SelectionMode.NoSelection)
-        self.output = PictureBox("")
-        self.status = plain_label(role="muted", wrap=True)
-        self.form = PreprocessingForm()
+        self.save = icon_button("content-save-outline", "Save all the answers as CSV", self._save)
         self.addWidget(self.hint)
         self.addWidget(self._body())
-        self.pad.drawn.connect(self._take_sketch)
+        self.setAcceptDrops(True)
+        self.picture.pad.drawn.connect(self._take_own_input)
+        self.row.changed.connect(self._take_own_input)
+        self.map.picked.connect(self._take_point)
+        self.list.chosen.connect(self._take_given)
         self.invert.toggled.connect(self._predict)
-        self.form.changed.connect(self._predict)
+        self.form.changed.connect(self._state_preprocessing)
         self.clear_button.clicked.connect(self.clear)
         self.inspect_button.clicked.connect(self._inspect)
+        self._live.timeout.connect(self._look_again)
         training.model_changed.connect(self._on_new_model)
+        training.events.connect(self._follow_run)
+        window.workspace.loaded.connect(self.clear)
         self.clear()
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self._model is None:
+        if self.ready is None:
             self._prepare()
+        else:
+            self._follow_run()
 
-    def open(self, file: Path) -> None:
-        self._file = file
-        self.pad.show_picture(None)
-        self.pad_title.setText(file.name)
-        self._predict()
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        """Here a folder or a table is for predicting; anywhere else it is for importing."""
+        paths = _paths_of(event)
+        is_taken = self.ready is not None and any(p.is_dir() or is_table(p) for p in paths[:1])
+        event.setAccepted(is_taken)
 
-    def choose_file(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
-        kinds = f"Images ({patterns});;All files (*)"
-        if path := QFileDialog.getOpenFileName(self, "Choose a picture", "", kinds)[0]:
-            self.open(Path(path))
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.acceptProposedAction()
+        self.open(*_paths_of(event))
+
+    def open(self, *paths: Path) -> None:
+        """Pictures, folders of them, tables or tensors."""
+        self.clear()
+        self._paths = list(paths)
+        self._predict_all()
 
     def clear(self) -> None:
-        self._file = None
-        self.pad.show_picture(None)
-        self.pad_title.setText("Picture or sketch")
+        self._forget_files()
+        self.picture.clear()
         self._show_nothing()
         self._predict()
 
     def _body(self) -> QWidget:
-        pictures = QGridLayout()
-        pictures.setHorizontalSpacing(12)
-        pairs = ((self.pad, self.pad_title), (self.received, self.received_title))
-        for column, (box, title) in enumerate(pairs):
-            title.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            box.setFixedHeight(176)
-            pictures.addWidget(box, 0, column)
-            pictures.addWidget(title, 1, column)
-            pictures.setColumnStretch(column, 1)
-        self.received_title.setText("As the net receives it")
-        choose = QPushButton("Open…")
-        choose.clicked.connect(self.choose_file)
+        choose, self._folder = QPushButton("Open…"), QPushButton("Folder…")
+        choose.clicked.connect(self._choose_files)
+        self._folder.clicked.connect(self._choose_folder)
         buttons = QHBoxLayout()
-        for widget in (choose, self.clear_button, self.invert):
+        buttons.setSpacing(6)
+        for widget in (choose, self._folder, self.clear_button, self.invert, self.save):
             buttons.addWidget(widget)
         buttons.addStretch()
         buttons.addWidget(self.inspect_button)
         body = QWidget()
-        layout = QVBoxLayout(body)
-        layout.setContentsMargins(12, 12, 12, 12)
-        layout.setSpacing(10)
-        layout.addLayout(pictures)
-        layout.addLayout(buttons)
-        for part in (self.answers, self.output, self.status, self.form):
-            layout.addWidget(part)
-        layout.addStretch()
+        column = self._column = QVBoxLayout(body)
+        column.setContentsMargins(12, 10, 12, 10)
+        column.setSpacing(8)
+        column.addWidget(self.picture)
+        column.addWidget(self.map, 100)
+        column.addWidget(self.row)
+        column.addLayout(buttons)
+        column.addWidget(self.answer)
+        column.addWidget(self.list, 100)
+        column.addWidget(self.status)
+        column.addWidget(self.form)
+        column.addStretch(1)
         scroll = QScrollArea(widgetResizable=True)
         scroll.setAlignment(Qt.AlignmentFlag.AlignHCenter)
-        body.setMaximumWidth(480)
+        body.setMaximumWidth(520)
         scroll.setWidget(body)
         return scroll
 
@@ -144,126 +148,203 @@ class PredictPanel(QStackedWidget):
 
     def _on_new_model(self) -> None:
         self._job.cancel()
-        self._model = None
+        self._cancel_batch()
+        self.ready = None
         self._show_nothing()
         if self.isVisible():
             self._prepare()
 
     def _prepare(self) -> None:
         model = self._training.model
-        self.setCurrentWidget(self.hint)
-        self.hint.button.hide()
         if model is None:
-            self.hint.set_text(
-                "Train the net or load weights. Then drop a picture here, or draw one."
-            )
+            self._say("Train the net or load weights. Then try it here on your own data.", "Train")
         elif not model.trained:
-            self.hint.set_text(DIVERGED)
+            self._say(DIVERGED)
         else:
-            self.hint.set_text("Preparing the net…")
-            shape = self._workspace.sample_shape
-            self._job.request(lambda _: _prepared(model, shape), self._take_model)
+            if self.currentWidget() is self.hint:
+                self._say("Preparing the net…")
+            self._job.request(lambda _: Ready.of(model), self._take_model, self._refuse_model)
 
-    def _take_model(self, made: tuple[Model, bool]) -> None:
-        self._model, self.pad.is_dark = made
-        self.form.setVisible(self._model.preprocessing is None)
-        self.form.suit(self._model.input_shape[0])
+    def _press(self) -> None:
+        if self._training.model is None:
+            self._training.train()
+        else:
+            self._training.current.allow_python()
+            self._prepare()
+
+    def _say(self, text: str, button: str = "") -> None:
+        self.hint.set_text(text)
+        self.hint.button.setText(button)
+        self.hint.button.setVisible(bool(button))
+        self.setCurrentWidget(self.hint)
+
+    def _refuse_model(self, error: NetbrewError) -> None:
+        self._say(str(error), "Try Again")
+
+    def _take_model(self, ready: Ready) -> None:
+        self.ready, self.picture.pad.is_dark = ready, ready.is_dark
+        fields = ready.fields if len(ready.fields) <= MOST_FIELDS else []
+        if fields != self.row.fields:
+            self.row.set_fields(fields)
+            self.row.set_values(ready.usual_row)
+        is_stated = self._training.current.is_stated
+        if not is_stated:
+            self.form.start_from(ready.steps, ready.likely_scale)
+        self.form.setVisible(is_stated or bool(ready.unknown))
+        for part in (self.picture, self.invert, self._folder):
+            part.setVisible(ready.steps.takes_pictures)
+        self.row.setVisible(bool(fields))
+        self.map.setVisible(ready.plane is not None)
+        if type(self.answer) is not (kind := VIEWS[ready.task].answer):
+            old, self.answer = self.answer, kind()
+            self._column.replaceWidget(old, self.answer)
+            old.deleteLater()
         self.setCurrentIndex(1)
+        self._show_nothing()
+        self._look_again()
+        self._predict_all()
+
+    def _state_preprocessing(self) -> None:
+        try:
+            self._training.current.state(self.form.preprocessing(), self.form.class_names())
+        except NetbrewError as error:
+            self._show_failure(error)
+
+    def _follow_run(self) -> None:
+        is_live = self.ready is not None and self.ready.model.live and self.isVisible()
+        if is_live and not self._live.isActive() and not self._job.is_busy:
+            self._live.start()
+
+    def _look_again(self) -> None:
+        ready = self.ready
+        if ready is not None and (plane := ready.plane) is not None:
+            self._job.request(
+                lambda _: answers_over(ready.model, plane),
+                partial(self.map.show_answers, plane),
+                lambda _: self.map.hide(),  # the net takes only one batch size
+                kind="map",
+            )
         self._predict()
+
+    # Inputs
+
+    def _choose_files(self) -> None:
+        is_rows = self.ready is not None and bool(self.ready.fields)
+        suffixes = (*(TABLE_SUFFIXES if is_rows else IMAGE_SUFFIXES), ".npy")
+        kinds = f"Samples ({' '.join(f'*{suffix}' for suffix in suffixes)});;All files (*)"
+        if names := QFileDialog.getOpenFileNames(self, "Predict", "", kinds)[0]:
+            self.open(*map(Path, names))
+
+    def _choose_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Predict the Pictures in a Folder"):
+            self.open(Path(name))
+
+    def _forget_files(self) -> None:
+        self._cancel_batch()
+        self._paths, self._given = [], None
+        self._show_batch(Batch())
+
+    def _take_own_input(self) -> None:
+        self._forget_files()
+        self.picture.title.setText("Sketch")
+        self._predict()
+
+    def _take_point(self, across: float, up: float) -> None:
+        self.row.set_values([float(f"{across:.4g}"), float(f"{up:.4g}")])
+        self._take_own_input()
+
+    def _take_given(self, given: Input) -> None:
+        self._given = given
+        self.picture.clear()
+        self.picture.title.setText(given.file.name + given.place)
+        if isinstance(given.sample, dict):
+            self.row.set_values(list(given.sample.values()))
+        self._predict()
+
+    def _sample(self) -> Sample | NetbrewError | None:
+        if self._paths:
+            return None if self._given is None else self._given.sample
+        if self.row.fields:
+            return self.row.values()
+        return self.picture.pad.sketch() if self.picture.pad.has_sketch else None
 
     # Predicting
 
-    def _take_sketch(self) -> None:
-        self._file = None
-        self.pad_title.setText("Sketch")
-        self._predict()
+    def _predict_all(self) -> None:
+        ready = self.ready
+        if ready is not None and self._paths and not ready.likely_scale:
+            self._cancel_batch()
+            work = partial(Batch.predict, ready.model, self._paths)
+            self._batch_task = self._window.run_task("Predicting", work, self._show_batch)
+
+    def _cancel_batch(self) -> None:
+        if self._batch_task is not None:
+            self._batch_task.cancel()
+        self._batch_task = None
+
+    def _show_batch(self, batch: Batch) -> None:
+        self.save.setVisible(bool(batch.inputs))
+        self.list.show_batch(batch)
 
     def _predict(self) -> None:
-        model = self._model
-        if model is None:
+        self._job.cancel("answer")
+        if (ready := self.ready) is None:
             return
-        self._job.cancel()
-        preprocessing, names = model.preprocessing or Preprocessing(model.input_shape), None
-        try:
-            if model.preprocessing is None:
-                preprocessing, names = self.form.applied_to(preprocessing), self.form.class_names()
-        except NetbrewError as error:
-            self._show_failure(error)
-            return
-        origin = "As in training" if model.preprocessing else _UNKNOWN
-        self._set_status(f"{origin}: {preprocessing.summary()}.\nWeights: {model.title}", "muted")
-        picture = self.pad.sketch() if self.pad.has_sketch else self._file
-        if picture is None:
-            return
-        inverts = self.invert.isChecked()
-        self._job.request(lambda _: _run(model, preprocessing, names, picture, inverts), self._show)
+        self._describe(ready)
+        sample, inverts = self._sample(), self.invert.isChecked()
+        if sample is not None and not ready.likely_scale:
+            self._job.request(lambda _: predict(ready, sample, inverts), self._show, kind="answer")
 
-    def _show(self, outcome: _Outcome) -> None:
-        prediction = self.prediction = outcome.prediction
-        if outcome.preview is not None:
-            self.pad.show_picture(outcome.preview)
-        self.received.show_image(to_image(prediction.received))
-        self.inspect_button.setEnabled(True)
-        self.output.setVisible(is_map := is_picture(prediction.output.shape))
-        self.answers.setVisible(not is_map)
-        if is_map:
-            self.output.show_image(to_image(prediction.output))
-            self.output.setToolTip(f"The net's output, {format_shape(prediction.output.shape)}")
-            return
-        top = prediction.top(_SHOWN)
-        if prediction.is_probabilities:
-            self.answers.set_bars((name, f"{p:.1%}", np.nan_to_num(p)) for name, p in top)
+    def _describe(self, ready: Ready) -> None:
+        steps = ready.steps.summary()
+        if ready.likely_scale:
+            text = f"{ready.unknown} Set the scale below."
+        elif ready.unknown:
+            text = f"{ready.unknown} Set that below. Now: {steps}."
+        elif ready.model.preprocessing is None:
+            text = f"Give {format_shape(ready.steps.shape)} values as the net is to receive them."
+        elif ready.fields:
+            text = "In the table's own units. Drop a CSV file here for many rows."
         else:
-            self.answers.set_bars((name, f"{value:.6g}", 0) for name, value in top)
-        self.answers.setFixedHeight(len(top) * self.answers.sizeHintForRow(0) + 2)
+            origin = "As you set it" if self._training.current.is_stated else "As in training"
+            text = f"{origin}: {steps}."
+        self.status.setText("\n".join([text, *(each.message for each in ready.warnings[:3])]))
+        set_role(self.status, "warning" if ready.warnings or ready.unknown else "muted")
+
+    def _show(self, outcome: Outcome) -> None:
+        self.prediction = outcome.prediction
+        if outcome.preview is not None:
+            self.picture.pad.show_picture(outcome.preview)
+        self.picture.received.show_image(outcome.received)
+        self.answer.show_prediction(outcome.prediction, outcome.received)
+        self.answer.show()
+        self.inspect_button.setEnabled(True)
+        if self.ready is not None and self.ready.plane is not None:
+            with suppress(NetbrewError):  # it has been typed in since
+                self.map.mark(tuple(encode_row(self.row.fields, self.row.values())))
 
     def _show_nothing(self) -> None:
         self.prediction = None
-        self.received.show_image(None)
-        self.answers.hide()
-        self.output.hide()
+        self.picture.received.show_image(None)
+        self.answer.hide()
         self.inspect_button.setEnabled(False)
 
     def _show_failure(self, error: NetbrewError) -> None:
         self._show_nothing()
-        self.hint.set_text(str(error))
-        self.hint.button.show()
-        self._set_status(str(error), "error")
+        self.status.setText(str(error))
+        set_role(self.status, "error")
 
-    def _set_status(self, text: str, role: str) -> None:
-        self.status.setText(text)
-        set_role(self.status, role)
+    def _save(self) -> None:
+        table = self.list.batch.table
+        save_table(self._window, "predictions", table.rows, table.dialect)
 
     def _inspect(self) -> None:
-        if self.prediction is not None and self._model is not None:
-            inputs = {next(iter(self._model.deploy.inputs)): self.prediction.received}
-            self.inspected.emit(inputs, self.pad_title.text(), self.prediction.names)
+        if self.prediction is not None and self.ready is not None:
+            inputs = {model_input(self.ready.model)[0]: self.prediction.received}
+            is_typed = self.row.fields and self._given is None
+            title = "Typed row" if is_typed else self.picture.title.text()
+            self.inspected.emit(inputs, title, self.prediction.names)
 
 
-def _prepared(model: Model, sample_shape: Shape | None) -> tuple[Model, bool]:
-    """With whether its pictures have a dark ground."""
-    model = model.replace(sample_shape=sample_shape)
-    (model.preprocessing or Preprocessing(model.input_shape)).require_pictures()
-    model.prepare()
-    data = model.deploy.data_layer
-    if data is None or not data.sample_count:
-        return model, model.input_shape[0] == 1
-    return model, has_dark_ground(data.raw_sample(0)[0])
-
-
-def _run(
-    model: Model,
-    preprocessing: Preprocessing,
-    names: list[str] | None,
-    picture: Path | bytes,
-    inverts: bool,
-) -> _Outcome:
-    pixels = preprocessing.pixels(picture)
-    prediction = model.predict(preprocessing.values(255 - pixels if inverts else pixels))
-    if names:
-        prediction = replace(prediction, names=names)
-    if isinstance(picture, bytes):
-        return _Outcome(prediction, None)
-    size = np.array(picture_shape(picture)[1:])
-    height, width = np.maximum(size * min(_PREVIEW / size.max(), 1), 1).astype(int).tolist()
-    return _Outcome(prediction, to_image(fitted(picture, (3, height, width), "squash")))
+def _paths_of(event: QDropEvent) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]

@@ -76,11 +76,12 @@ class SketchPad(PictureBox):
         self.show_image(image)
 
     def sketch(self) -> bytes:
-        """As a PNG, centred and sized as the samples of such data sets are."""
+        """As a PNG, sized as MNIST's digits are, and like them centred by the ink's mass."""
         bounds = self._strokes.boundingRect()
         side = max(bounds.width(), bounds.height(), 0.2) / (_FILLED - _PEN)
         frame = QRectF(0, 0, side, side)
         frame.moveCenter(bounds.center())
+        frame.moveCenter(frame.topLeft() + side * self._centre_of_mass(frame))
         buffer = QBuffer()
         self._render(frame).save(buffer, "PNG")  # type: ignore[call-overload]
         return bytes(buffer.data().data())
@@ -98,6 +99,13 @@ class SketchPad(PictureBox):
         if event.button() == Qt.MouseButton.LeftButton and self.has_sketch:
             self._extend(self._point(event))
             self.drawn.emit()
+
+    def _centre_of_mass(self, frame: QRectF) -> QPointF:
+        """In shares of the frame."""
+        image = self._render(frame)
+        levels = np.frombuffer(image.constBits(), np.uint8).reshape(_RENDERED, _RENDERED, 4)[..., 1]
+        rows, columns = np.nonzero((levels > 127) == self.is_dark)
+        return QPointF(float(columns.mean() + 0.5), float(rows.mean() + 0.5)) / _RENDERED
 
     def _point(self, event: QMouseEvent) -> QPointF:
         point = (event.position() - QPointF(self.square().topLeft())) / self.square().width()

@@ -31,8 +31,10 @@ from PySide6.QtWidgets import (
 from netbrew.diagram.layered import Point
 from netbrew.errors import NetbrewError, Problem
 from netbrew.export.exporting import Request, Result
+from netbrew.export.writing import FilesInTheWayError
 from netbrew.model.model import Model
 from netbrew.prototxt.definition import NetDefinition
+from netbrew.util.wording import listed
 from netbrew_app.export.jobs import FORMATS, Format, export_diagram, export_model
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.training.controller import TrainingController
@@ -88,7 +90,7 @@ class ExportDialog(QDialog):
         self.formats.currentRowChanged.connect(self._show_format)
         self.weights.activated.connect(self._choose_weights)
         self.weights.currentIndexChanged.connect(self._offer_folding)
-        self.export_button.clicked.connect(self._start)
+        self.export_button.clicked.connect(lambda: self._start())
         self.show_button.clicked.connect(self._show_folder)
         keys = [each.key for each in FORMATS]
         last = settings.get("export/format", "onnx")
@@ -211,9 +213,9 @@ class ExportDialog(QDialog):
         if name:
             self.destination.setText(name)
 
-    def _start(self) -> None:
+    def _start(self, force: bool = False) -> None:
         try:
-            work = self._work()
+            work = self._work(force)
         except NetbrewError as error:
             self._show_error(error)
             return
@@ -224,11 +226,19 @@ class ExportDialog(QDialog):
         task.failed.connect(self._show_error)
         task.cancelled.connect(lambda: self._report([("muted", "Cancelled.")]))
         task.ended.connect(lambda: self._set_busy(None))
+        task.failed.connect(self._offer_to_replace, Qt.ConnectionType.QueuedConnection)
         self._report([]).insertWidget(0, TaskProgress("Exporting", task))
         self._set_busy(task)
         task.start()
 
-    def _work(self) -> Callable[[Task], Result] | None:
+    def _offer_to_replace(self, error: NetbrewError) -> None:
+        if isinstance(error, FilesInTheWayError):
+            names = listed((each.file.name for each in error.problems if each.file), quoted=True)
+            question = f"The export would replace {names}, which no earlier export left as is."
+            if confirm(self, "Export", question, "Replace"):
+                self._start(force=True)
+
+    def _work(self, force: bool) -> Callable[[Task], Result] | None:
         """None if the user thinks better of it."""
         chosen, source, text = self.format, self._source(), self.destination.text().strip()
         if not text:
@@ -238,7 +248,7 @@ class ExportDialog(QDialog):
         path = self._home() / os.path.expanduser(text)  # noqa: PTH111 (it never raises)
         if not chosen.is_folder and not path.suffix and path.name:
             path = path.with_name(path.name + chosen.ending)
-        if not self._may_replace(path):
+        if not force and not self._may_replace(path):
             return None
         settings.put("export/format", chosen.key)
         settings.put("export/folder", str(path.parent))
@@ -251,16 +261,13 @@ class ExportDialog(QDialog):
             sample_shape=self._workspace.sample_shape,
         )
         fold = self.fold.isVisibleTo(self) and self.fold.isChecked()
-        return functools.partial(export_model, Request(model, chosen.key, path, fold))
+        return functools.partial(export_model, Request(model, chosen.key, path, fold, force))
 
     def _may_replace(self, path: Path) -> bool:
-        if not os.path.lexists(path):
+        """The file that was named. The export itself finds any others that are in its way."""
+        if not os.path.isfile(path):  # noqa: PTH113 (it never raises)
             return True
-        if self.format.is_folder:
-            question = f'"{path.name}" exists. Replace any files in it of the export\'s names?'
-        else:
-            question = f'"{path.name}" exists. Replace it?'
-        return confirm(self, "Export", question, "Replace")
+        return confirm(self, "Export", f'"{path.name}" exists. Replace it?', "Replace")
 
     def _set_busy(self, task: Task | None) -> None:
         self.task = task

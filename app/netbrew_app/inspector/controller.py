@@ -217,6 +217,8 @@ class Inspector(QObject):
 
     def _show_culprit(self, ended: Ended) -> None:
         blamed = ended.problems[0].layer if ended.outcome is Outcome.DIVERGED else None
+        if self.session.training.is_elsewhere:
+            return
         index = None if blamed is None else layer_indexes(self._workspace).get(LayerKey(blamed))
         if index is not None:
             self.panel.view.part = DATA

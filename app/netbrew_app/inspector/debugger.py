@@ -102,7 +102,7 @@ class Debugger(QObject):
             self._stand_at(None, None)
 
     def _follow_replay(self) -> None:
-        if not self._training.active and self._session.progress is None:
+        if not self._training.is_active_here and self._session.progress is None:
             self._leave()
         self._enable()
 

@@ -58,6 +58,7 @@ class HealthMonitor(QObject):
         self.watcher = HealthWatcher(self._post)
         self._unread: deque[Reading] = deque()
         self._posted.connect(self._receive, Qt.ConnectionType.QueuedConnection)
+        self._training = training
         training.add_watcher(self.watcher)
         training.events.connect(self._add_events)
         training.state_changed.connect(self._state_changed)
@@ -104,12 +105,14 @@ class HealthMonitor(QObject):
         self._posted.emit()
 
     def _receive(self) -> None:
+        if self._training.is_elsewhere:
+            self._unread.clear()
         while self._unread:
             self.record.add_reading(self._unread.popleft())
         self._announce()
 
     def _add_events(self, events: list[Event]) -> None:
-        for event in events:
+        for event in () if self._training.is_elsewhere else events:
             self.record.add_event(event)
 
     def _announce(self) -> None:

@@ -65,13 +65,15 @@ class Session(QObject):
     @property
     def shows_edited(self) -> bool:
         model = self.training.model
-        nothing_trained = model is None or (model.live and self._from_run is None)
-        return self.prefers_edited or (nothing_trained and not self.training.active)
+        has_nothing = model is None or (model.live and self._from_run is None)
+        return self.prefers_edited or (has_nothing and not self.training.is_active_here)
 
     @property
     def shows_run(self) -> bool:
-        model = self.training.model
-        return not self.shows_edited and (model is None or model.live)
+        training = self.training
+        is_runs = training.model is None or training.model.live
+        is_runs |= training.current.is_in_solver and self._from_run is not None
+        return is_runs and not self.shows_edited
 
     @property
     def definition(self) -> NetDefinition:
@@ -157,7 +159,8 @@ class Session(QObject):
             self._refresh()
 
     def _run_started(self) -> None:
-        self.prefers_edited, self._progress = False, None
+        if not self.training.is_elsewhere:
+            self.prefers_edited, self._progress = False, None
         self.watcher.throttle.hurry()
 
     def _model_changed(self) -> None:
@@ -166,6 +169,8 @@ class Session(QObject):
         self.prefer_edited(False)
 
     def _state_changed(self, state: State) -> None:
+        if self.training.is_elsewhere:
+            return
         if state is State.STARTING:
             self._unread.clear()
             self._from_run, self.prefers_edited, self._progress = None, False, None
@@ -182,10 +187,11 @@ class Session(QObject):
 
     def _start_afresh(self) -> None:
         self.given = self.capture = None
+        self.changed.emit()  # so that the last project's thumbnails go at once
         self.request = Request()
         if not self.training.active:
             self._free_memory()
-        self.prefer_edited(self.training.active)
+        self.prefer_edited(False)
 
     def _free_memory(self) -> None:
         self.watcher.forget()

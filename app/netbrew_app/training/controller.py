@@ -1,4 +1,4 @@
-"""Starts and steers runs for the window, and holds the current model."""
+"""Starts and steers runs for the window."""
 
 from __future__ import annotations
 
@@ -15,11 +15,12 @@ from PySide6.QtCore import QObject, Signal
 
 from netbrew.errors import NetbrewError, Problem
 from netbrew.model.model import Model
+from netbrew.project.project import Project
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.solver.solver import Solver
 from netbrew.training import commands
 from netbrew.training.commands import Command, Stride
-from netbrew.training.events import Ended, Event, Outcome, Paused, Resumed, Started
+from netbrew.training.events import Ended, Event, Paused, Resumed, Started
 from netbrew.training.folder import RunFolder
 from netbrew.training.job import Job
 from netbrew.training.live_weights import live_weights
@@ -27,9 +28,10 @@ from netbrew.training.pace import Pace
 from netbrew.training.watching import Watcher
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.training import preferences
+from netbrew_app.training.current_model import CurrentModel
 from netbrew_app.training.preflight import Gate
-from netbrew_app.training.worker import Worker
-from netbrew_app.widgets.dialogs import confirm
+from netbrew_app.training.worker import RunThread
+from netbrew_app.widgets.dialogs import ask, confirm
 
 
 class State(enum.Enum):
@@ -55,15 +57,18 @@ class TrainingController(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self.state = State.IDLE
-        self.model: Model | None = None
         self.pace = Pace()
         self.gate = Gate(window)
+        self.current = CurrentModel(window, self.gate)
         self.waiting: deque[Job] = deque()  # the rest of a sweep
-        self.worker: Worker | None = None
+        self.worker: RunThread | None = None
         self._window = window
         self._live_model: Model | None = None
+        self._project = window.workspace.project  # the one that asked for the run
+        self._queued_by: dict[int, Project] = {}  # by the id of each waiting job
         self._watchers: list[Watcher] = []
         self._breakpoints = commands.SetBreakpoints()
+        self.current.changed.connect(self._on_model_changed)
         window.workspace.loaded.connect(self._on_loaded)
         window.add_close_guard(self._may_close)
         window.closing.connect(self._release)
@@ -71,6 +76,26 @@ class TrainingController(QObject):
     @property
     def active(self) -> bool:
         return self.state is not State.IDLE
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether the latest run is of another project than the open one."""
+        own, shown = self._project, self._window.workspace.project
+        is_same = own.draft == shown.draft or (own.path is not None and own.path == shown.path)
+        return self.worker is not None and not is_same
+
+    @property
+    def is_active_here(self) -> bool:
+        return self.active and not self.is_elsewhere
+
+    @property
+    def project_name(self) -> str:
+        """Of the project that the latest run is of."""
+        return self._project.name
+
+    @property
+    def model(self) -> Model | None:
+        return self.current.model
 
     @property
     def has_solver(self) -> bool:
@@ -85,10 +110,20 @@ class TrainingController(QObject):
 
     def train(self) -> None:
         """Goes on with a paused run, or else trains what is in the editor."""
-        if self.state is State.PAUSED:
+        if self.active and self.is_elsewhere:
+            self._train_after_the_other()
+        elif self.state is State.PAUSED:
             self.send(commands.Resume())
         elif not self.active:
             self.start(self.gate.editor_job())
+
+    def _train_after_the_other(self) -> None:
+        question = f'The project "{self.project_name}" has a run in progress.'
+        choices = {"Stop It and Train": True, "Train When It Ends": False}
+        stops = ask(self._window, "Train", question, choices)
+        if stops is not None and (job := self.gate.editor_job()) is not None:
+            self.stop() if stops else self.send(commands.Resume())
+            self.start(job)
 
     def start(self, job: Job | None, first: Iterable[Command] = ()) -> None:
         """Queues the job if a run is in progress."""
@@ -102,8 +137,9 @@ class TrainingController(QObject):
 
     def _launch(self, job: Job, first: Iterable[Command] = ()) -> None:
         self._release()
+        self._project = self._queued_by.pop(id(job), self._window.workspace.project)
         resumed = job.source.record.threads if isinstance(job.source, RunFolder) else 0
-        worker = Worker(job, preferences.kept_snapshots(), preferences.threads(resumed), self)
+        worker = RunThread(job, preferences.kept_snapshots(), preferences.threads(resumed), self)
         self.worker, self.pace = worker, Pace()
         for watcher in self._watchers:
             worker.run.add_watcher(watcher)
@@ -117,6 +153,7 @@ class TrainingController(QObject):
         """One after another, with their curves shown together."""
         cleared = [self.gate.cleared(job) for job in jobs]
         self.waiting.extend(job for job in cleared if job is not None)
+        self._queued_by |= {id(job): self._window.workspace.project for job in cleared if job}
         if self.waiting and not self.active:
             self.start(self.waiting.popleft())
         self.state_changed.emit(self.state)
@@ -127,6 +164,7 @@ class TrainingController(QObject):
     def stop(self) -> None:
         """With a snapshot. The rest of a sweep is dropped."""
         self.waiting.clear()
+        self._queued_by.clear()
         if self.active:
             self.send(commands.Stop())
             self._set_state(State.STOPPING)
@@ -164,15 +202,11 @@ class TrainingController(QObject):
         return self.gate.python_allowed(net, ask)
 
     def set_model(self, model: Model | None) -> None:
-        if model is not self.model:
-            self.model = model
-            if self.worker is not None:
-                self.worker.recorder.in_use = model.file if model else None
-            self.model_changed.emit()
+        self.current.pick(model)
 
     def return_to_run(self) -> None:
-        """From a snapshot or a caffemodel to the weights of the latest run."""
-        self.set_model(self._live_model)
+        """From weights that the user picked to the run in progress, or else to the best."""
+        self.current.go_back()
 
     def open_run(self, folder: Path) -> None:
         self.run_opened.emit(folder)
@@ -191,7 +225,8 @@ class TrainingController(QObject):
         for event in batch:
             if isinstance(event, Paused) and self.state is not State.STOPPING:
                 self._set_state(State.PAUSED)
-                self.paused.emit(event)
+                if not self.is_elsewhere:
+                    self.paused.emit(event)
             elif isinstance(event, Resumed):
                 self._set_state(State.RUNNING)
                 self.resumed.emit()
@@ -210,17 +245,15 @@ class TrainingController(QObject):
         )
         self._set_state(State.RUNNING)
         self.started.emit(event)
-        self.return_to_run()
+        if not self.is_elsewhere:
+            self.current.run_started(self._live_model)
 
     def _on_ended(self, event: Ended) -> None:
-        shown = self._live_model is not None and self.model is self._live_model
-        if self._live_model is not None:
-            trained = event.outcome is not Outcome.DIVERGED and event.iteration > 0
-            self._live_model = self._live_model.replace(trained=trained)
+        live, folder = self._live_model, self.folder
         self._set_state(State.IDLE)
+        if live is not None and folder is not None and not self.is_elsewhere:
+            self.current.run_ended(live, folder, event)
         self.ended.emit(event)
-        if shown:
-            self.return_to_run()
         if event.problems:
             self._window.notify(NetbrewError(map(_without_repeated_place, event.problems)))
         if self.waiting and not self.active:
@@ -231,10 +264,19 @@ class TrainingController(QObject):
             self.state = state
             self.state_changed.emit(state)
 
+    def _on_model_changed(self) -> None:
+        if self.worker is not None:
+            self.worker.recorder.in_use = self.model.file if self.model else None
+        self.model_changed.emit()
+
     def _on_loaded(self) -> None:
         if not self.active:
             self._release()
-            self.set_model(None)
+        if self._live_model is not None and not self.is_elsewhere:
+            self.current.run_started(self._live_model)
+        else:
+            self.current.find_best()
+        self.state_changed.emit(self.state)
 
     def _may_close(self) -> bool:
         if self.state in (State.IDLE, State.STOPPING):
@@ -250,8 +292,7 @@ class TrainingController(QObject):
         if worker is not None:
             worker.close()
             worker.deleteLater()
-        if self.model is not None and self.model.live:
-            self.set_model(None)
+        self.current.run_closed()
 
 
 def _without_repeated_place(problem: Problem) -> Problem:

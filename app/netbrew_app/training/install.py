@@ -15,7 +15,7 @@ from netbrew_app.training.controller import TrainingController
 from netbrew_app.training.log_panel import LogPanel, RunLog
 from netbrew_app.training.preferences import PreferencesDialog
 from netbrew_app.training.run_actions import RunActions
-from netbrew_app.training.run_controls import Transport
+from netbrew_app.training.run_controls import RunControls
 from netbrew_app.training.runs_panel import RunsPanel
 from netbrew_app.training.status import RunStatus
 from netbrew_app.training.sweep_dialog import SweepDialog
@@ -27,7 +27,7 @@ _SWITCH_SECONDS = 0.0003
 def install(window: MainWindow) -> TrainingController:
     sys.setswitchinterval(_SWITCH_SECONDS)
     training = TrainingController(window)
-    Transport(window, training)
+    RunControls(window, training)
     window.add_status(RunStatus(training), stretch=1)
     window.add_action(
         "Train", "Training S&ettings…", lambda: _show(PreferencesDialog(window)), section=LAST

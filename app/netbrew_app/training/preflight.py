@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,8 @@ class Gate:
         self._window, self._workspace = window, window.workspace
         self._trusted: set[tuple[Path | None, str]] = set()
         self.loaded_weights: Path | None = None  # offered as a start, once
+        # Set while the loaded weights need a copy under new names before a run can take them.
+        self.copy_weights: Callable[[], None] | None = None
         self._declined: Path | None = None
 
     def editor_job(self, fine_tune: bool | None = None) -> Job | None:
@@ -63,9 +66,10 @@ class Gate:
         if path is None or fine_tune is False:
             return True
         solver = space.solver.solver_definition()
-        if any(locate(name, solver.folder) == path for name in weight_names(solver)):
+        is_named = any(locate(name, solver.folder) == path for name in weight_names(solver))
+        if is_named and self.copy_weights is None:
             return True
-        if fine_tune is None:
+        if fine_tune is None and not is_named:
             if self._declined == path:
                 return True
             question = f'Start from the weights in "{path.name}", or from random ones?'
@@ -75,6 +79,9 @@ class Gate:
             if not answer:
                 self._declined = None if answer is None else path
                 return answer is not None
+        if self.copy_weights is not None:
+            self.copy_weights()
+            return False
         beside = solver.folder is not None and path.is_relative_to(solver.folder)
         name = path.relative_to(solver.folder) if beside and solver.folder else path
         with space.edit("Start from Loaded Weights"):

@@ -17,12 +17,12 @@ from netbrew_app.training.controller import State, TrainingController
 from netbrew_app.training.mid_run_edits import MidRunEdits
 
 
-class Transport(QObject):
+class RunControls(QObject):
     def __init__(self, window: MainWindow, training: TrainingController) -> None:
         super().__init__(window)
         self._window, self._training = window, training
         self._rate = 0.0
-        tool = partial(window.add_action, "Train", toolbar=True, section="transport")
+        tool = partial(window.add_action, "Train", toolbar=True, section="controls")
         self.train = tool("&Train", training.train, shortcut="F5", icon="play")
         self.pause = tool("&Pause", training.pause, shortcut="F6", icon="pause")
         self.step = tool(
@@ -45,13 +45,14 @@ class Transport(QObject):
         MidRunEdits(window, training)
 
     def _enable(self, state: State) -> None:
-        self.train.setEnabled(state in (State.IDLE, State.PAUSED))
-        self.train.setText("&Continue" if state is State.PAUSED else "&Train")
+        is_others = self._training.active and self._training.is_elsewhere
+        self.train.setEnabled(is_others or state in (State.IDLE, State.PAUSED))
+        self.train.setText("&Continue" if state is State.PAUSED and not is_others else "&Train")
         self.pause.setEnabled(state in (State.STARTING, State.RUNNING))
-        self.step.setEnabled(state is not State.STOPPING)
+        self.step.setEnabled(state is not State.STOPPING and not is_others)
         self.stop.setEnabled(state not in (State.IDLE, State.STOPPING))
         for action in (self.rate, self.snapshot):
-            action.setEnabled(state in (State.RUNNING, State.PAUSED))
+            action.setEnabled(state in (State.RUNNING, State.PAUSED) and not is_others)
 
     def _make_room(self) -> None:
         window = self._window

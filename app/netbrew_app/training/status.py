@@ -27,16 +27,20 @@ class RunStatus(QWidget):
         self.bar.setFixedSize(130, 6)
         self.model = ElidedLabel(role="note")
         self.model.setToolTip("The weights that are inspected, evaluated and exported")
-        self.leave_model = icon_button("close", "Put these weights away", training.return_to_run)
+        self.leave_model = icon_button(
+            "close", "Go back to the run or the best weights", training.return_to_run
+        )
         self.leave_model.setFixedSize(20, 20)
         # The same with the button as without, so that the window's layout does not jump.
         self.setFixedHeight(max(20, self.fontMetrics().height()))
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(10)
-        for widget in (self.progress, self.bar, self.detail, self.model, self.leave_model):
+        for widget in (self.progress, self.bar):
             row.addWidget(widget)
-        row.addStretch()
+        row.addWidget(self.detail, 1)
+        for part in (self.model, self.leave_model):
+            row.addWidget(part)
         self._timer = QTimer(self, singleShot=True, interval=_REFRESH_MS)
         self._timer.timeout.connect(self._show)
         training.events.connect(self._follow)
@@ -68,13 +72,18 @@ class RunStatus(QWidget):
         }[training.state]
         if training.waiting:
             detail += f", {len(training.waiting)} more queued"
+        if main and training.is_elsewhere:
+            main = f"{training.project_name[:30]}: {main}"
         self.progress.setText(main)
         self.detail.setText(detail)
         self.bar.setVisible(training.active)
         self.bar.setValue(1000 * pace.iteration // max(pace.max_iter, 1))
         model = training.model
-        self.model.setText(f"Weights: {model.title}" if model and not model.live else "")
-        self.leave_model.setVisible(bool(self.model.text()))
+        name = "none yet" if model is None else model.title
+        if model is not None and model.live:
+            name += ", in training" if training.active else ", as the run left it"
+        self.model.setText(f"Model: {name}")
+        self.leave_model.setVisible(training.current.is_picked)
 
     def _describe_pace(self) -> str:
         pace = self._training.pace

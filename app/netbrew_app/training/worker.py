@@ -25,7 +25,7 @@ _BATCH_MS = 100
 _URGENT = (events.Started, events.Paused, events.Resumed, events.Ended)
 
 
-class Worker(QObject):
+class RunThread(QObject):
     """After the end the thread stays, to answer calls about the trained net, until `close`."""
 
     delivered = Signal(list)

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from netbrew.blob import Shape, format_shape
+from netbrew.errors import errors_among
 from netbrew.net.weights import WeightReport
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew_app.weights.fine_tuning import FineTuning, Loaded
@@ -26,7 +27,7 @@ _SHAPES = 2
 _FROZEN = 3
 _ROW_HEIGHT = 24
 _MOST_ROWS_IN_VIEW = 16
-_LAYER = Qt.ItemDataRole.UserRole
+_LAYER, _NAME = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
 
 
 class WeightsDialog(QDialog):
@@ -36,6 +37,7 @@ class WeightsDialog(QDialog):
         super().__init__(tuning.window)
         self._tuning, self._workspace = tuning, tuning.workspace
         self._awaiting_edit = False
+        self._report = WeightReport()
         self._replace_classifier = replace_classifier
         self.summary = plain_label(wrap=True)
         self.table = QTreeWidget()
@@ -48,8 +50,12 @@ class WeightsDialog(QDialog):
         header.setSectionResizeMode(_SHAPES, QHeaderView.ResizeMode.Stretch)
         header.setSectionResizeMode(_FROZEN, QHeaderView.ResizeMode.ResizeToContents)
         self.table.itemChanged.connect(self._ticked, Qt.ConnectionType.QueuedConnection)
-        self.afresh = _button("&Start Them Afresh", tuning.start_afresh)
-        self.afresh.setToolTip("Rename the layers that do not fit, so that they take no weights")
+        self.afresh = _button("&Start Them Afresh", self._start_afresh)
+        self.table.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        self.table.itemSelectionChanged.connect(self._offer_afresh)
+        self.afresh.setToolTip(
+            "Rename the selected layers, or those that do not fit, so that they take no weights"
+        )
         self.own_net = _button("Open the File's &Own Net", self._open_alone)
         self.classifier = _button("Replace the &Classifier…", self._choose_classifier)
         self.fine_tune = _button("&Train from These Weights", self._fine_tune)
@@ -82,20 +88,31 @@ class WeightsDialog(QDialog):
         loaded = self._tuning.loaded
         if loaded is None or not self.isVisible():
             return
-        report = self._tuning.report(loaded)
+        report = self._report = self._tuning.report(loaded)
+        unchecked, errors = (
+            self._tuning.unchecked(report),
+            errors_among(self._workspace.net_problems),
+        )
         self.setWindowTitle(f"Weights from {loaded.path.name}")
         usable = bool(report.matched) and not report.mismatched
         trainable = bool(self._workspace.analysis_of(TRAIN).under_loss)
-        advice = " To train on, the net needs data and a loss: replace the classifier."
-        self.summary.setText(_summary(report) + advice * (usable and not trainable))
-        set_role(self.summary, "error" if report.mismatched or not report.matched else "")
-        self.afresh.setVisible(bool(report.mismatched and report.matched))
+        summary = _summary(report, unchecked)
+        if errors and not report.mismatched:
+            where = f' in "{errors[0].layer}"' if errors[0].layer else ""
+            summary += f" The net has an error{where}, so only the layers that do not need it run."
+        elif usable and not trainable:
+            summary += " To train on, the net needs data and a loss: replace the classifier."
+        self.summary.setText(summary.strip())
+        is_failure = report.mismatched or not report.matched
+        set_role(self.summary, "error" if is_failure else "warning" if errors else "")
+        self.afresh.setVisible(bool(report.matched))
         self.own_net.setVisible(not report.matched)
         self.classifier.setVisible(bool(report.matched))
-        self.fine_tune.setEnabled(usable and trainable)
+        self.fine_tune.setEnabled(usable and trainable and not errors)
         self.table.blockSignals(True)
         self._fill(list(self._rows(loaded, report)))
         self.table.blockSignals(False)
+        self._offer_afresh()
         if self._awaiting_edit:
             self._awaiting_edit = False
             self.activateWindow()
@@ -116,10 +133,13 @@ class WeightsDialog(QDialog):
                 verdict, role = "Start afresh", "warning"
             if layer.learnables:
                 yield layer.name, verdict, role, shapes, layer.definition.index, layer.is_frozen
-        for stored in loaded.layers:
+        unchecked = self._tuning.unchecked(report)
+        for stored in self._tuning.layers_of(loaded):
             if stored.name in report.unused:
                 shapes = _listed(blob.values.shape for blob in stored.blobs.values())
-                yield stored.name, "Only in the file", "muted", shapes, None, False
+                is_stuck = stored.name in unchecked
+                verdict = "Not used: cannot run" if is_stuck else "Only in the file"
+                yield stored.name, verdict, "warning" if is_stuck else "muted", shapes, None, False
 
     def _fill(self, rows: list[tuple[str, str, str, str, int | None, bool]]) -> None:
         table = self.table
@@ -132,11 +152,23 @@ class WeightsDialog(QDialog):
                 item.setToolTip(column, plain_tooltip(text))
             item.setForeground(1, theme.color(role))
             item.setData(0, _LAYER, index)
+            item.setData(0, _NAME, name)
             tick = Qt.CheckState.Checked if frozen else Qt.CheckState.Unchecked
             item.setData(_FROZEN, Qt.ItemDataRole.CheckStateRole, None if index is None else tick)
         for column in range(_SHAPES):
             table.resizeColumnToContents(column)
             table.setColumnWidth(column, min(table.columnWidth(column) + 24, 240))
+
+    def _to_drop(self) -> set[str]:
+        selected = {item.data(0, _NAME) for item in self.table.selectedItems()}
+        misfits = {each.layer for each in self._report.mismatched}
+        return misfits | selected.intersection(self._report.matched)
+
+    def _offer_afresh(self) -> None:
+        self.afresh.setEnabled(bool(self._to_drop()))
+
+    def _start_afresh(self) -> None:
+        self._tuning.start_afresh(self._to_drop())
 
     def _ticked(self, item: QTreeWidgetItem) -> None:
         frozen = item.checkState(_FROZEN) == Qt.CheckState.Checked
@@ -151,9 +183,8 @@ class WeightsDialog(QDialog):
             self._tuning.open_alone(self._tuning.loaded)
 
     def _fine_tune(self) -> None:
-        training = self._tuning.training
         self.close()
-        training.start(training.gate.editor_job(fine_tune=True))
+        self._tuning.train()
 
 
 def _button(text: str, slot: Callable[[], object]) -> QPushButton:
@@ -167,14 +198,14 @@ def _listed(shapes: Iterable[Shape]) -> str:
     return " + ".join(map(format_shape, shapes))
 
 
-def _summary(report: WeightReport) -> str:
+def _summary(report: WeightReport, unchecked: list[str]) -> str:
     taken = len(report.matched)
     if report.mismatched:
         return (
             "Some weights have another shape in the file, so nothing is loaded yet. "
             "Change the net to fit, or start them afresh."
         )
-    if not taken:
+    if not taken and not unchecked:
         return "No layer of this net has weights in the file. Layers are matched by name."
-    total = taken + len(report.missing)
+    total = taken + len(report.missing) + len(unchecked)
     return f"{taken} of the net's {total} layers with weights take them from the file."

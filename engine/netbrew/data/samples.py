@@ -1,4 +1,4 @@
-"""The two small data sets that ship with Netbrew, which become LMDBs on first use."""
+"""The small data sets that ship with Netbrew, which become LMDBs on first use."""
 
 from __future__ import annotations
 
@@ -25,11 +25,13 @@ CLOTHES = (
 class BundledSample:
     title: str
     class_names: tuple[str, ...]
+    is_table: bool = False  # shipped as a CSV file, and otherwise as NumPy's archive
 
 
 SAMPLES = {
     "fashion_mnist": BundledSample("Fashion-MNIST sample", CLOTHES),
     "mnist_digits": BundledSample("MNIST digits sample", DIGITS),
+    "spirals": BundledSample("Spirals (two inputs)", tuple("ABC"), is_table=True),
 }
 
 
@@ -81,6 +83,13 @@ def _restore_missing(folder: Path, fresh: Path) -> None:
 
 def _unpack(name: str, folder: Path) -> None:
     bundled = resources.files("netbrew_resources") / "samples"
+    if SAMPLES[name].is_table:
+        from netbrew.data.importing.importer import import_dataset  # slow to load at launch
+
+        with resources.as_file(bundled / f"{name}.csv") as table:
+            import_dataset(table, folder)
+            shutil.copyfile(table, folder / table.name)
+        return
     with (bundled / f"{name}.npz").open("rb") as file, np.load(file) as arrays:
         train, test = (
             zip(arrays[f"x_{part}"], arrays[f"y_{part}"].tolist(), strict=True)

@@ -12,9 +12,10 @@ from netbrew.analysis.net import analyse
 from netbrew.blob import Floats
 from netbrew.data.dataset import ImportRecord
 from netbrew.data.preprocessing import Preprocessing
-from netbrew.data.source import spread_indexes
-from netbrew.data.table_inputs import Field, fields_of
+from netbrew.data.source import Array, Indexes, spread_indexes
+from netbrew.data.table_inputs import Field, decode_row, fields_of
 from netbrew.errors import NetbrewError
+from netbrew.layers.data.base import DataLayer
 from netbrew.layers.data.images import ImageLayer
 from netbrew.layers.registry import is_a
 from netbrew.model.deploy_net import DeployNet
@@ -105,3 +106,19 @@ def model_input(model: Model) -> tuple[str, int]:
         )
     ((name, shape),) = model.deploy.inputs.items()
     return name, shape[0]
+
+
+def stored_rows(data: DataLayer, indexes: Indexes) -> Array:
+    """Those samples of a table, in its own units."""
+    rows, record = np.reshape(data.source.read(indexes)[0], (len(indexes), -1)), data.import_record
+    return rows * record.column_deviations + record.column_means if record.column_means else rows
+
+
+def usual_row(model: Model) -> list[float | str]:
+    """A value for each of `input_fields`, to start a form with."""
+    data, steps = model.deploy.data_layer, working_preprocessing(model)
+    if data is not None and data.sample_count:
+        row = stored_rows(data, np.zeros(1, np.int64))
+    else:
+        row = np.zeros(steps.shape) if steps.mean_image is None else steps.mean_image
+    return decode_row(input_fields(model), row)

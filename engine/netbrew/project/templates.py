@@ -10,6 +10,7 @@ from netbrew.prototxt.document import Document
 # The name of each template's files, with its title in the menu. From the simplest up.
 TEMPLATES = {
     "softmax": "Softmax Regression",
+    "spirals": "MLP on Spirals",
     "mlp": "MLP",
     "lenet": "LeNet on Fashion-MNIST",
     "lenet_digits": "LeNet on Digits",

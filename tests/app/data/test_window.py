@@ -72,9 +72,9 @@ def test_from_a_folder_of_images_to_a_right_prediction(qtbot, wait, window, answ
     evaluation = shown(window, "evaluation")
     wait(lambda: evaluation.result)
     assert evaluation.result.confusion.tolist() == (4 * np.eye(3)).tolist()
-    assert evaluation.matrix.cell(2, 2).data() == "4"
-    click_item(qtbot, evaluation.matrix, evaluation.matrix.cell(2, 2))
-    assert evaluation.result.labels[evaluation.samples.indexes].tolist() == [2] * 4
+    assert evaluation.view.matrix.cell(2, 2).data() == "4"
+    click_item(qtbot, evaluation.view.matrix, evaluation.view.matrix.cell(2, 2))
+    assert evaluation.result.labels[evaluation.view.samples.indexes].tolist() == [2] * 4
 
     def test_pass(solver):
         tops = solver.test_nets[0].forward(blobs=["data", "scores"])
@@ -87,14 +87,14 @@ def test_from_a_folder_of_images_to_a_right_prediction(qtbot, wait, window, answ
     drop(canvas(window), file)
     wait(lambda: window.is_panel_visible("predict") and window.panel("predict").prediction)
     panel = window.panel("predict")
-    assert panel.answers.bars()[0][0] == file.parent.name
+    assert panel.answer.bars.bars()[0][0] == file.parent.name
     assert panel.prediction.names == list(COLOURS)
     assert 0.4 < probabilities[5].max() < 0.99999  # so that the comparison means something
     assert np.allclose(panel.prediction.output, probabilities[5], atol=1e-6)
 
     qtbot.mouseClick(panel.inspect_button, LEFT)
     wait(lambda: shows_input(window, inputs[5]))
-    samples = evaluation.samples
+    samples = evaluation.view.samples
     click_item(qtbot, samples.grid, samples.model.index(1, 0))
     wait(lambda: shows_input(window, inputs[samples.indexes[1]]))
 
@@ -148,14 +148,11 @@ def test_an_ambiguous_table_becomes_a_regression(qtbot, wait, window, answers, t
     train(wait, window, 60)
     evaluation = shown(window, "evaluation")
     wait(lambda: evaluation.result)
-    x, y = evaluation.plot.points.getData()
+    x, y = evaluation.view.plot.points.getData()
     assert len(x) == 12 and 20 <= x.min() < x.max() < 39 and np.abs(x - y).max() < 2
-    assert "takes samples of 1" in wait_for_hint(wait, shown(window, "predict"))
-
-
-def wait_for_hint(wait, panel):
-    wait(lambda: "…" not in panel.hint.label.text())
-    return panel.hint.label.text()
+    panel = shown(window, "predict")
+    wait(lambda: panel.prediction)
+    assert panel.prediction.names == ["price"] and panel.row.fields[0].name == "size"
 
 
 def test_the_browser_counts_and_filters_classes(qtbot, wait, window, answers, tmp_path):
@@ -192,16 +189,16 @@ def test_a_sketch_is_recognised_wherever_it_is_drawn(qtbot, wait, window):
     panel = shown(window, "predict")
     assert "Train the net" in panel.hint.label.text()
     train(wait, window, 80, test_iter=[1])
-    wait(lambda: shown(window, "predict").pad.isVisible())
-    corner = panel.pad.square().topLeft()
+    wait(lambda: shown(window, "predict").picture.pad.isVisible())
+    corner = panel.picture.pad.square().topLeft()
     turns = np.linspace(0, 2 * np.pi, 16)
     points = [corner + QPoint(int(40 + 20 * np.sin(t)), int(40 + 28 * np.cos(t))) for t in turns]
-    qtbot.mousePress(panel.pad, LEFT, pos=points[0])
+    qtbot.mousePress(panel.picture.pad, LEFT, pos=points[0])
     for point in points:
-        qtbot.mouseMove(panel.pad, point)
-    qtbot.mouseRelease(panel.pad, LEFT, pos=points[-1])
+        qtbot.mouseMove(panel.picture.pad, point)
+    qtbot.mouseRelease(panel.picture.pad, LEFT, pos=points[-1])
     wait(lambda: panel.prediction)
-    assert panel.answers.bars()[0][0] == "0" and panel.prediction.received[0, 0, 0] == 0
+    assert panel.answer.bars.bars()[0][0] == "0" and panel.prediction.received[0, 0, 0] == 0
     qtbot.mouseClick(panel.invert, LEFT, pos=QPoint(6, panel.invert.height() // 2))
     wait(lambda: panel.prediction.received[0, 0, 0] > 0.9)
     qtbot.mouseClick(panel.clear_button, LEFT)
@@ -225,7 +222,7 @@ def test_a_foreign_model_gets_a_form(qtbot, wait, window, tmp_path):
     raw = panel.prediction.received
     qtbot.mouseClick(panel.form.order.buttons["RGB"], LEFT)
     qtbot.keyClicks(panel.form.scale, "1/2\r")
-    wait(lambda: np.array_equal(panel.prediction.received, raw[::-1] / 2))
+    wait(lambda: panel.prediction and np.array_equal(panel.prediction.received, raw[::-1] / 2))
     qtbot.keyClicks(panel.form.mean, "1, 2\r")
     assert "2 mean values" in panel.status.text() and panel.prediction is None
 

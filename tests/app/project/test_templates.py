@@ -16,7 +16,8 @@ def test_template_has_no_problems_and_learns(key):
     assert check_solver(settings, net) == []
     solver = netbrew.Solver.build(settings, net)
     first = solver.iterate()
-    assert np.mean([solver.iterate() for _ in range(100)][-10:]) < first / 2
+    steps = 6000 if key == "spirals" else 100  # which is slow on purpose, to be watched
+    assert np.mean([solver.iterate() for _ in range(steps)][-10:]) < first / 2
     scores = {output.name: output.value for output in solver.test()}
     assert scores["loss"] < first and scores.get("accuracy", 1) > 0.5
     solver.close()

@@ -19,12 +19,12 @@ def test_f5_trains_and_the_result_is_the_current_model(bench, tmp_path):
     assert entry.folder.record.status == "finished"
     assert bench.window.findChild(RunStatus).progress.text().startswith("Finished 40 iterations")
     assert "Test net output #0: accuracy" in bench.panel("log").toPlainText()
-    model = bench.training.model
-    assert (model.title, model.live, model.trained) == ("small-1", True, True)
+    model, best = bench.training.model, entry.folder.record.best.iteration
+    assert (model.title, model.live, model.trained) == (f"small-1 at {best}", False, True)
     model.save(tmp_path / "saved.caffemodel")
     net = Net.build(model.net, TEST)
     model.load_into(net)
-    for file in (tmp_path / "saved.caffemodel", entry.snapshots[-1].weights):
+    for file in (tmp_path / "saved.caffemodel", entry.folder.best_weights().weights):
         assert (read_weights(file)[0].blobs[0].values == net.params["conv"][0].data).all()
 
 

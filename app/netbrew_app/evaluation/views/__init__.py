@@ -1,0 +1,1 @@
+"""How each task is shown: one file for each, listed in `table`."""
