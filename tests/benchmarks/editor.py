@@ -39,10 +39,10 @@ def residual_net(blocks):
 def milliseconds(action, repeats):
     times = []
     for turn in range(repeats):
-        start = time.perf_counter()
+        start = time.thread_time()
         action(turn)
         QApplication.processEvents()
-        times.append(1000 * (time.perf_counter() - start))
+        times.append(1000 * (time.thread_time() - start))
     return statistics.median(times)
 
 

@@ -129,7 +129,7 @@ class _Reporter:
             case events.WeightsLoaded(path, report):
                 log.say(f"{path}: {report}")
             case events.Started() | events.Iterated():
-                detail = f"loss {pace.loss:.4g}, {pace.samples_per_second:,.0f} images/s"
+                detail = f"loss {pace.loss:.4g}, {pace.samples_per_second:,.0f} samples/s"
                 log.progress(pace.iteration, pace.max_iter, detail if pace.measured else "starting")
             case events.Tested(iteration, net_index, outputs):
                 scores = ", ".join(f"{each.name} {each.value:.4g}" for each in outputs[:12])

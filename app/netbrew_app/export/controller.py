@@ -27,7 +27,7 @@ class Exporter(QObject):
     def open(self) -> None:
         from netbrew_app.export.dialog import ExportDialog  # and with it the exporters
 
-        window, pinned = self._window, self._canvas.scene.pinned()
+        window, pinned = self._window, self._canvas.scene.places_of_layers()
         self.dialog = ExportDialog(window, window.workspace, self._training, pinned)
         self.dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.dialog.finished.connect(self._forget)

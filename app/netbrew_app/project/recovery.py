@@ -11,6 +11,7 @@ from typing import Any
 
 from PySide6.QtCore import QLockFile
 
+from netbrew.diagram.annotations import Annotations
 from netbrew.errors import NetbrewError
 from netbrew.project.project import Project
 from netbrew.project.sidecar import view_from_json, view_to_json
@@ -20,7 +21,7 @@ from netbrew.util import home
 from netbrew.util.records import read_record, write_record
 from netbrew.util.text import Encoding
 
-VERSION = 1
+VERSION = 2
 _LARGEST = 128 * 2**20
 
 
@@ -41,7 +42,7 @@ class RecoveryFile:
             "solver": _to_json(project.solver),
             "draft": str(project.draft),
         }
-        view = view_to_json(project.positions, project.sample_shape)
+        view = view_to_json(project.positions, project.sample_shape) | project.annotations.to_json()
         write_record(self.path, "recovery", VERSION, stored | view)
 
     def discard(self) -> None:
@@ -81,7 +82,7 @@ def latest_orphan() -> Orphan | None:
 
 def _project_from(stored: dict[str, Any]) -> Project:
     net, solver = _from_json(stored["net"], "net"), _from_json(stored["solver"], "solver")
-    project = Project(net, solver, *view_from_json(stored))
+    project = Project(net, solver, *view_from_json(stored), Annotations.from_json(stored))
     if "draft" in stored:
         project.draft = Path(stored["draft"])
     return project

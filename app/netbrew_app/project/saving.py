@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.blob import Shape
+from netbrew.diagram.annotations import Annotations
 from netbrew.errors import NetbrewError
 from netbrew.project.project import Project
 from netbrew.project.sidecar import Positions
@@ -27,11 +28,16 @@ class State(NamedTuple):
     solver: str
     positions: Positions
     sample_shape: Shape | None
+    annotations: Annotations
 
     @classmethod
     def of(cls, project: Project) -> State:
         return cls(
-            project.net.text, project.solver.text, dict(project.positions), project.sample_shape
+            project.net.text,
+            project.solver.text,
+            dict(project.positions),
+            project.sample_shape,
+            project.annotations,
         )
 
 

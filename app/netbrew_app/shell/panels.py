@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from netbrew_app.widgets import settings
+from netbrew_app.widgets.theme import theme
 
 Content = QWidget | Callable[[], QWidget]
 
@@ -140,14 +141,14 @@ class PanelArea(QSplitter):
         else:
             self._dock_panel(panel)
         if self._is_arranged:
-            self._arrange()
+            self.arrange()
 
     def bring_forward(self, key: str) -> None:
         side = self._side_of(key)
         if key != "graph":
             share = self._arrangements[self.mode][side][0] or _ARRANGEMENTS[Mode.DESIGN][side][0]
             self._arrangements[self.mode][side] = (share, key)
-            self._arrange()
+            self.arrange()
 
     def is_showing(self, key: str) -> bool:
         return key in self.panels and self.panels[key].isVisible()
@@ -158,7 +159,7 @@ class PanelArea(QSplitter):
 
     def set_mode(self, mode: Mode) -> None:
         focus, self.mode = QApplication.focusWidget(), mode
-        self._arrange()
+        self.arrange()
         if focus is not None and not focus.isVisible():
             self.focus("graph")
 
@@ -171,7 +172,7 @@ class PanelArea(QSplitter):
         share, front = self._arrangements[self.mode][side]
         usual = _ARRANGEMENTS[self.mode][side][0] or _ARRANGEMENTS[Mode.DESIGN][side][0]
         self._arrangements[self.mode][side] = (0 if share else usual, front)
-        self._arrange()
+        self.arrange()
 
     def move_panel(self, key: str, side: str) -> None:
         self._moved[key] = side
@@ -195,7 +196,7 @@ class PanelArea(QSplitter):
         for key in moved.keys() & self.panels.keys():
             self._dock_panel(self.panels[key])
         self._arrangements = {mode: dict(_ARRANGEMENTS[mode]) for mode in Mode}
-        self._arrange()
+        self.arrange()
 
     def remember(self) -> None:
         settings.put("window/moved_panels", self._moved)
@@ -216,7 +217,7 @@ class PanelArea(QSplitter):
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._is_arranged:
-            self._arrange()
+            self.arrange()
 
     def setVisible(self, visible: bool) -> None:
         self._choose_fronts()  # before any panel is shown, and so built, in vain
@@ -255,7 +256,7 @@ class PanelArea(QSplitter):
             dock.setVisible(share > 0 and dock.count() > 0)
         self._is_arranged = was_arranged
 
-    def _arrange(self) -> None:
+    def arrange(self) -> None:
         self._choose_fronts()
         self._is_arranged = self.isVisible()
         left, right, bottom = (
@@ -269,7 +270,7 @@ class PanelArea(QSplitter):
     def _share_of(self, side: str) -> float:
         share = self._arrangements[self.mode][side][0]
         usual, front = _ARRANGEMENTS[self.mode][side]
-        least = min(_LEAST_WIDTHS.get(front, 0) / max(self.width(), 1), 0.5)
+        least = min(_LEAST_WIDTHS.get(front, 0) * theme.text_scale / max(self.width(), 1), 0.5)
         return max(share, least) if share == usual else share
 
     def _note_arrangement(self) -> None:

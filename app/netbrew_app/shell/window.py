@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QMimeData, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import (
+    QAction,
+    QActionGroup,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QKeySequence,
+)
 from PySide6.QtWidgets import QMainWindow, QMenu, QToolButton, QVBoxLayout, QWidget
 
 from netbrew.errors import NetbrewError
@@ -22,7 +29,7 @@ from netbrew_app.widgets.banner import Banner, Offers
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.keys import localised, sequence
 from netbrew_app.widgets.labels import plain_tooltip
-from netbrew_app.widgets.theme import theme
+from netbrew_app.widgets.theme import TEXT_SIZES, theme
 
 __all__ = ["MainWindow", "Mode"]
 
@@ -63,6 +70,7 @@ class MainWindow(QMainWindow):
         self.banner.focus_released.connect(partial(self.panels.focus, "graph"))
         self.workspace.refused.connect(self._show_refusal)
         self.workspace.history_changed.connect(self.banner.withdraw_complaint)
+        self.mode_switch.chosen.connect(self.banner.withdraw_complaint)
         self._restore_geometry()
         if settings.are_from_newer_release():
             # Later, since opening the first project clears the banner.
@@ -115,6 +123,7 @@ class MainWindow(QMainWindow):
         tip: str = "",
     ) -> QAction:
         action = QAction(text, self, checkable=checkable)
+        action.triggered.connect(self.banner.withdraw_complaint)  # the user has moved on
         action.triggered.connect(lambda: slot())
         if isinstance(shortcut, QKeySequence.StandardKey):
             action.setShortcuts(shortcut)
@@ -238,10 +247,25 @@ class MainWindow(QMainWindow):
             toggle = partial(self.panels.toggle_dock, side)
             view(f"Show or Hide &{side.title()} Dock", toggle, shortcut=key, section=LAST)
         view("Fo&cus Next Dock", self.panels.focus_next, shortcut="Ctrl+`", section=LAST)
-        view("Focus Messa&ge", self._focus_message, shortcut="Ctrl+M", section=LAST)
+        focus = view("Focus Messa&ge", self._focus_message, shortcut="Ctrl+M", section=LAST)
+        focus.triggered.disconnect(self.banner.withdraw_complaint)
         view("R&eset Arrangement", self.panels.reset, section=LAST)
         self.dark_action = view("Dar&k Theme", self._switch_theme, checkable=True, section=LAST)
         self.dark_action.setChecked(theme.is_dark)
+        self.text_size_menu = self.add_menu("View", "Text Si&ze", section=LAST)
+        sizes = QActionGroup(self)
+        for percent in TEXT_SIZES:
+            action = self.text_size_menu.addAction(
+                f"{percent}%", partial(self._set_text_size, percent)
+            )
+            action.setCheckable(True)
+            action.setChecked(percent / 100 == theme.text_scale)
+            sizes.addAction(action)
+
+    def _set_text_size(self, percent: int) -> None:
+        theme.set_text_size(percent)
+        settings.put("theme/text_size", percent)
+        self.panels.arrange()
 
     def _restore_geometry(self) -> None:
         stored = QByteArray.fromHex(settings.get("window/geometry", "").encode())

@@ -14,6 +14,7 @@ from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver import analyse_solver
 from netbrew.blob import Shape
+from netbrew.diagram.annotations import Annotations
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.project.project import Project
 from netbrew.project.sidecar import Positions
@@ -43,10 +44,11 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class _State:
+class _Contents:
     net: str
     solver: str
     positions: Positions
+    annotations: Annotations
 
 
 @contextmanager
@@ -64,7 +66,7 @@ def _collecting_later() -> Iterator[None]:
 
 class _Edit(QUndoCommand):
     def __init__(
-        self, workspace: Workspace, title: str, before: _State, after: _State, merge: Hashable
+        self, workspace: Workspace, title: str, before: _Contents, after: _Contents, merge: Hashable
     ) -> None:
         super().__init__(title)
         self._restore = workspace._restore
@@ -91,7 +93,7 @@ class _Edit(QUndoCommand):
 
 
 class Workspace(QObject):
-    changed = Signal()  # the text of the net or solver, or the positions
+    changed = Signal()  # the text of the net or solver, the positions or the annotations
     analysed = Signal()  # `definition`, `analysis` or `problems`
     selection_changed = Signal()
     phase_changed = Signal()
@@ -133,6 +135,15 @@ class Workspace(QObject):
     @positions.setter
     def positions(self, positions: Positions) -> None:
         self.project.positions = positions
+
+    @property
+    def annotations(self) -> Annotations:
+        return self.project.annotations
+
+    @annotations.setter
+    def annotations(self, annotations: Annotations) -> None:
+        """An edit that changes the text too gives the layers by their new keys."""
+        self.project.annotations = annotations
 
     def load(
         self,
@@ -178,7 +189,7 @@ class Workspace(QObject):
             return
         selection = self.selection
         if self.net.text != before.net:
-            self._follow_net(before.positions)
+            self._follow_net(before)
         self.undo_stack.push(_Edit(self, title, before, self._state(), merge))
         self._announce(before, selection)
 
@@ -323,38 +334,31 @@ class Workspace(QObject):
             return problem.file == self.solver.path
         return problem.line is not None or problem.field is not None  # neither file is saved
 
-    def _state(self) -> _State:
-        return _State(self.net.text, self.solver.text, dict(self.positions))
+    def _state(self) -> _Contents:
+        return _Contents(self.net.text, self.solver.text, dict(self.positions), self.annotations)
 
-    def _put_back(self, state: _State) -> None:
+    def _put_back(self, state: _Contents) -> None:
         for document, text in ((self.net, state.net), (self.solver, state.solver)):
             if document.text != text:
                 document.text = text
-        self.positions = dict(state.positions)
+        self.positions, self.annotations = dict(state.positions), state.annotations
 
-    def _restore(self, state: _State) -> None:
+    def _restore(self, state: _Contents) -> None:
         before, selection = self._state(), self.selection
         self._put_back(state)
         if state.net != before.net:
-            self._follow_net({})
+            self._follow_net(None)
         self._announce(before, selection)
 
     @_collecting_later()
-    def _follow_net(self, old_positions: Positions) -> None:
-        """Takes up the net's new text, and carries the selection and old positions over to it."""
+    def _follow_net(self, before: _Contents | None) -> None:
+        """Takes up the net's new text, and carries the selection and `before`'s layout over."""
         if not self.net.parses:
             return
         old, self.definition = self.definition, self.net.definition()
         followed = follow_layers(old, self.definition)
-        if old_positions:
-            old_keys, new_keys = layer_keys(old), layer_keys(self.definition)
-            placed = {k: at for k, at in self.positions.items() if old_positions.get(k) != at}
-            kept = {
-                new_keys[now]: old_positions[old_keys[was]]
-                for was, now in followed.items()
-                if old_keys[was] in old_positions and old_keys[was] in self.positions
-            }
-            self.positions = kept | placed
+        if before is not None and (before.positions or before.annotations):
+            self._follow_layout(before, layer_keys(old), followed)
         layers = (followed.get(index) for index in self.selection.layers)
         blob = self.selection.blob
         if blob is not None:
@@ -363,8 +367,28 @@ class Workspace(QObject):
             blob = BlobRef(followed[blob.layer], blob.top) if has_top else None
         self.selection = Selection(tuple(index for index in layers if index is not None), blob)
 
+    def _follow_layout(
+        self,
+        before: _Contents,
+        old_keys: Mapping[int | None, str],
+        followed: Mapping[int | None, int | None],
+    ) -> None:
+        """What the edit itself has placed or annotated stays as it is."""
+        keys = layer_keys(self.definition)
+        renamed = {old_keys[was]: keys[now] for was, now in followed.items()}
+        placed = {k: at for k, at in self.positions.items() if before.positions.get(k) != at}
+        kept = {
+            renamed[key]: at
+            for key, at in before.positions.items()
+            if key in renamed and key in self.positions
+        }
+        self.positions = kept | placed
+        if self.annotations and self.annotations is before.annotations:
+            order = list(old_keys.values()), list(keys.values())
+            self.annotations = self.annotations.followed(renamed, *order)
+
     @_collecting_later()
-    def _announce(self, before: _State, selection: Selection) -> None:
+    def _announce(self, before: _Contents, selection: Selection) -> None:
         net_changed = before.net != self.net.text
         solver_changed = before.solver != self.solver.text
         has_new_stages = solver_changed and self._solvers_states() != self._states

@@ -77,13 +77,14 @@ class LogPanel(QPlainTextEdit):
         self.setFont(theme.monospace())
         self.setPlaceholderText("Press Train (F5), and the run's log appears here.")
         log.grew.connect(self._catch_up)
-        theme.changed.connect(self._recolour)
+        theme.changed.connect(self._restyle)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._catch_up()
 
-    def _recolour(self) -> None:
+    def _restyle(self) -> None:
+        self.setFont(theme.monospace())
         self.clear()
         self._count = 0
         self._catch_up()

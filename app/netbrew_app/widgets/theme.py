@@ -8,11 +8,13 @@ from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontInfo, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from netbrew.layers.base import Category
 from netbrew_app.widgets import settings
+
+TEXT_SIZES = (100, 115, 130, 150, 175, 200)  # in per cent
 
 # Each role's colour in the light theme and in the dark one.
 _ROLES = {
@@ -72,6 +74,8 @@ class Theme(QObject):
     def __init__(self) -> None:
         super().__init__()
         self.is_dark = False
+        self.text_scale = 1.0
+        self._usual_points = 0.0  # the desktop's
         self._applied = False
         # Icons read these whenever they paint, so changing them in place recolours every icon.
         self._inks = {role: self.color(role) for role in _ROLES}
@@ -108,6 +112,22 @@ class Theme(QObject):
         """Applies the theme that the user chose last, or else the desktop's."""
         desktop_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         self.apply(dark=settings.get("theme/dark", desktop_is_dark))
+        percent = settings.get("theme/text_size", 100)
+        self.set_text_size(percent if percent in TEXT_SIZES else 100)
+
+    def set_text_size(self, percent: int) -> None:
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        if percent / 100 == self.text_scale:
+            return
+        font = application.font()
+        self._usual_points = self._usual_points or QFontInfo(font).pointSizeF()
+        self.text_scale = percent / 100
+        font.setPointSizeF(self._usual_points * self.text_scale)
+        application.setStyleSheet("")  # under a sheet, widgets keep the font that they have
+        application.setFont(font)
+        application.setStyleSheet(self._style_sheet())
+        self.changed.emit()
 
     def apply(self, *, dark: bool) -> None:
         application = QApplication.instance()

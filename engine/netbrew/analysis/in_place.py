@@ -40,7 +40,7 @@ def _fault(report: LayerReport, analysis: NetAnalysis) -> str | None:
 
 def _caffe_needs_output(producer: LayerReport, overwriter: LayerReport) -> bool:
     layer = producer.layer
-    if layer is None or layer.caffe_keeps_copy:
+    if layer is None or layer.caffe_keeps_copy or producer.is_identity or overwriter.is_identity:
         return False
     if producer.is_a("ReLU"):  # Caffe's reads its bottom, which is its top only in place
         # These leave its output positive wherever any gradient comes back through them.

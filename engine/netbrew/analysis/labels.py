@@ -61,9 +61,12 @@ def _check_top_order(report: LayerReport) -> None:
 
 def _check_bottom_order(report: LayerReport, analysis: NetAnalysis) -> None:
     first, second = analysis.producer(report, 0), analysis.producer(report, 1)
-    if first is None or second is None or first.sources or first.learnables:
+    if first is None or second is None or _follows_weights(first, analysis):
         return
-    if second.learnables or second.is_a("Softmax", "Sigmoid"):
+    if first.sources and (first.layer is None or first.is_a("Python")):
+        return  # it may have weights of its own
+    is_probability = not first.sources and second.is_a("Softmax", "Sigmoid")
+    if is_probability or _follows_weights(second, analysis):
         bottoms = list(report.param.bottom)
         # Any shapes that do not fit follow from this.
         misfits = [each for each in report.problems if each.severity == "error"]
@@ -75,6 +78,17 @@ def _check_bottom_order(report: LayerReport, analysis: NetAnalysis) -> None:
             "bottom[0]",
             _swap("bottom", bottoms),
         )
+
+
+def _follows_weights(report: LayerReport, analysis: NetAnalysis) -> bool:
+    """Whether it, or a layer that it depends on, has weights."""
+    needed = {report.position}
+    for each in reversed(analysis.layers[: report.position + 1]):
+        if each.position in needed:
+            if each.learnables or each.traits.is_linear:
+                return True
+            needed.update(source.position for source in each.sources if source is not None)
+    return False
 
 
 def _swap(side: str, names: list[str]) -> Fix:

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.blob import format_shape
 from netbrew.errors import FieldChange, Fix, Problem, Severity
+from netbrew.proto.caffe_pb2 import TransformationParameter
+from netbrew.prototxt.editing import value_at
+from netbrew.prototxt.paths import PathStep
 
 GLOBAL_STATS = "batch_norm_param.use_global_stats"
 
@@ -167,11 +170,23 @@ def _compare_preprocessing(trained: LayerReport, tested: LayerReport) -> Iterato
     if bool(ours.mean_file) != bool(theirs.mean_file):
         differing.append("mean_file")
     if differing:
+        changes = tuple(
+            FieldChange(None, f"transform_param.{name}", _given(theirs, name)) for name in differing
+        )
         yield tested.place(
             Problem(
                 "warning",
                 f"The test data has another {' and '.join(differing)} than the training data, so "
                 "test results will mislead. Give both the same transform_param.",
                 field=f"transform_param.{differing[0]}",
+                fix=Fix("Preprocess as in training", changes),
             )
         )
+
+
+def _given(transform: TransformationParameter, name: str) -> object:
+    """None for a field that is not set."""
+    if name not in (spec.name for spec, _ in transform.ListFields()):
+        return None
+    value = value_at(transform, [PathStep(name)])
+    return tuple(value) if isinstance(value, list) else value  # a Fix must be hashable

@@ -150,7 +150,7 @@ def _check_channels_first(report: LayerReport, analysis: NetAnalysis) -> None:
 
 def _check_loss_input(report: LayerReport, analysis: NetAnalysis) -> None:
     kind, producer = report.param.type, analysis.producer(report)
-    if producer is None or not producer.param.bottom:
+    if producer is None or not producer.param.bottom or producer.is_identity:
         return
     if report.is_a("MultinomialLogisticLoss") and producer.traits.is_linear:
         report.complain(

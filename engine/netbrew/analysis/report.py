@@ -69,6 +69,11 @@ class LayerReport:
             return bool(operator.attrgetter(self.layer.freeze_field)(self.param))
         return bool(self.learnables) and not any(map(self.learns, range(len(self.learnables))))
 
+    @property
+    def is_identity(self) -> bool:
+        """As the stand-in for a bypassed layer is."""
+        return self.param.relu_param.negative_slope == 1 and self.is_a("ReLU")
+
     def is_a(self, *types: str) -> bool:
         """Whether its type is one of these, or derives from one."""
         return registry.inherited(dict.fromkeys(types, True), self.traits) is not None

@@ -40,8 +40,9 @@ class Wiring:
         name, field, fix = report.param.bottom[index], f"bottom[{index}]", None
         if not name:  # how the editor holds the place of a bottom that has later ones
             kind = layer_types().get(report.param.type)
-            role = (kind and kind.bottom_ports.role(index)) or f"bottom {index}"
-            report.complain("error", f"Its {role} is not connected. Connect it to a top.", field)
+            role = kind and kind.bottom_ports.role(index)
+            bottom = f"The bottom for its {role}" if role else f"Its bottom {index}"
+            report.complain("error", f"{bottom} is not connected. Connect it to a top.", field)
             return
         cure = "Connect it to the top of an earlier layer."
         self._suggestions += 1

@@ -10,11 +10,13 @@ from functools import cached_property
 
 from netbrew.analysis.report import LayerReport, NetAnalysis, Source
 from netbrew.blob import Shape
+from netbrew.diagram.annotations import Group
 from netbrew.diagram.layered import Point
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Category, Layer, LayerContext, Ports
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import LayerParameter
+from netbrew.util.wording import format_count, plural
 
 Box = tuple[float, float, float, float]  # x, y, width, height
 
@@ -39,6 +41,7 @@ class Port:
     shape: Shape | None = None
     offset: float = 0  # from the middle of the node
     wires: list[Wire] = field(default_factory=list)
+    hidden: list[Port] = field(default_factory=list)  # a group's other bottoms on the same blob
 
     @property
     def layer(self) -> int | None:
@@ -71,13 +74,14 @@ class Wire:
     @property
     def stub_length(self) -> float:
         """Among many bottoms, each stub is longer than the last, so that their tags are a list."""
-        earlier = self.target.node.bottoms[: self.target.slot]
+        bottoms = self.target.node.bottoms
+        earlier = bottoms[: bottoms.index(self.target)]
         return 7 + _STUB_STEP * sum(wire.is_stub for port in earlier for wire in port.wires)
 
 
 @dataclass(eq=False)
 class GraphNode:
-    """A layer, and after it the layers that only work in place on its top."""
+    """A layer, and after it the layers that only work in place on its top; or a collapsed group."""
 
     reports: list[LayerReport]
     bottoms: list[Port] = field(default_factory=list)
@@ -87,6 +91,7 @@ class GraphNode:
     y: float = 0
     width: float = _NARROWEST
     height: float = HEAD_HEIGHT
+    group: Group | None = None
 
     @property
     def head(self) -> LayerReport:
@@ -95,6 +100,15 @@ class GraphNode:
     @property
     def layer(self) -> int | None:
         return self.head.definition.index
+
+    @property
+    def title(self) -> str:
+        return self.group.name if self.group else self.head.name
+
+    @property
+    def visible_reports(self) -> list[LayerReport]:
+        """Those that have a box of their own. A group's stands for its output."""
+        return self.reports[-1:] if self.group else self.reports
 
     @property
     def box(self) -> Box:
@@ -108,12 +122,16 @@ class GraphNode:
 
     @cached_property
     def subtitle(self) -> str:
+        if self.group:
+            return costs_of(self.reports)
         layer = self.head.layer or _as_if_wired(self.head)
         caption = layer.caption() if layer else ""
         return "  ".join(filter(None, [self.head.param.type, caption]))
 
     def parts(self) -> list[tuple[LayerReport, Box]]:
         """Where each of its layers is: the head, and under it rows of chips."""
+        if self.group:
+            return [(self.reports[-1], self.box)]
         parts = [(self.head, (self.x, self.y, self.width, HEAD_HEIGHT))]
         for row, first in enumerate(range(1, len(self.reports), _CHIPS_IN_ROW)):
             chips = self.reports[first : first + _CHIPS_IN_ROW]
@@ -151,7 +169,7 @@ class NetGraph:
                     wire.source.wires.append(wire)
                     port.wires.append(wire)
                     self.wires.append(wire)
-            _measure(node)
+            measure(node)
 
     def bounds(self) -> Box:
         """Around all nodes, wires and lists of stubs, without the shapes written beside them."""
@@ -162,6 +180,14 @@ class NetGraph:
         points += [(node.x - 100, node.y - node.headroom) for node in self.nodes if node.headroom]
         xs, ys = zip(*points or [(0.0, 0.0)], strict=True)
         return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+
+
+def costs_of(reports: list[LayerReport]) -> str:
+    parameters = sum(report.param_count for report in reports)
+    multiply_adds = sum(report.multiply_adds for report in reports)
+    if not parameters and not multiply_adds:
+        return plural(len(reports), "layer")
+    return f"{format_count(parameters)} parameters · {format_count(multiply_adds)} multiply-adds"
 
 
 def kind_of(report: LayerReport) -> type[Layer] | None:
@@ -207,7 +233,9 @@ def _add_ports(node: GraphNode) -> None:
     head, last, kind = node.head, node.reports[-1], kind_of(node.head)
     bottoms, tops = (kind.bottom_ports, kind.top_ports) if kind else (_ANY_PORTS, _ANY_PORTS)
     names = list(head.param.bottom)
-    names += [""] * (len(bottoms.required) - len(names))
+    # A layer that joins blobs, as Concat does, shows a place for the second.
+    joins = kind is not None and bottoms.unlimited and tops.required and not tops.unlimited
+    names += [""] * (max(len(bottoms.required), 2 if joins else 0) - len(names))
     node.bottoms = [
         Port(node, head, False, slot, name, bottoms.role(slot)) for slot, name in enumerate(names)
     ]
@@ -220,14 +248,16 @@ def _add_ports(node: GraphNode) -> None:
         node.spare = Port(node, head, False, len(names), "", bottoms.role(len(names)))
 
 
-def _measure(node: GraphNode) -> None:
-    for_name = min(len(node.head.name) * _LETTER_WIDTH + 36, _WIDEST)
+def measure(node: GraphNode) -> None:
+    for_name = min(len(node.title) * _LETTER_WIDTH + 36, _WIDEST)
+    for_name = _WIDEST if node.group else for_name
     for_ports = max(16 * (len(node.bottoms) + 2), 100 * len(node.tops) if len(node.tops) > 2 else 0)
     node.width = math.ceil(max(_NARROWEST, for_name, for_ports) / 20) * 20
-    node.height = HEAD_HEIGHT + CHIP_HEIGHT * math.ceil((len(node.reports) - 1) / _CHIPS_IN_ROW)
+    chips = len(node.visible_reports) - 1
+    node.height = HEAD_HEIGHT + CHIP_HEIGHT * math.ceil(chips / _CHIPS_IN_ROW)
     for ports in (node.bottoms, node.tops):
-        for port in ports:
-            port.offset = node.width * ((port.slot + 1) / (len(ports) + 1) - 0.5)
+        for place, port in enumerate(ports):
+            port.offset = node.width * ((place + 1) / (len(ports) + 1) - 0.5)
         # What a data layer gives besides its data keeps to the side, out of the main flow.
         if len(ports) == 2 and _is_side_input(ports[1]) and not _is_side_input(ports[0]):
             ports[0].offset, ports[1].offset = 0, node.width / 2 - 36

@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 
 from netbrew.analysis.solver_nets import plan_nets
 from netbrew.blob import Shape
+from netbrew.diagram.annotations import Annotations
 from netbrew.errors import NetbrewError
 from netbrew.model.model import Model
 from netbrew.project import opening
@@ -41,6 +42,7 @@ class Project:
     solver: Document
     positions: Positions = field(default_factory=dict)
     sample_shape: Shape | None = None
+    annotations: Annotations = field(default_factory=Annotations)
     warnings: list[str] = field(default_factory=list)  # about the last opening or saving
     run: RunFolder | None = None  # the run that it was opened from, if it was
     # Where its runs go until it is saved.
@@ -80,6 +82,7 @@ class Project:
             sidecar = Sidecar()
             self.warnings.append(str(error))
         self.positions, self.sample_shape = sidecar.positions, sidecar.sample_shape
+        self.annotations = sidecar.annotations
         if self.solver.path is None:
             self.solver = opening.solver_for(self.net, net, sidecar.solver)
 
@@ -211,7 +214,8 @@ class Project:
                     point_solver_at(self.solver, relative_path(net, solver.parent))
                 _write(self.solver, solver)
         if net is not None:
-            write_sidecar(net, Sidecar(self.positions, self.sample_shape, self.solver.path))
+            sidecar = Sidecar(self.positions, self.sample_shape, self.solver.path, self.annotations)
+            write_sidecar(net, sidecar)
         self.warnings = [
             f'"{path}" is outside the project, so a copy of the folder will lack it.'
             for path in sorted(relocation.left_outside)

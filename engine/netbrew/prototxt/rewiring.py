@@ -10,6 +10,7 @@ from netbrew.prototxt import patching
 from netbrew.prototxt.links import INPUTS, OPEN, End, Links
 from netbrew.prototxt.naming import uniquely_named
 from netbrew.prototxt.patching import Patch
+from netbrew.prototxt.snippets import read_layers
 from netbrew.prototxt.text_document import TextDocument
 from netbrew.util.wording import unique_name
 
@@ -53,10 +54,7 @@ class Rewiring:
 
     def add(self, text: str, index: int | None = None) -> list[int]:
         """Adds the layers in `text` under unique names, and gives their handles."""
-        new = TextDocument(text, "net")
-        if not new.parses or not new.definition().layers:
-            raise NetbrewError("This text holds no layers. Give whole layer { … } blocks.")
-        new.upgrade_inputs()
+        new = read_layers(text)
         blocks = uniquely_named(new, self.links)
         if index is None:  # data layers belong at the top, with their like
             index = self._document.layer_count

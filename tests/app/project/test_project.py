@@ -77,7 +77,7 @@ def test_version_1_of_the_sidecar_opens(window, saved):
 
 
 @pytest.mark.parametrize(
-    ("content", "kept"), [('{"version": 2}', True), ("{", False), ("[]", False)]
+    ("content", "kept"), [('{"version": 3}', True), ("{", False), ("[]", False)]
 )
 def test_an_unusable_sidecar_does_not_stop_the_net(window, saved, content, kept):
     sidecar_path(saved).write_text(content)

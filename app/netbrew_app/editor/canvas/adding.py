@@ -6,12 +6,14 @@ from collections.abc import Sequence
 
 from netbrew.diagram.graph import HEAD_HEIGHT, Port, Wire
 from netbrew.diagram.layered import ROW_GAP, Point
+from netbrew.errors import NetbrewError
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.links import OPEN, End
 from netbrew.prototxt.rewiring import Rewiring
+from netbrew.prototxt.snippets import as_snippet
 from netbrew_app.editor.canvas.edits import Edits
-from netbrew_app.editor.canvas.scene import end_of
+from netbrew_app.editor.canvas.scene import end_of, ends_of
 from netbrew_app.editor.palette.catalog import PaletteEntry, as_text
 
 
@@ -25,24 +27,20 @@ class Adder:
         at: Point | None = None,
         source: Port | None = None,
         targets: Sequence[Port] = (),
+        title: str = "",
     ) -> None:
         """Adds the entry with its middle `at`, reading `source` and read by `targets`.
 
         Without `at` it goes under its source, and the net keeps its automatic layout.
         """
-        if not self._can_add():
+        if not self._can_add(entry.snippet):
             return
         source = source if entry.has_bottom else None
         added: list[int] = []
-        with self._edits.step(f"Add {entry.title}") as rewiring:
-            is_image = source is not None and source.shape is not None and len(source.shape) > 2
-            channels = source.shape[1] if source and source.shape and is_image else None
-            layers = entry.layers(rewiring.links, channels)
-            if source is not None and len(rewiring.links.stand_ins(end_of(source))) == 1:
-                for layer in layers:  # it can only be in the phases that its source is in
-                    layer.include.extend(source.node.head.param.include)
-            readers = [end_of(target).layer for target in targets]
-            handles = rewiring.add(as_text(layers), min(readers) if source and readers else None)
+        with self._edits.step(title or f"Add {entry.title}") as rewiring:
+            text = entry.snippet or _new_text(entry, rewiring, source)
+            readers = [end.layer for target in targets for end in ends_of(target)]
+            handles = rewiring.add(text, min(readers) if source and readers else None)
             self._wire(rewiring, entry, handles, source, targets)
             indexes = [rewiring.index(handle) for handle in handles]
             if at is not None:
@@ -57,10 +55,21 @@ class Adder:
         """A layer that ends a net, such as a loss, branches off instead."""
         self.add(entry, None, wire.source, [wire.target] if entry.passes_data_on else [])
 
-    def append(self, entry: PaletteEntry, top: Port) -> None:
+    def append(self, entry: PaletteEntry, top: Port, title: str = "") -> None:
         """Between a top and all of its readers."""
         readers = [wire.target for wire in top.wires] if entry.passes_data_on else []
-        self.add(entry, None, top, readers)
+        self.add(entry, None, top, readers, title)
+
+    def paste_after(self, text: str, top: Port, title: str) -> None:
+        """Into the chain: the layers read `top`, and its readers read them."""
+        try:
+            entry = PaletteEntry(title, "", snippet=as_snippet(text))
+            if not entry.has_bottom:
+                raise NetbrewError("These layers begin with a data layer, which reads no blob.")
+        except NetbrewError as error:
+            self._workspace.refused.emit(error)
+            return
+        self.append(entry, top, title)
 
     def paste(self, text: str, at: Point, title: str = "Paste") -> None:
         if not self._can_add(text):
@@ -107,7 +116,8 @@ class Adder:
         for target in targets:
             is_label = target.role == "label" and not entry.has_bottom
             slot = min(int(is_label), len(rewiring.links.tops[rewiring.index(handles[-1])]) - 1)
-            rewiring.connect(End(handles[-1], slot), end_of(target))
+            for end in ends_of(target):
+                rewiring.connect(End(handles[-1], slot), end)
         if source is None:
             return
         for inlet in inlets:
@@ -116,7 +126,12 @@ class Adder:
             for handle in handles:
                 _connect_label(rewiring, handle)
         is_only_reader = len(targets) == len(source.wires)
-        if entry.prefers_in_place and is_only_reader and _may_overwrite(rewiring, source):
+        if (
+            entry.prefers_in_place
+            and len(inlets) == 1
+            and is_only_reader
+            and _may_overwrite(rewiring, source)
+        ):
             rewiring.set_in_place(handles[0], True)
 
     def _select(self, indexes: list[int]) -> None:
@@ -127,9 +142,19 @@ class Adder:
             workspace.select(filter(workspace.analysis.report_at, indexes))
 
 
+def _new_text(entry: PaletteEntry, rewiring: Rewiring, source: Port | None) -> str:
+    shape = source.shape if source else None
+    layers = entry.layers(rewiring.links, shape[1] if shape and len(shape) > 2 else None)
+    if source is not None and len(rewiring.links.stand_ins(end_of(source))) == 1:
+        maker = source.report if source.node.group else source.node.head
+        for layer in layers:  # it can only be in the phases that its source is in
+            layer.include.extend(maker.param.include)
+    return as_text(layers)
+
+
 def _may_overwrite(rewiring: Rewiring, top: Port) -> bool:
     """Not a data layer's top, nor a view of another blob, nor one that another phase reads."""
-    maker, end = top.node.head.layer, end_of(top)
+    maker, end = (top.report if top.node.group else top.node.head).layer, end_of(top)
     if not top.node.bottoms or len(top.node.tops) > 1 or (maker and maker.tops_share_data):
         return False
     return len(rewiring.links.readers[End(rewiring.index(end.layer), end.slot)]) == 1

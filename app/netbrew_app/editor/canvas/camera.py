@@ -5,6 +5,8 @@ from __future__ import annotations
 from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, Signal
 from PySide6.QtGui import QTransform
 
+from netbrew_app.widgets.theme import theme
+
 SMALLEST_SCALE, LARGEST_SCALE = 0.004, 3.0
 _READABLE_SCALE = 0.62
 _MARGIN = 12.0
@@ -57,10 +59,11 @@ class Camera(QObject):
 
     def frame(self, bounds: QRectF, start: QPointF) -> None:
         """Shows the whole net if it can be read at that size, and else the part at `start`."""
-        if self._scale_for(bounds) >= _READABLE_SCALE:
+        if self._scale_for(bounds) >= _READABLE_SCALE * theme.text_scale:
             self.fit(bounds)
         else:
-            scale = max(min(self._scale_for(QRectF(0, 0, bounds.width(), 1)), 0.9), 0.75)
+            for_width = self._scale_for(QRectF(0, 0, bounds.width(), 1))
+            scale = max(min(for_width, 0.9 * theme.text_scale), 0.75 * theme.text_scale)
             is_narrow = bounds.width() * scale < self.size.width()
             x = bounds.center().x() if is_narrow else start.x()
             self.look_at(QPointF(x, start.y() + (self.size.height() / 2 - _MARGIN) / scale), scale)
@@ -69,7 +72,7 @@ class Camera(QObject):
     def reveal(self, box: QRectF, *, readable: bool = False) -> None:
         """Moves no further than it must to have the box in view."""
         if readable and self.scale < _READABLE_SCALE:
-            self.look_at(box.center(), 1.0)
+            self.look_at(box.center(), theme.text_scale)
         area = self.area
         if area.contains(box):
             return
@@ -84,4 +87,4 @@ class Camera(QObject):
     def _scale_for(self, bounds: QRectF) -> float:
         across = (self.size.width() - 2 * _MARGIN) / (bounds.width() + 40)
         down = (self.size.height() - 2 * _MARGIN) / max(bounds.height() + 8, 1)
-        return max(min(across, down, 1.0), SMALLEST_SCALE)
+        return max(min(across, down, theme.text_scale), SMALLEST_SCALE)

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject, QPointF, QRectF
+from PySide6.QtCore import QObject, QPointF, QRectF, Signal
 from PySide6.QtWidgets import QApplication
 
 from netbrew.blob import format_shape
 from netbrew.diagram.graph import HEAD_HEIGHT, Port, Wire, category_of
+from netbrew.errors import NetbrewError
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
+from netbrew.prototxt.snippets import save_block, saved_blocks
 from netbrew_app.editor.canvas.name_field import NameField
 from netbrew_app.editor.canvas.view import Canvas
-from netbrew_app.editor.palette.catalog import PaletteEntry, entries
+from netbrew_app.editor.palette.catalog import PaletteEntry, entries, own_blocks
 from netbrew_app.editor.palette.chooser import Choice, Chooser
+from netbrew_app.widgets.dialogs import confirm
 
 
 class Commands(QObject):
+    block_saved = Signal()
+
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self._canvas, self._scene, self._edits = canvas, canvas.scene, canvas.edits
@@ -46,7 +52,11 @@ class Commands(QObject):
     def search_to_add(self, at: QPointF | None = None, link: Port | Wire | None = None) -> None:
         if not self._edits.is_editable():
             return
-        adder, offered, prompt = self._canvas.adder, list(entries().values()), "Add a layer"
+        adder, offered, prompt = (
+            self._canvas.adder,
+            [*entries().values(), *own_blocks()],
+            "Add a layer",
+        )
         place = None if at is None else (at.x(), at.y())
         if isinstance(link, Wire):
             offered = [entry for entry in offered if entry.has_bottom]
@@ -62,9 +72,12 @@ class Commands(QObject):
             add = partial(adder.add, at=place)
         else:
             add, top = partial(self.add), self._selected_top()
-            prompt = f"Add a layer after {top.report.name}" if top else prompt
+            if top is not None:
+                offered.sort(key=lambda entry: not entry.has_bottom)
+                prompt = f"Add a layer after {top.report.name}"
         choices = [
-            Choice(e.title, partial(add, e), e.group, e.category, e.summary) for e in offered
+            Choice(e.title, partial(add, e), e.group, e.category, e.summary, e.other_names)
+            for e in offered
         ]
         self._ask(prompt, choices, at)
 
@@ -85,9 +98,9 @@ class Commands(QObject):
             if len(ports) == 1:
                 self._choose_source(ports[0])
             elif ports:
-                self._ask(f"Which bottom of {node.head.name}?", choices)
+                self._ask(f"Which bottom of {node.title}?", choices)
             else:
-                self._edits.refuse(f'"{node.head.name}" takes no bottoms.')
+                self._edits.refuse(f'"{node.title}" takes no bottoms.')
 
     def disconnect_bottoms(self) -> None:
         wires = [w for n in self._scene.selected_nodes() for p in n.bottoms for w in p.wires]
@@ -114,11 +127,41 @@ class Commands(QObject):
             at = (first.x + first.width / 2, first.y)  # taken, so the copy goes beside it
             self._canvas.adder.paste(self._selected_text(), at, "Duplicate")
 
+    def paste_after(self) -> None:
+        if top := self._selected_top():
+            self._canvas.adder.paste_after(QApplication.clipboard().text(), top, "Paste")
+
+    def duplicate_after(self) -> None:
+        if (top := self._selected_top()) and self._edits.is_editable():
+            self._canvas.adder.paste_after(self._selected_text(), top, "Duplicate")
+
+    def save_block(self) -> None:
+        """Asks for a name, and puts the selected layers into the palette."""
+        if (nodes := self._scene.selected_nodes()) and self._edits.is_editable():
+            group, save = self._scene.selected_group(), partial(self._save, self._selected_text())
+            self.ask_name(group.name if group else "My block", QRectF(*nodes[-1].box), save)
+            self.name_field.setModified(True)  # so that Enter takes the name as it stands
+
+    def _save(self, text: str, name: str) -> None:
+        question = f'The palette has a block named "{name}" already. Replace it?'
+        if name in saved_blocks() and not confirm(self._canvas, "Save Block", question, "Replace"):
+            return
+        try:
+            save_block(name, text)
+        except NetbrewError as error:
+            self._edits.window.notify(error)
+            return
+        self.block_saved.emit()
+        self._edits.window.notify(f'"{name}" is in the palette, under Your Blocks.', "success")
+
     # Changing what is selected
 
     def delete(self, *, heal: bool = True) -> None:
         blob = self._workspace.selection.blob
-        if blob is None:
+        if self._scene.chosen_note is not None:
+            number, self._scene.chosen_note = self._scene.chosen_note, None
+            self._canvas.annotator.put_note(number, QPointF(), "")
+        elif blob is None:
             self._edits.delete(self._scene.selected_layers(), heal=heal)
         else:
             self._edits.disconnect(self._scene.selected_wires())
@@ -128,12 +171,21 @@ class Commands(QObject):
         layer, node = self._workspace.layer(index), self._scene.graph.node_of.get(index)
         if self._workspace.selection.blob is not None:
             self.rename_blob()
+        elif node and (group := self._scene.selected_group()):
+            tabs = (frame.tab for frame in self._scene.frames if frame.group == group)
+            rename = partial(self._canvas.annotator.rename, group)
+            self.ask_name(group.name, QRectF(*next(tabs, node.box)), rename)
         elif index is not None and layer and node and self._edits.is_editable():
-            self._canvas.camera.reveal(QRectF(*node.box), readable=True)
-            middle = self._canvas.camera.to_view(
-                QPointF(node.x + node.width / 2, node.y + HEAD_HEIGHT / 2)
-            )
-            self.name_field.open(layer.param.name, middle, partial(self._edits.rename_layer, index))
+            rename = partial(self._edits.rename_layer, index)
+            self.ask_name(layer.param.name, QRectF(*node.box), rename)
+
+    def ask_name(self, name: str, over: QRectF, accept: Callable[[str], object]) -> None:
+        self._canvas.camera.reveal(over, readable=True)
+        middle = QPointF(over.center().x(), over.top() + min(HEAD_HEIGHT, over.height()) / 2)
+        self.name_field.open(name, self._canvas.camera.to_view(middle), accept)
+
+    def toggle_bypass(self) -> None:
+        self._edits.toggle_bypass(self._workspace.selection.layers)
 
     def rename_blob(self) -> None:
         if (top := self._selected_top()) and self._edits.is_editable():
@@ -172,6 +224,7 @@ class Commands(QObject):
                 other if workspace.analysis_of(other).report_at(index) else workspace.phase
             )
         if select and index is not None:
+            self._canvas.annotator.uncover(index)
             workspace.select([index])
         if node := self._scene.graph.node_of.get(index):
             self._canvas.camera.reveal(QRectF(*node.box), readable=select)
@@ -185,8 +238,10 @@ class Commands(QObject):
 
     def _selected_top(self) -> Port | None:
         nodes = self._scene.selected_nodes()
-        last = max(nodes, key=lambda node: node.head.position, default=None)
-        return self._scene.selected_top() or (last.tops[0] if last and last.tops else None)
+        last = max(nodes, key=lambda node: node.reports[-1].position, default=None)
+        return self._scene.selected_top() or (
+            last.tops[-1 if last.group else 0] if last and last.tops else None
+        )
 
     def _selected_text(self) -> str:
         blocks = map(self._workspace.net.layer_text, self._scene.selected_layers())

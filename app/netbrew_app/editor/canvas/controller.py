@@ -9,8 +9,9 @@ from netbrew.errors import Problem
 from netbrew_app.editor.canvas.actions import Actions
 from netbrew_app.editor.canvas.commands import Commands
 from netbrew_app.editor.canvas.edits import Edits
+from netbrew_app.editor.canvas.group_commands import GroupCommands
 from netbrew_app.editor.canvas.marks import Marks
-from netbrew_app.editor.canvas.scene import Scene
+from netbrew_app.editor.canvas.scene import Hit, Scene
 from netbrew_app.editor.canvas.view import Canvas
 from netbrew_app.editor.palette.panel import Palette
 from netbrew_app.shell.window import MainWindow, Mode
@@ -28,7 +29,8 @@ class CanvasController(QObject):
         window.add_panel("graph", "Graph", self.canvas)
         window.add_panel("palette", "Palette", self._make_palette)
         self.commands = Commands(self.canvas)
-        self.actions = Actions(window, self.canvas, self.commands)
+        self.groups = GroupCommands(self.canvas)
+        self.actions = Actions(window, self.canvas, self.commands, self.groups)
         self.set_thumbnails = self.marks.set_thumbnails
         self.set_tints = self.marks.set_tints
         self.set_breakpoints = self.marks.set_breakpoints
@@ -56,9 +58,13 @@ class CanvasController(QObject):
         palette.dragged.connect(self.canvas.carry)
         palette.dropped.connect(self.canvas.finish_gesture)
         palette.drag_cancelled.connect(self.canvas.cancel_gesture)
+        palette.refused.connect(self._window.notify)
+        self.commands.block_saved.connect(palette.reload)
         return palette
 
-    def _open_layer(self) -> None:
+    def _open_layer(self, hit: Hit) -> None:
+        if self.groups.open(hit):
+            return
         key = "properties" if self._window.mode == Mode.DESIGN else "inspector"
         if key in self._window.panels.panels:
             self._window.show_panel(key, focus=True)

@@ -12,11 +12,13 @@ from netbrew.diagram.graph import GraphNode, Port, Wire, kind_of
 from netbrew.diagram.layered import ROW_GAP, Point
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.layers.registry import layer_types
+from netbrew.prototxt import bypassing
+from netbrew.prototxt.identity import layer_keys
 from netbrew.prototxt.links import End
 from netbrew.prototxt.rewiring import Rewiring
 from netbrew.util.wording import unique_name
 from netbrew_app.editor.canvas.placing import Placer
-from netbrew_app.editor.canvas.scene import Scene, end_of
+from netbrew_app.editor.canvas.scene import Scene, end_of, ends_of
 from netbrew_app.shell.window import MainWindow
 
 
@@ -51,6 +53,11 @@ class Edits:
         self._offered = message
         self.window.notify(message, severity, {button: slot})
 
+    def withdraw_complaints(self) -> None:
+        """For when the user goes on to something else, so that no old message covers the nodes."""
+        self._withdraw_offer()
+        self.window.banner.withdraw_complaint()
+
     def _withdraw_offer(self) -> None:
         if self._offered is not None:
             self.window.banner.withdraw(self._offered)
@@ -83,8 +90,9 @@ class Edits:
         if self.is_editable():
             with self.step("Disconnect") as rewiring:
                 self.placer.pin()  # or what has come loose would jump to the top
-                for wire in sorted(wires, key=lambda wire: end_of(wire.target), reverse=True):
-                    _disconnect(rewiring, wire.target)
+                ports = [port for wire in wires for port in (wire.target, *wire.target.hidden)]
+                for port in sorted(ports, key=end_of, reverse=True):
+                    _disconnect(rewiring, port)
 
     def splice(self, node: GraphNode, wire: Wire) -> None:
         """Puts a node that has no wires into a wire."""
@@ -94,7 +102,10 @@ class Edits:
                     x, y = wire.source.at
                     self.placer.squeeze_in(node, (x - wire.source.offset, y + ROW_GAP))
                 inlet = end_of((node.bottoms or [node.spare or node.tops[0]])[0])
-                rewiring.splice([inlet], end_of(node.tops[0]), end_of(wire.target))
+                first, *others = ends_of(wire.target)
+                for other in others:
+                    rewiring.connect(end_of(node.tops[0]), other)
+                rewiring.splice([inlet], end_of(node.tops[0]), first)
 
     # Layers
 
@@ -126,6 +137,33 @@ class Edits:
         if twins:
             message = "A layer of the same name is still there in the other phase."
             self.offer(message, "Delete It Too", partial(self.delete, twins, heal=heal), "note")
+
+    def toggle_bypass(self, layers: Sequence[int]) -> None:
+        """Bypasses them, or restores them if all are bypassed."""
+        if not layers or not self.is_editable():
+            return
+        workspace, restores = self.workspace, self.scene.bypassed.keys() >= set(layers)
+        with workspace.attempt("Restore" if restores else "Bypass"):
+            for report in map(workspace.analysis.report_at, layers):
+                if report and (any(report.loss_weights) or report.traits.takes_class_labels):
+                    message = "It measures the net, and passes no data on. Delete it instead."
+                    raise NetbrewError(message, layer=report.name)
+            (bypassing.restore if restores else bypassing.bypass)(workspace.net, layers)
+            self._keep_layout()
+        workspace.select(layers)
+
+    def _keep_layout(self) -> None:
+        """After an edit that changed layers beyond recognition, but left each at its index."""
+        workspace, old, new = (
+            self.workspace,
+            self.scene.keys,
+            layer_keys(self.workspace.net.definition()),
+        )
+        renamed = {key: new[index] for index, key in old.items()}
+        workspace.positions = {renamed.get(k, k): at for k, at in workspace.positions.items()}
+        workspace.annotations = workspace.annotations.followed(
+            renamed, list(renamed), list(new.values())
+        )
 
     def toggle_in_place(self, index: int) -> None:
         layer = self.workspace.layer(index)
@@ -170,7 +208,10 @@ class Edits:
         rewiring = Rewiring(trial)
         _reconnect(rewiring, top, bottom, replacing)
         analysis = analyse(
-            trial.definition(), self.workspace.phase, sample_shape=self.workspace.sample_shape
+            trial.definition(),
+            self.workspace.phase,
+            sample_shape=self.workspace.sample_shape,
+            earlier=self.workspace.analysis,
         )
         report = analysis.report_at(rewiring.index(end_of(bottom).layer))
         if report is None or report.layer is None or None in report.bottom_shapes:
@@ -182,14 +223,17 @@ class Edits:
 
 
 def _reconnect(rewiring: Rewiring, top: Port, bottom: Port, replacing: Wire | None) -> None:
-    rewiring.connect(end_of(top), end_of(bottom))
+    for end in ends_of(bottom):
+        rewiring.connect(end_of(top), end)
     if replacing is not None and replacing.target is not bottom:
-        _disconnect(rewiring, replacing.target)
+        for port in (*reversed(replacing.target.hidden), replacing.target):
+            _disconnect(rewiring, port)
 
 
 def _disconnect(rewiring: Rewiring, bottom: Port) -> None:
     """Where all bottoms play the same part, as in Concat, no place needs keeping."""
     kind = kind_of(bottom.report)
     is_one_of_many = kind is not None and kind.bottom_ports.unlimited
-    roles = {port.role for port in bottom.node.bottoms[bottom.slot :]}
+    later = range(bottom.slot, len(bottom.report.param.bottom))
+    roles = {kind.bottom_ports.role(slot) for slot in later if kind}
     rewiring.disconnect(end_of(bottom), close_gap=is_one_of_many and len(roles) == 1)

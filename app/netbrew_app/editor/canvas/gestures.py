@@ -10,9 +10,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
 from netbrew.diagram.graph import HEAD_HEIGHT, GraphNode, Port, Wire, kind_of
-from netbrew_app.editor.canvas.node_painting import CENTRE, RADIUS, write
+from netbrew.diagram.grouping import Frame
+from netbrew_app.editor.canvas.lettering import CENTRE, write
+from netbrew_app.editor.canvas.node_painting import RADIUS
+from netbrew_app.editor.canvas.notes import NoteCard
 from netbrew_app.editor.canvas.painting import paint_callout, paint_port
-from netbrew_app.editor.canvas.scene import NodePart, path_through
+from netbrew_app.editor.canvas.scene import NodePart, indexes_of, path_through
 from netbrew_app.editor.palette.catalog import PaletteEntry
 from netbrew_app.widgets.theme import blend, theme
 
@@ -77,11 +80,12 @@ class RubberBand(Gesture):
         self._kept = self.scene.workspace.selection.layers if extends else ()
 
     def click(self) -> None:
+        self.scene.chosen_note = None
         self.scene.workspace.select(self._kept)
 
     def finish(self) -> None:
-        indexes = [r.definition.index for node in self._caught() for r in reversed(node.reports)]
-        self.scene.workspace.select([*self._kept, *(i for i in indexes if i is not None)])
+        reports = (report for node in self._caught() for report in reversed(node.reports))
+        self.scene.workspace.select([*self._kept, *indexes_of(reports)])
 
     def paint(self, painter: QPainter) -> None:
         wash = theme.color("accent")
@@ -103,19 +107,19 @@ class MoveNodes(Gesture):
         super().__init__(canvas, start)
         self._part, self._extends = part, extends
         self._wire: Wire | None = None
-        workspace, index = self.scene.workspace, part.report.definition.index
+        workspace = self.scene.workspace
         layers = () if workspace.selection.blob else workspace.selection.layers
-        self._was_selected = index in layers
-        if not self._was_selected and extends and index is not None:
-            workspace.select([*layers, index])
+        self._was_selected = bool(part.layers) and set(part.layers) <= set(layers)
+        if not self._was_selected and extends and part.layers:
+            workspace.select([*layers, *part.layers])
         elif not self._was_selected:
             self.scene.select_part(part)
         self._origins = {n: (n.x, n.y) for n in [part.node, *self.scene.selected_nodes()]}
 
     def click(self) -> None:
-        workspace, index = self.scene.workspace, self._part.report.definition.index
+        workspace, own = self.scene.workspace, set(self._part.layers)
         if self._was_selected and self._extends:
-            workspace.select(other for other in workspace.selection.layers if other != index)
+            workspace.select(other for other in workspace.selection.layers if other not in own)
         elif self._was_selected:
             self.scene.select_part(self._part)
 
@@ -123,7 +127,7 @@ class MoveNodes(Gesture):
         node, shift = self._part.node, at - self.start
         dx = shift.x() + self._pull_into_line(self._origins[node][0] + shift.x() - node.x)
         self.scene.shift({n: (x + dx, y + shift.y()) for n, (x, y) in self._origins.items()})
-        is_loose = not any(port.wires for port in node.bottoms + node.tops)
+        is_loose = not node.group and not any(port.wires for port in node.bottoms + node.tops)
         if len(self._origins) == 1 and is_loose and node.tops and (node.bottoms or node.spare):
             self._wire = self.scene.wire_at(at, 2 * self.canvas.reach)
 
@@ -152,6 +156,38 @@ class MoveNodes(Gesture):
             if (far := wire.target if port.is_top else wire.source).node not in self._origins
         ]
         return min((nudge for nudge in nudges if abs(nudge) <= _SNAP), key=abs, default=0)
+
+
+class MoveFrame(MoveNodes):
+    """By its tab, an open group is selected and moved as a whole."""
+
+    def __init__(self, canvas: Canvas, start: QPointF, frame: Frame) -> None:
+        canvas.scene.workspace.select(indexes_of(frame.reports))
+        first = frame.nodes[0]
+        super().__init__(canvas, start, NodePart(first, first.head), extends=False)
+        self._group = frame.group
+        self._is_on_icon = start.x() < frame.tab[0] + frame.tab[3]
+
+    def click(self) -> None:
+        if self._is_on_icon:
+            self.canvas.annotator.set_collapsed([self._group], True)
+
+
+class MoveNote(Gesture):
+    def __init__(self, canvas: Canvas, start: QPointF, card: NoteCard) -> None:
+        super().__init__(canvas, start)
+        self._card, self._origin = card, card.box.topLeft()
+        self.scene.choose_note(card)
+
+    def drag(self, at: QPointF) -> None:
+        self._card.box.moveTopLeft(self._origin + at - self.start)
+
+    def finish(self) -> None:
+        card = self._card
+        self.canvas.annotator.put_note(card.number, card.box.topLeft(), card.note.text, "Move Note")
+
+    def cancel(self) -> None:
+        self.scene.rebuild()
 
 
 class DrawWire(Gesture):
@@ -185,7 +221,7 @@ class DrawWire(Gesture):
             self._drop_on_canvas()
         elif part.node is not self.anchor.node:
             missing = "takes no bottoms" if self.anchor.is_top else "has no tops"
-            self.canvas.edits.refuse(f'"{part.node.head.name}" {missing}.')
+            self.canvas.edits.refuse(f'"{part.node.title}" {missing}.')
 
     def paint(self, painter: QPainter) -> None:
         loose = self.target.at if self.target else (self.at.x(), self.at.y())
@@ -199,7 +235,11 @@ class DrawWire(Gesture):
         if self.target is not None:
             paint_port(painter, self.target, is_lit=True)
         if self.objection:
-            paint_callout(painter, self.at + QPointF(16, 16), self.objection, "error")
+            at, camera = self.canvas.camera.to_view(self.at) + QPointF(16, 16), self.canvas.camera
+            painter.resetTransform()  # so that it can be read at any zoom
+            painter.scale(theme.text_scale, theme.text_scale)
+            room = QRectF(QPointF(), camera.size / theme.text_scale)
+            paint_callout(painter, at / theme.text_scale, self.objection, "error", room=room)
 
     def _drop_on_canvas(self) -> None:
         self.canvas.layer_wanted.emit(self.at, self.anchor)

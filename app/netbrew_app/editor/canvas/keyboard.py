@@ -25,9 +25,18 @@ _NUDGE = 12
 def handle(canvas: Canvas, event: QKeyEvent) -> bool:
     """Whether the key meant anything."""
     key, scene = event.key(), canvas.scene
-    parts = [NodePart(node, report) for node in scene.graph.nodes for report in node.reports]
+    parts = [
+        NodePart(node, report) for node in scene.graph.nodes for report in node.visible_reports
+    ]
     selected = scene.workspace.selection.layer
-    current = next((part for part in parts if part.report.definition.index == selected), None)
+    current = next(
+        (
+            part
+            for part in parts
+            if selected in part.layers or (selected is None and not part.layers)
+        ),
+        None,
+    )
     extends = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
     if key == Qt.Key.Key_Escape:
         scene.workspace.select()
@@ -54,11 +63,9 @@ def handle(canvas: Canvas, event: QKeyEvent) -> bool:
 
 
 def _go_to(canvas: Canvas, part: NodePart, extends: bool) -> None:
-    workspace, index = canvas.scene.workspace, part.report.definition.index
-    if extends and index is not None:
-        workspace.select(
-            [*(other for other in workspace.selection.layers if other != index), index]
-        )
+    workspace, own = canvas.scene.workspace, part.layers
+    if extends and own:
+        workspace.select([*(each for each in workspace.selection.layers if each not in own), *own])
     else:
         canvas.scene.select_part(part)
     canvas.camera.reveal(QRectF(*part.node.box), readable=True)
@@ -67,9 +74,9 @@ def _go_to(canvas: Canvas, part: NodePart, extends: bool) -> None:
 def _neighbour(part: NodePart, dx: int, dy: int, parts: list[NodePart]) -> NodePart:
     """Up and down go through a node's own layers first, and then along its wires."""
     node = part.node
-    place = node.reports.index(part.report) + dy
-    if dy and 0 <= place < len(node.reports):
-        return NodePart(node, node.reports[place])
+    place = node.visible_reports.index(part.report) + dy
+    if dy and 0 <= place < len(node.visible_reports):
+        return NodePart(node, node.visible_reports[place])
     wires = [w for port in (node.tops if dy > 0 else node.bottoms) for w in port.wires if dy]
     linked = [(w.target if dy > 0 else w.source).node for w in wires if not w.is_stub]
 
@@ -80,4 +87,6 @@ def _neighbour(part: NodePart, dx: int, dy: int, parts: list[NodePart]) -> NodeP
 
     ahead = linked or [each.node for each in parts if offset(each.node)[0] > 1]
     nearest = min(ahead, key=lambda n: abs(offset(n)[0]) + 3 * offset(n)[1], default=None)
-    return part if nearest is None else NodePart(nearest, nearest.reports[-1 if dy < 0 else 0])
+    return (
+        part if nearest is None else NodePart(nearest, nearest.visible_reports[-1 if dy < 0 else 0])
+    )

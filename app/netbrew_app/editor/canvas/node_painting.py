@@ -5,56 +5,23 @@ from __future__ import annotations
 import functools
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QIcon, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPainterPath, QPen
 
 from netbrew.analysis.report import LayerReport
 from netbrew.diagram.graph import HEAD_HEIGHT, GraphNode, category_of, kind_of
+from netbrew.diagram.grouping import Frame
 from netbrew.errors import Problem
 from netbrew.proto.caffe_pb2 import TRAIN
+from netbrew.util.wording import plural
+from netbrew_app.editor.canvas.lettering import CENTRE, RIGHT, fitted, write
 from netbrew_app.editor.canvas.marks import Marks
 from netbrew_app.editor.canvas.scene import Scene
 from netbrew_app.widgets.theme import blend, theme
 
 RADIUS = 6.0
-LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-CENTRE = Qt.AlignmentFlag.AlignCenter
 _HEAD_STRENGTH = 0.07  # of the category's colour
 _THUMBNAIL_WIDTH = 52
 _NOT_RUNNABLE = "not runnable"
-
-
-@functools.cache
-def font(pixels: int, bold: bool = False) -> QFont:
-    made = QFont()
-    made.setPixelSize(pixels)
-    made.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
-    made.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)  # it is scaled
-    return made
-
-
-@functools.lru_cache(maxsize=4096)
-def fitted(text: str, pixels: int, bold: bool, room: float) -> tuple[str, float]:
-    """As much of the text as fits on one line, and its width. A long name keeps both its ends."""
-    metrics = QFontMetricsF(font(pixels, bold))
-    mode = Qt.TextElideMode.ElideMiddle if bold else Qt.TextElideMode.ElideRight
-    shown = metrics.elidedText(text[:300].replace("\n", " "), mode, room)
-    return shown, metrics.horizontalAdvance(shown)
-
-
-def write(
-    painter: QPainter,
-    box: QRectF,
-    text: str,
-    color: QColor,
-    pixels: int = 10,
-    align: Qt.AlignmentFlag = LEFT,
-    *,
-    bold: bool = False,
-) -> None:
-    painter.setFont(font(pixels, bold))
-    painter.setPen(color)
-    painter.drawText(box, align, fitted(text, pixels, bold, box.width())[0])
 
 
 def worst_problem(report: LayerReport) -> Problem | None:
@@ -64,8 +31,12 @@ def worst_problem(report: LayerReport) -> Problem | None:
 
 
 def has_error(node: GraphNode) -> bool:
-    problems = (worst_problem(report) for report in node.reports if report.problems)
-    return any(problem and problem.severity == "error" for problem in problems)
+    return any(_has_error(report) for report in node.reports if report.problems)
+
+
+def _has_error(report: LayerReport) -> bool:
+    problem = worst_problem(report)
+    return problem is not None and problem.severity == "error"
 
 
 def _is_about_fork(report: LayerReport, problem: Problem) -> bool:
@@ -101,6 +72,7 @@ class NodePainter:
             marks,
             detailed,
         )
+        self._bypassed = scene.bypassed
         selection = scene.workspace.selection
         self._selected: set[int | None] = set(() if selection.blob else selection.layers)
         if selection.blob is not None and selection.blob.layer is None:
@@ -120,8 +92,11 @@ class NodePainter:
         self._painter.fillRect(QRectF(*node.box), color)
 
     def paint(self, node: GraphNode) -> None:
+        if node.group:
+            self._paint_group(node)
+            return
         painter, box = self._painter, QRectF(*node.box)
-        color = theme.category(category_of(node.head))
+        color = self._colour(node.head)
         outline = QPainterPath()
         outline.addRoundedRect(box, RADIUS, RADIUS)
         painter.fillPath(outline, self._fill(node.head, _HEAD_STRENGTH))
@@ -138,7 +113,7 @@ class NodePainter:
             pen = QPen(theme.color(problem.severity), 1.3)
         if node.layer in self._selected:
             pen = QPen(self._accent, 2.2)
-        if not is_runnable(node.head):
+        if not is_runnable(node.head) or node.layer in self._bypassed:
             pen.setStyle(Qt.PenStyle.DashLine)
         painter.strokePath(outline, pen)
         for report, part in parts:
@@ -149,6 +124,53 @@ class NodePainter:
         self._painter.fillRect(box, self._fill(node.head, _HEAD_STRENGTH))
         self._painter.drawImage(box, image)
 
+    def paint_frame(self, frame: Frame) -> None:
+        painter, tab = self._painter, QRectF(*frame.tab)
+        layers = (report.definition.index for report in frame.reports)
+        is_selected = self._selected.issuperset(layers)
+        color = self._accent if is_selected else blend(theme.color("canvas"), self._muted, 0.45)
+        wash = QColor(self._muted)
+        wash.setAlpha(14)
+        painter.setPen(QPen(color, 1))
+        painter.setBrush(wash)
+        painter.drawRoundedRect(QRectF(*frame.box), RADIUS + 2, RADIUS + 2)
+        painter.setBrush(self._paper)
+        painter.drawRoundedRect(tab, 3, 3)
+        corner = tab.topLeft().toPoint()
+        _icon("unfold-less-horizontal", "muted").paint(
+            painter, corner.x() + 3, corner.y() + 3, 14, 14
+        )
+        write(painter, tab.adjusted(20, 0, -2, 0), frame.group.name, self._text, 11, bold=True)
+
+    def _paint_group(self, node: GraphNode) -> None:
+        """As a stack of cards."""
+        painter, box = self._painter, QRectF(*node.box)
+        color, fill = theme.category(category_of(node.head)), self._fill(node.head, _HEAD_STRENGTH)
+        painter.setPen(QPen(blend(self._paper, color, 0.55), 1))
+        painter.setBrush(fill)
+        for depth in (2, 1):
+            behind = box.adjusted(4 * depth, 2 * depth, 4 * depth, -2 * depth)
+            painter.drawRoundedRect(behind, RADIUS, RADIUS)
+        outline = QPainterPath()
+        outline.addRoundedRect(box, RADIUS, RADIUS)
+        painter.fillPath(outline, fill)
+        self._fill_part(outline, QRectF(node.x, node.y, 5, HEAD_HEIGHT), color)
+        self._paint_head(node, box)
+        pen = QPen(blend(self._paper, color, 0.55), 1)
+        if any(report.definition.index in self._selected for report in node.reports):
+            pen = QPen(self._accent, 2.2)
+        elif has_error(node):
+            pen = QPen(theme.color("error"), 1.3)
+        painter.strokePath(outline, pen)
+        marked = {*self._marks.breakpoints, self._marks.current}
+        signed = [each for each in node.reports if each.problems or self._key(each) in marked]
+        for report in sorted(signed, key=_has_error)[-20:]:  # an error's badge ends up on top
+            self._paint_signs(node, report, box)
+
+    def _colour(self, report: LayerReport) -> QColor:
+        is_bypassed = report.definition.index in self._bypassed
+        return theme.category(None if is_bypassed else category_of(report))
+
     def _key(self, report: LayerReport) -> str:
         return self._keys[report.definition.index]
 
@@ -156,7 +178,7 @@ class NodePainter:
         if tint := self._marks.tints.get(self._key(report)):
             return blend(self._paper, tint[0], 0.45)
         share = 0 if self._marks.tints else strength
-        return blend(self._paper, theme.category(category_of(report)), share)
+        return blend(self._paper, self._colour(report), share)
 
     def _fill_part(self, outline: QPainterPath, part: QRectF, color: QColor) -> None:
         self._painter.save()
@@ -173,22 +195,26 @@ class NodePainter:
         upper = QRectF(room.left(), room.top(), room.width(), 16)
         lower = QRectF(room.left(), room.top() + 16, room.width(), 14)
         if not self._detailed:
-            write(painter, room, head.name, self._text, 17, bold=True)
+            write(painter, room, node.title, self._text, 17, bold=True)
             return
         tint = self._marks.tints.get(self._key(head))
-        if tag := (tint[1] if tint else _tag(head)):
+        own_tag = plural(len(node.reports), "layer") if node.group else _tag(head)
+        if tag := (tint[1] if tint else own_tag):
             write(painter, upper, tag, self._text if tint else self._muted, 9, RIGHT)
             upper.setRight(upper.right() - fitted(tag, 9, False, upper.width())[1] - 5)
-        if head.is_frozen:
+        weighted = [each for each in node.reports if each.learnables] if node.group else [head]
+        if weighted and all(each.is_frozen for each in weighted):
             _icon("snowflake", "accent").paint(
                 painter, int(upper.right()) - 14, int(upper.top()) + 1, 14, 14
             )
             upper.setRight(upper.right() - 17)
-        write(painter, upper, head.name or "(no name)", self._text, 12, bold=True)
-        if not is_runnable(head):
+        write(painter, upper, node.title or "(no name)", self._text, 12, bold=True)
+        if not all(map(is_runnable, node.reports if node.group else [head])):
             write(painter, lower, _NOT_RUNNABLE, theme.color("warning"), 9, RIGHT)
             lower.setRight(lower.right() - fitted(_NOT_RUNNABLE, 9, False, 100)[1] - 5)
         subtitle = node.subtitle
+        if not node.group and node.layer in self._bypassed:
+            subtitle = f"{self._bypassed[node.layer]}, bypassed"
         if fitted(subtitle, 10, False, lower.width())[0] != subtitle:  # the settings say more
             subtitle = subtitle.removeprefix(head.param.type).strip() or subtitle
         write(painter, lower, subtitle, self._text if tint else self._muted)

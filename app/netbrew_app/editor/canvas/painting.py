@@ -9,15 +9,10 @@ from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPen
 
 from netbrew.blob import format_shape
 from netbrew.diagram.graph import GraphNode, Port, Wire
+from netbrew_app.editor.canvas.lettering import CENTRE, fitted, font, write
 from netbrew_app.editor.canvas.marks import Legend, Marks
-from netbrew_app.editor.canvas.node_painting import (
-    CENTRE,
-    NodePainter,
-    fitted,
-    font,
-    worst_problem,
-    write,
-)
+from netbrew_app.editor.canvas.node_painting import NodePainter, worst_problem
+from netbrew_app.editor.canvas.notes import paint_note
 from netbrew_app.editor.canvas.scene import Hit, Scene, path_through
 from netbrew_app.widgets.theme import blend, theme
 
@@ -38,6 +33,9 @@ def paint_scene(
     nodes = scene.nodes_in(area.adjusted(-110, -30, 110, 30))
     wires = [wire for wire in scene.wires_near(area) if wire not in hidden]
     node_painter = NodePainter(painter, scene, marks, detailed=scale >= _DETAILS_FROM)
+    for frame in reversed(scene.frames):
+        if area.intersects(QRectF(*frame.box) | QRectF(*frame.tab)):
+            node_painter.paint_frame(frame)
     if scale < _NAMES_FROM:
         painter.setPen(QPen(theme.color("wire"), 0))
         painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -57,6 +55,8 @@ def paint_scene(
             for port in node.bottoms + node.tops or filter(None, [node.spare]):
                 paint_port(painter, port, is_lit=port is hovered or port is selected)
         _paint_problem(painter, scene, area)
+    for card in scene.notes:
+        paint_note(painter, card, is_chosen=card.number == scene.chosen_note)
 
 
 def thumbnails_in(
@@ -76,11 +76,22 @@ def paint_port(painter: QPainter, port: Port, *, is_lit: bool = False) -> None:
     painter.drawEllipse(QPointF(*port.at), radius, radius)
 
 
-def paint_callout(painter: QPainter, at: QPointF, text: str, role: str, width: float = 250) -> None:
-    """A few lines of text in a box whose top left corner is `at`."""
+def paint_callout(
+    painter: QPainter,
+    at: QPointF,
+    text: str,
+    role: str,
+    width: float = 250,
+    room: QRectF | None = None,
+) -> None:
+    """A few lines of text in a box whose top left corner is `at`, as far as `room` allows."""
     flags = Qt.TextFlag.TextWordWrap.value
     box = QFontMetricsF(font(11)).boundingRect(QRectF(0, 0, width, 200), flags, text[:400])
     box.moveTopLeft(at + QPointF(8, 5))
+    if room is not None:
+        box.moveLeft(max(min(box.left(), room.right() - box.width() - 12), room.left() + 12))
+        if box.bottom() + 9 > room.bottom():
+            box.moveTop(max(at.y() - box.height() - 36, room.top() + 9))
     painter.setPen(QPen(blend(theme.color("node"), theme.color(role), 0.6), 1))
     painter.setBrush(blend(theme.color("node"), theme.color(role), 0.1))
     painter.drawRoundedRect(box.adjusted(-8, -5, 8, 5), 5, 5)
@@ -121,7 +132,7 @@ def _paint_labels(painter: QPainter, node: GraphNode, hidden: Collection[Wire]) 
     for port in node.tops:
         x, y = port.at
         # A blob that is named after its layer needs no name here.
-        is_named = len(node.tops) > 1 and (port.slot > 0 or len(node.tops) > 2)
+        is_named = len(node.tops) > 1 and (port is not node.tops[0] or len(node.tops) > 2)
         shape = "" if port.shape is None else format_shape(port.shape)
         if len(node.tops) > 2:
             _label(painter, x - 5, y + 3, shape or port.name, muted, -1, 92)

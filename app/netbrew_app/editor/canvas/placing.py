@@ -12,6 +12,7 @@ from dataclasses import replace
 from netbrew.analysis.net import analyse
 from netbrew.diagram.arranging import arrange, free_place
 from netbrew.diagram.graph import GraphNode, NetGraph
+from netbrew.diagram.grouping import around, collapse
 from netbrew.diagram.layered import ROW_GAP, Point
 from netbrew.prototxt.identity import layer_keys
 from netbrew_app.editor.canvas.scene import Scene
@@ -34,7 +35,7 @@ class Placer:
 
     def place_new(self, layers: Collection[int], top_middle: Point, *, push: bool = False) -> None:
         """Puts new layers down as a group. With `push`, the nodes below make room for it."""
-        workspace = self._workspace
+        workspace, layers = self._workspace, set(layers)
         definition = workspace.net.definition()
         # Their sources come along, which is enough to see what folds and how the rest is ranked.
         read = {
@@ -64,6 +65,28 @@ class Placer:
         for node in nodes:
             place = (round(x + node.x - left), round(y + node.y - top))
             workspace.positions[keys[node.layer]] = place
+
+    def follow_groups(self) -> None:
+        """Makes room for a group that opens, or closes the gap where one collapses."""
+        workspace, scene = self._workspace, self._scene
+        if not workspace.positions:
+            return
+        graph = NetGraph(workspace.analysis)
+        collapse(graph, workspace.annotations.groups, scene.keys)
+        arrange(graph)
+        old, new = ({tuple(node.reports): node for node in g.nodes} for g in (scene.graph, graph))
+        gone = [node for reports, node in old.items() if reports not in new]
+        come = [node for reports, node in new.items() if reports not in old]
+        if min(len(gone), len(come)) > 1:  # all over the net, so no place is worth keeping
+            workspace.positions = {}
+        elif gone:
+            x, y, width, height = around([node.box for node in gone])
+            left, top, new_width, new_height = around([node.box for node in come])
+            below = [node for node in old.values() if node.y >= y + height]
+            self.pin({node: (node.x, node.y + new_height - height) for node in below})
+            for node in come:
+                place = node.x - left + x + (width - new_width) / 2, node.y - top + y
+                workspace.positions[scene.keys[node.layer]] = round(place[0]), round(place[1])
 
     def _making_room(self, top: float, newcomer: GraphNode) -> dict[GraphNode, Point]:
         nodes = self._scene.graph.nodes

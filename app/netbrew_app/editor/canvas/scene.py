@@ -10,23 +10,40 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Signal
 from PySide6.QtGui import QPainterPath, QPainterPathStroker
 
 from netbrew.analysis.report import LayerReport
+from netbrew.diagram.annotations import Group
 from netbrew.diagram.arranging import arrange, reroute
 from netbrew.diagram.graph import GraphNode, NetGraph, Port, Wire, curves_through
+from netbrew.diagram.grouping import Frame, collapse, fit_frames, frames_of
 from netbrew.diagram.layered import Point
+from netbrew.prototxt.bypassing import bypassed_types
 from netbrew.prototxt.identity import layer_keys
 from netbrew.prototxt.links import INPUTS, End
+from netbrew_app.editor.canvas.notes import NoteCard, cards_of
 from netbrew_app.shell.workspace import BlobRef, Workspace
 
 
 @dataclass(frozen=True)
 class NodePart:
-    """One layer of a node."""
+    """One layer of a node, or the whole of a collapsed group."""
 
     node: GraphNode
     report: LayerReport
 
+    @property
+    def layers(self) -> list[int]:
+        return indexes_of(self.node.reports if self.node.group else [self.report])
 
-Hit = Port | NodePart | Wire | None
+
+Hit = Port | NodePart | Wire | Frame | NoteCard | None
+
+
+def indexes_of(reports: Iterable[LayerReport]) -> list[int]:
+    return [index for report in reports if (index := report.definition.index) is not None]
+
+
+def ends_of(bottom: Port) -> list[End]:
+    """One port of a collapsed group stands for all of its layers that read that blob."""
+    return [end_of(port) for port in (bottom, *bottom.hidden)]
 
 
 def end_of(port: Port) -> End:
@@ -43,12 +60,17 @@ def path_through(points: list[Point]) -> QPainterPath:
 class Scene(QObject):
     rebuilt = Signal()  # every node, port and wire is a new object
     shifted = Signal()  # nodes are being dragged
+    note_chosen = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.workspace = workspace
         self.keys: dict[int | None, str] = {}
         self.graph = NetGraph(workspace.analysis)
+        self.frames: list[Frame] = []
+        self.notes: list[NoteCard] = []
+        self.bypassed: dict[int, str] = {}  # the real type of each bypassed layer
+        self.chosen_note: int | None = None
         self.bounds = QRectF()
         self._picked: End | None = None  # the far end of the wire that was clicked
         self._paths: dict[Wire, QPainterPath] = {}
@@ -59,13 +81,29 @@ class Scene(QObject):
 
     def rebuild(self) -> None:
         workspace = self.workspace
-        self._built_from = (workspace.analysis, dict(workspace.positions))
+        groups = workspace.annotations.groups
+        self._built_from = self._sources()
         self.keys = layer_keys(workspace.definition)
         self.graph = NetGraph(workspace.analysis)
+        collapse(self.graph, groups, self.keys)
         arrange(self.graph, self.pinned())
+        self.frames = frames_of(self.graph, groups, self.keys)
+        self.notes = cards_of(workspace.annotations.notes, self.graph, self.keys)
+        if workspace.net.parses:
+            self.bypassed = bypassed_types(workspace.net)
+        if self.chosen_note is not None and self.chosen_note >= len(self.notes):
+            self.chosen_note = None
         self.bounds = QRectF(*self.graph.bounds())
+        for frame in self.frames:
+            self.bounds |= QRectF(*frame.box) | QRectF(*frame.tab)
+        for card in self.notes:
+            self.bounds |= card.box
         self._paths = {}
         self.rebuilt.emit()
+
+    def places_of_layers(self) -> dict[int | None, Point]:
+        """For a picture of every layer, which would not fit into the places of collapsed groups."""
+        return {} if any(node.group for node in self.graph.nodes) else self.pinned()
 
     def pinned(self) -> dict[int | None, Point]:
         """The places that the user chose. A layer without one takes its other-phase twin's."""
@@ -87,6 +125,7 @@ class Scene(QObject):
             wire for node in places for port in node.bottoms + node.tops for wire in port.wires
         }
         reroute(self.graph, wires)
+        fit_frames(self.frames)
         for wire in wires:
             self._paths.pop(wire, None)
         self.shifted.emit()
@@ -118,7 +157,9 @@ class Scene(QObject):
         ]
 
     def hit(self, at: QPointF, reach: float) -> Hit:
-        return self.port_at(at, reach) or self.part_at(at) or self.wire_at(at, reach)
+        card = next((card for card in reversed(self.notes) if card.box.contains(at)), None)
+        tab = next((frame for frame in self.frames if QRectF(*frame.tab).contains(at)), None)
+        return card or self.port_at(at, reach) or self.part_at(at) or tab or self.wire_at(at, reach)
 
     def port_at(self, at: QPointF, reach: float, *, tops: bool | None = None) -> Port | None:
         """With `tops` given, only ports of that side count, and a node's spare bottom too."""
@@ -159,15 +200,31 @@ class Scene(QObject):
         self._picked = end_of(wire.target) if wire else None
 
     def select_part(self, part: NodePart) -> None:
-        if (index := part.report.definition.index) is not None:
-            self.workspace.select([index])
+        if part.layers:
+            self.workspace.select(part.layers)
         elif part.node.tops:
             self.select_blob(part.node.tops[0])
 
     def selected_top(self) -> Port | None:
         blob = self.workspace.selection.blob
         node = self.graph.node_of.get(blob.layer) if blob else None
-        return node.tops[blob.top] if blob and node and blob.top < len(node.tops) else None
+        if blob is None or node is None:
+            return None
+        tops = (top for top in node.tops if top.layer == blob.layer or not node.group)
+        return next((top for top in tops if top.slot == blob.top), None)
+
+    def choose_note(self, card: NoteCard) -> None:
+        self.workspace.select()
+        self.chosen_note = card.number
+        self.note_chosen.emit()
+
+    def selected_group(self) -> Group | None:
+        """The one that is selected as a whole, open or collapsed."""
+        selection = self.workspace.selection
+        chosen = set(() if selection.blob else selection.layers)
+        shown = [(node.group, node.reports) for node in self.selected_nodes()[:1] if node.group]
+        shown += [(frame.group, frame.reports) for frame in self.frames if len(chosen) > 1]
+        return next((group for group, each in shown if set(indexes_of(each)) == chosen), None)
 
     def selected_wires(self) -> list[Wire]:
         top = self.selected_top()
@@ -187,15 +244,19 @@ class Scene(QObject):
         """In file order. A node's head takes the layers that are folded into it along."""
         chosen: set[int | None] = set(self.workspace.selection.layers)
         for node in self.selected_nodes():
-            if node.layer in chosen:
+            if node.layer in chosen and not node.group:
                 chosen.update(report.definition.index for report in node.reports)
         return sorted(index for index in chosen if index is not None)
 
     def _forget_pick(self) -> None:
-        self._picked = None
+        self._picked = self.chosen_note = None
+
+    def _sources(self) -> object:
+        workspace = self.workspace
+        return workspace.analysis, dict(workspace.positions), workspace.annotations
 
     def _refresh(self) -> None:
-        if self._built_from != (self.workspace.analysis, self.workspace.positions):
+        if self._built_from != self._sources():
             self.rebuild()
 
 

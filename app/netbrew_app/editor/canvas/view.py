@@ -25,13 +25,16 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from netbrew.diagram.graph import GraphNode, Port, Wire
+from netbrew.diagram.grouping import Frame
 from netbrew_app.editor.canvas import gestures, keyboard
 from netbrew_app.editor.canvas.adding import Adder
+from netbrew_app.editor.canvas.annotating import Annotator
 from netbrew_app.editor.canvas.camera import Camera
 from netbrew_app.editor.canvas.edits import Edits
 from netbrew_app.editor.canvas.marks import Marks
 from netbrew_app.editor.canvas.minimap import Minimap
 from netbrew_app.editor.canvas.node_painting import NodePainter, thumbnail_box
+from netbrew_app.editor.canvas.notes import NoteCard
 from netbrew_app.editor.canvas.painting import (
     paint_callout,
     paint_legend,
@@ -56,12 +59,13 @@ _EXTENDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModi
 class Canvas(QWidget):
     layer_wanted = Signal(QPointF, object)  # where, and the Port or Wire to connect it to, if any
     menu_wanted = Signal(QPointF, object)  # where, and the Hit there
-    opened = Signal(object)  # the NodePart or Wire that was double-clicked
+    opened = Signal(object)  # the NodePart, Frame or NoteCard that was double-clicked
 
     def __init__(self, scene: Scene, edits: Edits, marks: Marks) -> None:
         super().__init__()
         self.scene, self.edits, self.marks, self.adder = scene, edits, marks, Adder(edits)
         self.camera = Camera(self)
+        self.annotator = Annotator(edits, self.camera)
         self.minimap = Minimap(self, scene, self.camera)
         self.gesture: gestures.Gesture | None = None
         self._is_dragging = self._is_space_down = False
@@ -76,12 +80,19 @@ class Canvas(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setAccessibleName("Graph of the net")
         workspace = scene.workspace
-        for signal in (scene.shifted, marks.changed, self.camera.moved, theme.changed):
+        for signal in (
+            scene.shifted,
+            scene.note_chosen,
+            marks.changed,
+            self.camera.moved,
+            theme.changed,
+        ):
             signal.connect(self.update)
         marks.refreshed.connect(self._refresh_thumbnails)
         workspace.analysed.connect(self.update)
         workspace.selection_changed.connect(self._show_selection)
         workspace.loaded.connect(self._start_afresh)
+        theme.changed.connect(self._follow_text_size)
         scene.rebuilt.connect(self._take_new_graph)
 
     @property
@@ -143,6 +154,10 @@ class Canvas(QWidget):
             return gestures.MoveWireEnd(self, at, hit if isinstance(hit, Wire) else hit.wires[0])
         if isinstance(hit, NodePart):
             return gestures.MoveNodes(self, at, hit, extends=extends)
+        if isinstance(hit, Frame):
+            return gestures.MoveFrame(self, at, hit)
+        if isinstance(hit, NoteCard):
+            return gestures.MoveNote(self, at, hit)
         return gestures.RubberBand(self, at, extends=extends)
 
     def _drag(self, at: QPointF) -> None:
@@ -167,6 +182,7 @@ class Canvas(QWidget):
             self.cancel_gesture()
             return
         self._pressed_at, self._hovered = event.position(), None
+        self.edits.withdraw_complaints()
         self.gesture = self._gesture_for(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -195,7 +211,7 @@ class Canvas(QWidget):
         hit = self.scene.hit(at, self.reach)
         if event.button() != Qt.MouseButton.LeftButton or isinstance(hit, Port):
             self.mousePressEvent(event)
-        elif isinstance(hit, NodePart):
+        elif isinstance(hit, NodePart | Frame | NoteCard):
             self.opened.emit(hit)
         else:
             self.layer_wanted.emit(at, hit)
@@ -310,6 +326,10 @@ class Canvas(QWidget):
             is_port = isinstance(hit, Port)
             self.setCursor(Qt.CursorShape.CrossCursor if is_port else Qt.CursorShape.ArrowCursor)
             self.update()
+
+    def _follow_text_size(self) -> None:
+        if self.camera.is_framing:
+            self.frame_net()
 
     def _start_afresh(self) -> None:
         self.scene.rebuild()

@@ -40,18 +40,7 @@ class Fields:
 
     def get(self, path: str) -> Any:
         """None if the file does not give it."""
-        found = self.message
-        for name, position in paths.split(path):
-            if found.DESCRIPTOR.fields_by_name[name].is_repeated:
-                items = getattr(found, name)
-                if len(items) <= (position or 0):
-                    return None
-                found = list(items) if position is None else items[position]
-            elif found.HasField(name):
-                found = getattr(found, name)
-            else:
-                return None
-        return found
+        return value_in(self.message, path)
 
     def set(self, path: str, value: object) -> None:
         verb = "Clear" if value is None else "Set"
@@ -183,6 +172,22 @@ class Fields:
             self.set(path, [_number(word, spec) for word in _words(text, spec)])
         else:
             self.set(path, _number(text.strip(), spec))
+
+
+def value_in(message: Any, path: str) -> Any:
+    """None if the file does not give it."""
+    found = message
+    for name, position in paths.split(path):
+        if found.DESCRIPTOR.fields_by_name[name].is_repeated:
+            items = getattr(found, name)
+            if len(items) <= (position or 0):
+                return None
+            found = list(items) if position is None else items[position]
+        elif found.HasField(name):
+            found = getattr(found, name)
+        else:
+            return None
+    return found
 
 
 def _shown(value: Any, spec: Field) -> str:

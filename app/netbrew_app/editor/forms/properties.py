@@ -23,6 +23,7 @@ from netbrew_app.editor.forms.form import FieldForm
 from netbrew_app.editor.forms.layer_items import LayerItems
 from netbrew_app.editor.forms.net_items import RARE_FIELDS, net_items
 from netbrew_app.editor.forms.rows import MARGIN
+from netbrew_app.editor.forms.several_layers import SharedFields, SharedItems, type_item
 from netbrew_app.editor.live_panel import LivePanel
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.labels import ElidedLabel, plain_label
@@ -47,6 +48,7 @@ class PropertiesPanel(LivePanel):
         self.footer = Footer(workspace)
         self._shown: tuple[NetDefinition, LayerDefinition | None] | None = None
         self._subject = 0
+        self._wanted_type = ""  # among several selected layers
         head = QHBoxLayout()
         head.setContentsMargins(MARGIN, 10, MARGIN, 0)
         head.setSpacing(7)
@@ -65,6 +67,44 @@ class PropertiesPanel(LivePanel):
         theme.changed.connect(self.invalidate)
 
     def refresh(self) -> None:
+        if len(self.workspace.selection.layers) > 1:
+            self._show_several()
+        else:
+            self._show_one()
+        self.form.setEnabled(self.workspace.net.parses)
+        if not self.workspace.net.parses:
+            self.footer.offer(BROKEN)
+
+    def _show_several(self) -> None:
+        workspace, chosen = self.workspace, set(self.workspace.selection.layers)
+        selected = [layer for layer in workspace.definition.layers if layer.index in chosen]
+        reports = [each for each in workspace.analysis.layers if each.definition.index in chosen]
+        types = [layer.param.type for layer in selected]
+        weightiest = max(reports, key=lambda report: report.param_count, default=None)
+        usual = weightiest.param.type if weightiest else types[0]
+        name = self._wanted_type if self._wanted_type in types else usual
+        layers = [layer for layer in selected if layer.param.type == name]
+        # The one with the fewest weight blobs leads, so that each has all of the form's rows.
+        alike = (report for report in reports if report.param.type == name)
+        report = min(alike, key=lambda each: len(each.learnables), default=None)
+        lead, kind = report.definition if report else layers[0], layer_types().get(name)
+        self._shown = None
+        self.form.begin((workspace.selection.layers, name))
+        text = f"A change here goes to {plural(len(layers), f'selected {name} layer')}."
+        self._show_head(plural(len(selected), "layer"), text, kind.category if kind else None)
+        fields = SharedFields(
+            workspace, workspace.net, lead.index, lead.param, [], self.form.gesture, layers
+        )
+        items = SharedItems(self.form, fields, lead, report)
+        self.form.present(type_item(selected, name, self._choose_type) + items.main(), items.folded)
+        problems = [problem for each in reports for problem in each.problems]
+        self.footer.present("", _costs(reports), problems)
+
+    def _choose_type(self, name: str) -> None:
+        self._wanted_type = name
+        self.refresh()
+
+    def _show_one(self) -> None:
         workspace, index = self.workspace, self.workspace.selection.layer
         layer = None if index is None else workspace.layer(index)
         if not self._is_showing(layer):
@@ -75,9 +115,6 @@ class PropertiesPanel(LivePanel):
             self._show_net()
         else:
             self._show_layer(layer)
-        self.form.setEnabled(workspace.net.parses)
-        if not workspace.net.parses:
-            self.footer.offer(BROKEN)
 
     def _folder(self) -> Path | None:
         return self.workspace.definition.folder
@@ -133,8 +170,6 @@ class PropertiesPanel(LivePanel):
         problems = sorted(report.problems if report else found, key=lambda each: each.line or 0)
         text = summary(kind) if kind else "Not one of Caffe's layers. It is kept, but cannot run."
         text = text if layer.param.type else "Give it a type, such as Convolution."
-        if (selected := len(workspace.selection.layers)) > 1:
-            text = f"Only the last of the {selected} selected layers is edited here."
         self._show_head(layer.param.type or "No type", text, kind.category if kind else None)
         fields = self._fields(layer.index, layer.param, problems)
         items = LayerItems(self.form, fields, layer, report)

@@ -86,11 +86,17 @@ class Block(NamedTuple):
     stem: str  # of its layers' names
     write: Callable[[str, int | None], str]
     ends_net: bool = False
+    other_names: tuple[str, ...] = ()
 
 
 BLOCKS = (
     Block("Conv-BN-Scale-ReLU", "conv", convolution_block),
-    Block("Residual block", "res", residual_block),
+    Block(
+        "Residual block",
+        "res",
+        residual_block,
+        other_names=("skip", "skip connection", "shortcut", "resnet"),
+    ),
     Block("Inception block", "inception", inception_block),
     Block("Classifier head", "scores", classifier_head, ends_net=True),
 )

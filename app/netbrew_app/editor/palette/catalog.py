@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import functools
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from google.protobuf import text_format
 
 from netbrew.data.samples import ensure_sample
+from netbrew.errors import NetbrewError
 from netbrew.layers.base import Category, Layer
 from netbrew.layers.data.images import Data
 from netbrew.layers.dropout import Dropout
-from netbrew.layers.registry import layer_types, summary
+from netbrew.layers.registry import layer_types, summary, traits
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, LayerParameter, NetParameter
 from netbrew.prototxt.links import Links
-from netbrew.util.wording import unique_name
+from netbrew.prototxt.snippets import read_layers, saved_blocks
+from netbrew.util.text import read_text
+from netbrew.util.wording import listed, unique_name
 from netbrew_app.editor.palette.blocks import BLOCKS, Block, layer_text
 
-BLOCKS_GROUP = "Blocks"
+BLOCKS_GROUP, OWN_GROUP = "Blocks", "Your Blocks"
 # What a first net is made of. These lead every search, and the palette.
 ESSENTIALS = (
     *("Data", "Convolution", "Pooling", "ReLU", "InnerProduct", "Dropout", "SoftmaxWithLoss"),
@@ -31,6 +36,8 @@ class PaletteEntry:
     summary: str
     kind: type[Layer] | None = None  # for a single layer
     block: Block | None = None
+    snippet: str = ""  # the text of layers that were copied or saved
+    file: Path | None = None  # of one of the user's own blocks
 
     @property
     def category(self) -> Category | None:
@@ -38,10 +45,18 @@ class PaletteEntry:
 
     @property
     def group(self) -> str:
-        return self.kind.category.value if self.kind else BLOCKS_GROUP
+        return self.kind.category.value if self.kind else OWN_GROUP if self.file else BLOCKS_GROUP
+
+    @property
+    def other_names(self) -> tuple[str, ...]:
+        if self.kind is not None:  # its own, and not those of a type that it derives from
+            return tuple(vars(self.kind).get("other_names", ()))
+        return self.block.other_names if self.block else ()
 
     @property
     def has_bottom(self) -> bool:
+        if self.snippet:
+            return bool(self._params[0].bottom) or not traits(self._params[0].type).is_source
         return self.kind is None or self.kind.bottom_ports.allows(1) or self._needs_bottoms
 
     @property
@@ -51,19 +66,30 @@ class PaletteEntry:
     @property
     def passes_data_on(self) -> bool:
         """Whether it makes sense in the middle of a wire."""
+        if self.snippet:
+            last = self._params[-1]
+            return (
+                self.has_bottom and bool(last.top) and traits(last.type).category != Category.LOSS
+            )
         is_end = self.category == Category.LOSS or (self.block and self.block.ends_net)
         return self.has_bottom and self.has_top and not is_end
 
     @property
     def prefers_in_place(self) -> bool:
-        is_usual = self.category in (Category.ACTIVATION, Category.NORMALIZATION)
-        return bool(
-            self.kind and self.kind.in_place and (is_usual or issubclass(self.kind, Dropout))
+        kind = traits(self._params[0].type) if self.snippet else self.kind
+        is_usual = kind is not None and kind.category in (
+            Category.ACTIVATION,
+            Category.NORMALIZATION,
         )
+        return bool(kind and kind.in_place and (is_usual or issubclass(kind, Dropout)))
 
     @property
     def _needs_bottoms(self) -> bool:
         return bool(self.kind and self.kind.bottom_ports.required)
+
+    @functools.cached_property
+    def _params(self) -> list[LayerParameter]:
+        return [layer.param for layer in read_layers(self.snippet).definition().layers]
 
     def layers(self, net: Links, channels: int | None = None) -> list[LayerParameter]:
         """With working settings, and names that suit the net."""
@@ -83,6 +109,17 @@ def entries() -> dict[str, PaletteEntry]:
     found += [PaletteEntry(each.title, each.write.__doc__ or "", block=each) for each in BLOCKS]
     order = {title: place for place, title in enumerate(ESSENTIALS)}
     return {e.title: e for e in sorted(found, key=lambda entry: order.get(entry.title, len(order)))}
+
+
+def own_blocks() -> list[PaletteEntry]:
+    """Read each time, since files may be put there. One that holds no layers is left out."""
+    found = []
+    for name, path in saved_blocks().items():
+        with suppress(NetbrewError):
+            text = read_text(path)[0]
+            types = [layer.param.type for layer in read_layers(text).definition().layers]
+            found.append(PaletteEntry(name, f"{listed(types, 8)}.", snippet=text, file=path))
+    return found
 
 
 def as_text(layers: list[LayerParameter]) -> str:

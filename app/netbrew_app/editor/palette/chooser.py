@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from PySide6.QtCore import QEvent, QModelIndex, QObject, QPersistentModelIndex, QPoint, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QPainter
@@ -37,26 +38,36 @@ class Choice:
     detail: str = ""
     category: Category | None = None
     summary: str = ""  # searched too, and shown as the tooltip
+    other_names: Sequence[str] = ()
+    subject: Any = None  # what it stands for
 
 
 def matching(choices: Iterable[Choice], query: str) -> list[Choice]:
-    """Best first: the title itself, its start, a part of it, its capitals, then any other text."""
-    wanted = query.strip().lower()
+    """Best first: the title or another name, their starts, capitals, a part, then other text."""
+    wanted, squeezed = query.strip().lower(), _squeezed(query)
 
     def closeness(choice: Choice) -> int | None:
         title = choice.title.lower()
-        everything = f"{title} {choice.detail} {choice.summary}".lower()
+        names = [_squeezed(name) for name in choice.other_names if squeezed]
+        everything = " ".join([title, choice.detail, choice.summary, *choice.other_names]).lower()
         tests = (
             title == wanted,
+            squeezed in names,
             title.startswith(wanted),
             "".join(filter(str.isupper, choice.title)).lower() == wanted,
-            wanted in title,
+            any(name.startswith(squeezed) for name in names),
+            wanted in title or (squeezed != "" and squeezed in title),
             all(word in everything for word in wanted.split()),
         )
         return tests.index(True) if any(tests) else None
 
     scored = [(score, choice) for choice in choices if (score := closeness(choice)) is not None]
     return [choice for _, choice in sorted(scored, key=lambda pair: pair[0])]
+
+
+def _squeezed(name: str) -> str:
+    """So that "max pool", "max_pool" and "MaxPool" are one."""
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 class ChoiceList(QListWidget):
@@ -195,7 +206,8 @@ class Chooser(QFrame):
         if event.type() == QEvent.Type.FocusOut:
             self.hide()
         elif isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
-            self.dismiss()
+            if event.type() == QEvent.Type.KeyPress:  # or the key itself would go to the owner
+                self.dismiss()
             return True
         return False
 

@@ -5,12 +5,22 @@ from __future__ import annotations
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QApplication, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QVBoxLayout, QWidget
 
+from netbrew.errors import NetbrewError
 from netbrew.layers.base import Category
-from netbrew_app.editor.palette.catalog import BLOCKS_GROUP, ESSENTIALS, PaletteEntry, entries
+from netbrew.prototxt.snippets import delete_block
+from netbrew_app.editor.palette.catalog import (
+    BLOCKS_GROUP,
+    ESSENTIALS,
+    OWN_GROUP,
+    PaletteEntry,
+    entries,
+    own_blocks,
+)
 from netbrew_app.editor.palette.chooser import CHOICE, Choice, ChoiceList
+from netbrew_app.widgets.dialogs import confirm
 from netbrew_app.widgets.theme import theme
 
 
@@ -21,13 +31,11 @@ class Palette(QWidget):
     dragged = Signal(object, QPoint)  # a PaletteEntry, and where on the screen it is
     dropped = Signal()
     drag_cancelled = Signal()
+    refused = Signal(object)  # a NetbrewError
 
     def __init__(self) -> None:
         super().__init__()
-        self._choices = {
-            title: Choice(title, partial(self.chosen.emit, e), "", e.category, e.summary)
-            for title, e in entries().items()
-        }
+        self._choices: list[Choice] = []
         self._held: tuple[PaletteEntry, QPoint] | None = None
         self._is_dragging = False
         self.search = QLineEdit(placeholderText="Search layers", clearButtonEnabled=True)
@@ -46,7 +54,35 @@ class Palette(QWidget):
         self.search.returnPressed.connect(self._choose)
         self.list.itemDoubleClicked.connect(self._choose)
         self.list.viewport().installEventFilter(self)
+        self.reload()
+
+    def reload(self) -> None:
+        """Takes up changes of the user's own blocks."""
+        self._choices = [
+            Choice(
+                e.title, partial(self.chosen.emit, e), "", e.category, e.summary, e.other_names, e
+            )
+            for e in (*entries().values(), *own_blocks())
+        ]
         self._fill()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        item = self.list.itemAt(self.list.viewport().mapFromGlobal(event.globalPos()))
+        entry = item.data(CHOICE).subject if item and item.data(CHOICE) else None
+        if entry is not None and entry.file is not None:
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu.addAction("&Delete This Block…", partial(self.delete_block, entry))
+            menu.popup(event.globalPos())
+
+    def delete_block(self, entry: PaletteEntry) -> None:
+        question = f'Delete the block "{entry.title}" from the palette? Nets that use it keep it.'
+        if entry.file is not None and confirm(self, "Delete Block", question, "Delete"):
+            try:
+                delete_block(entry.file)
+            except NetbrewError as error:
+                self.refused.emit(error)
+            self.reload()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not isinstance(event, QMouseEvent):
@@ -56,7 +92,7 @@ class Palette(QWidget):
             item = self.list.itemAt(at)
             self._end_drag(dropped=False)
             if item and item.data(CHOICE) and event.button() == Qt.MouseButton.LeftButton:
-                self._held = (entries()[item.text()], at)
+                self._held = (item.data(CHOICE).subject, at)
         elif event.type() == QEvent.Type.MouseButtonRelease:
             self._end_drag(dropped=True)
         elif event.type() == QEvent.Type.MouseMove and event.buttons():
@@ -68,6 +104,7 @@ class Palette(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self._end_drag(dropped=False)
+            self.search.clear()
         else:
             super().keyPressEvent(event)
 
@@ -88,15 +125,19 @@ class Palette(QWidget):
 
     def _fill(self) -> None:
         if self.search.text().strip():
-            self.list.show_matches(self._choices.values(), self.search.text())
+            self.list.show_matches(self._choices, self.search.text())
             return
         self.list.clear()
-        groups = {"Essentials": [title for title in ESSENTIALS if title in self._choices]}
-        for group in (BLOCKS_GROUP, *(category.value for category in Category)):
-            groups[group] = [title for title, entry in entries().items() if entry.group == group]
-        for group, titles in groups.items():
-            self.list.add_heading(group)
-            self.list.add_choices(self._choices[title] for title in titles)
+        groups: dict[str, list[Choice]] = {"Essentials": self._choices[: len(ESSENTIALS)]}
+        groups |= {
+            name: [] for name in (OWN_GROUP, BLOCKS_GROUP, *(each.value for each in Category))
+        }
+        for choice in self._choices:
+            groups[choice.subject.group].append(choice)
+        for group, choices in groups.items():
+            if choices:
+                self.list.add_heading(group)
+                self.list.add_choices(choices)
 
     def _choose(self) -> None:
         if choice := self.list.current_choice():

@@ -47,17 +47,16 @@ class CodeView(QPlainTextEdit):
         self._found: list[_Selection] = []
         self._underlines: list[_Selection] = []
         self._gutter = _Gutter(self)
-        self.setFont(theme.monospace())
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self.setTabStopDistance(4 * self.fontMetrics().horizontalAdvance(" "))
         self.setUndoRedoEnabled(False)  # the workspace keeps the one history
         self.highlighter = Highlighter(self.document())
         self.is_highlighting = False
         self.updateRequest.connect(self._follow_view)
         self.blockCountChanged.connect(self._fit_gutter)
         theme.changed.connect(self._underline)
-        self._fit_gutter()
+        theme.changed.connect(self._follow_text_size)
+        self._follow_text_size()
 
     def raw_text(self) -> str:
         """Unlike `toPlainText`, keeps no-break spaces."""
@@ -151,6 +150,11 @@ class CodeView(QPlainTextEdit):
         self.highlighter.cover(self._visible_blocks())
         self.is_highlighting = False
         super().paintEvent(event)
+
+    def _follow_text_size(self) -> None:
+        self.setFont(theme.monospace())
+        self.setTabStopDistance(4 * self.fontMetrics().horizontalAdvance(" "))
+        self._fit_gutter()
 
     def _fit_gutter(self) -> None:
         digits = max(3, len(str(self.blockCount())))

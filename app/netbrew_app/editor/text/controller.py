@@ -1,5 +1,7 @@
 """Adds the prototxt panel to the window."""
 
+from functools import partial
+
 from PySide6.QtCore import QObject
 
 from netbrew.errors import Problem, errors_among
@@ -15,6 +17,9 @@ class TextController(QObject):
         window.add_action(
             "Edit", "Find in Te&xt", self._find, shortcut="Ctrl+Shift+F", section="net"
         )
+        replace = partial(self._find, replacing=True)
+        keys = ["Ctrl+H", "Ctrl+Alt+F"]  # a Mac keeps the first for itself
+        window.add_action("Edit", "Replace in T&ext", replace, shortcut=keys, section="net")
         window.workspace.revealed.connect(self._reveal)
         window.workspace.loaded.connect(self._show_if_broken)
 
@@ -28,9 +33,9 @@ class TextController(QObject):
         self.panel.reveal(problem)
         self._window.show_panel("prototxt", focus=True)
 
-    def _find(self) -> None:
+    def _find(self, *, replacing: bool = False) -> None:
         self._window.show_panel("prototxt")
-        self.panel.begin_find()
+        self.panel.begin_find(replacing=replacing)
 
     def _reveal(self, problem: Problem) -> None:
         workspace = self._window.workspace

@@ -12,8 +12,9 @@ from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QTextCursor
 from PySide6.QtWidgets import QMenu, QToolTip
 
 from netbrew.errors import Problem
+from netbrew.prototxt import patching
 from netbrew.prototxt.document import Document
-from netbrew.prototxt.patching import Style
+from netbrew.prototxt.patching import Patch, Style
 from netbrew.prototxt.source import Kind
 from netbrew_app.editor.fixes import SEVERITY_ORDER, apply_fix, fixable_document
 from netbrew_app.editor.text.code_view import CodeView
@@ -118,6 +119,14 @@ class DocumentEditor(CodeView):
         self._selected = selected
 
     # To the workspace
+
+    def replace_spans(self, spans: Sequence[tuple[int, int]], text: str) -> None:
+        """They are offsets in the shown text. One undo step."""
+        at = self.shown.source_offset
+        patches = [Patch(at(start), at(end), text) for start, end in spans]
+        with self.workspace.attempt("Replace"):
+            self.source.text = patching.apply(self.source.text, patches)
+        self.follow()
 
     def _send_text(self) -> None:
         if self._is_following or self.is_highlighting:

@@ -74,9 +74,9 @@ class TextPanel(LivePanel):
         if line := self.editor.line_of(problem):
             self.editor.reveal(line)
 
-    def begin_find(self) -> None:
+    def begin_find(self, *, replacing: bool = False) -> None:
         self._find_button.hide()
-        self.find_bar.begin()
+        self.find_bar.begin(replacing=replacing)
 
     def event(self, event: QEvent) -> bool:
         if (
