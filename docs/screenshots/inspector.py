@@ -6,6 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from netbrew.inspection.indices import index_at
+from netbrew.inspection.value_ref import DIFF
+from netbrew_app.inspector.subjects import Subject
 from netbrew_app.shell.window import Mode
 
 
@@ -58,6 +60,12 @@ def tour(window):
     look_at(window, "conv1")
     click(window, panel.view.panes[0].mosaic, (sample, channel, *winner))
     shoot(window, "inspector")
+
+    panel.dismiss()
+    panel.view.prefer(Subject("param"), DIFF)
+    panel.redraw()
+    click(window, panel.view.panes[0].mosaic, (channel, 0, 2, 2))
+    shoot(panel, "inspector-gradient")
 
 
 def main():

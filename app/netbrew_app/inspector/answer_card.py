@@ -28,6 +28,7 @@ from netbrew_app.inspector.sample_header import show_input
 from netbrew_app.inspector.subjects import Pick
 from netbrew_app.inspector.term_table import LinkRows, LoopListing, TermTable
 from netbrew_app.widgets.buttons import icon_button
+from netbrew_app.widgets.keys import localised
 from netbrew_app.widgets.labels import ElidedLabel, plain_label, plain_tooltip, set_role
 
 _VERDICT_ROLES = {
@@ -48,7 +49,9 @@ class AnswerCard(QFrame):
         self.pick: Pick | None = None
         self.answer: Answer | None = None
         self.heading = ElidedLabel(role="heading")
-        self.back_button = icon_button("arrow-left", "Back to the last number (Alt+Left)")
+        self.back_button = icon_button(
+            "arrow-left", localised("Back to the last number (Alt+Left)")
+        )
         self.close_button = icon_button("close", "Close, and go back to the latest pass (Esc)")
         self.close_button.clicked.connect(self.dismissed)
         self.formula, self.note, self.verdict = (plain_label(wrap=True) for _ in range(3))

@@ -105,7 +105,7 @@ class GraphMarks(QObject):
         tints, ends = self._health.tints()
         measure, capture = self._health.colouring, self._session.capture
         title = measure.title if measure else ""
-        if self._shows_needs and capture is not None:
+        if self._shows_needs and capture is not None and capture.has_every_loss:
             marks = {True: (theme.series(1), "backward"), False: (theme.series(7), "skipped")}
             tints = {info.key: marks[info.in_training.needed] for info in capture.wiring}
             title, ends = "In training", [marks[False], marks[True]]

@@ -154,7 +154,7 @@ class LayerView(QWidget):
             with QSignalBlocker(self.channel):
                 self.channel.setMaximum(layer.tops[0].shape[1] - 1)
         self.places = places_of(self.subject, self.part) if self._subjects else []
-        self._show_backward_need(layer)
+        self._show_backward_need(capture, layer)
         for view, own in ((self.responses, "responses"), (self.grad_cam, "grad-cam")):
             if kind != own:
                 view.stop()
@@ -168,11 +168,12 @@ class LayerView(QWidget):
         else:
             self._show_arrays(capture, layer)
 
-    def _show_backward_need(self, layer: LayerCapture) -> None:
+    def _show_backward_need(self, capture: Capture, layer: LayerCapture) -> None:
         need, name = layer.info.in_training, layer.info.key.name
         verb = "needs" if need.needed else "does not need"
         self.backward_need.setText(f"In training, {name} {verb} backward: {need.reason}.")
-        self.backward_need.setVisible(self.part == DIFF and bool(self.places) and not self._compact)
+        wanted = self.part == DIFF and bool(self.places) and not self._compact
+        self.backward_need.setVisible(wanted and capture.has_every_loss)
 
     def _show_arrays(self, capture: Capture, layer: LayerCapture) -> None:
         kind = self.subject.kind

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from netbrew.util.wording import format_number
 from netbrew_app.inspector import painting
 from netbrew_app.inspector.colour_scale import ColourScale, Pixels, to_image
 from netbrew_app.inspector.picture import Picture, Spot
+from netbrew_app.inspector.tile_labels import LABEL_HEIGHT, ROW_LABEL_WIDTH, draw_tile_labels
 from netbrew_app.inspector.tiling import Tiling, Track
 from netbrew_app.inspector.value_view import ValueView
 
@@ -25,8 +25,6 @@ LARGEST_CELL = 72.0
 _DOTS_FROM = 6  # pixels; in smaller cells the losers fade instead
 _MOST_DOTS = 2000
 _MARGIN = 2  # room for outlines
-_LABEL = 14  # the height of a tile's number
-_ROW_LABEL = 40  # and the width of a row's
 _LABELLED_FROM = 26  # pixels: the smallest tile with a number of its own
 
 
@@ -96,13 +94,17 @@ class MosaicView(ValueView):
         picture, (rows, columns) = self.picture, self.picture.plane
         width = (self.width() - 2 * _MARGIN) * columns / (columns + 2 * self.padding[1])
         height = (self.height() - 2 * _MARGIN) * rows / (rows + 2 * self.padding[0])
-        if self.numbers_tiles and picture.tiles > 1 and min(width, height) > 2 * _ROW_LABEL:
+        if self.numbers_tiles and picture.tiles > 1 and min(width, height) > 2 * ROW_LABEL_WIDTH:
             if picture.columns:
-                tiling = Tiling.fitted(picture, width - _ROW_LABEL, height - _LABEL, LARGEST_CELL)
-                return tiling, (_LABEL, _ROW_LABEL)
-            tiling = Tiling.fitted(picture, width, height - _LABEL, LARGEST_CELL, _LABEL + 2)
+                tiling = Tiling.fitted(
+                    picture, width - ROW_LABEL_WIDTH, height - LABEL_HEIGHT, LARGEST_CELL
+                )
+                return tiling, (LABEL_HEIGHT, ROW_LABEL_WIDTH)
+            tiling = Tiling.fitted(
+                picture, width, height - LABEL_HEIGHT, LARGEST_CELL, LABEL_HEIGHT + 2
+            )
             if tiling.across.cell * columns >= _LABELLED_FROM:
-                return tiling, (_LABEL, 0)
+                return tiling, (LABEL_HEIGHT, 0)
         return Tiling.fitted(picture, max(width, 1), max(height, 1), LARGEST_CELL), (0, 0)
 
     def _placed(self, track: Track, extent: int, centre: float, pad: int, lead: int) -> Track:
@@ -244,36 +246,9 @@ class MosaicView(ValueView):
             if cell >= numbers_from:
                 spots, centres = tiling.visible_cells(self.width(), self.height())
                 self._draw_numbers(painter, spots, centres, cell, backgrounds(centres))
-            self._draw_labels(painter, tiling)
+            if self.numbers_tiles and tiling.tiles > 1:
+                draw_tile_labels(painter, self, tiling, self._fitted()[1], self.axis_names)
         return image
-
-    def _draw_labels(self, painter: QPainter, tiling: Tiling) -> None:
-        """Each tile's number, or for filters, their outputs down and their inputs across."""
-        above, left = self._fitted()[1]
-        down, across = tiling.down, tiling.across
-        painter.setFont(painting.sized(self.font(), 10))
-        painter.setPen(painting.text_colour(0.7))
-        flags, side = Qt.AlignmentFlag, across.pitch - across.gap
-        lines, places = (
-            np.unique(track.visible(extent)[0]).tolist()
-            for track, extent in ((down, self.height()), (across, self.width()))
-        )
-        if not left:
-            for line, place in itertools.product(lines if above else (), places):
-                if (tile := line * across.tiles + place) < tiling.tiles:
-                    box = QRectF(across.start(place, 0), down.start(line, 0) - above, side, above)
-                    painter.drawText(box, flags.AlignLeft | flags.AlignBottom, str(tile))
-            return
-        names = self.axis_names
-        for line in lines[:: math.ceil(_LABEL / down.pitch)]:
-            middle = down.start(line, 0) + (down.pitch - down.gap) / 2
-            box = QRectF(across.origin - left - 8, middle - 7, left + 4, 14)
-            text = f"{names[0]} {line}" if line == lines[0] else str(line)
-            painter.drawText(box, flags.AlignRight | flags.AlignVCenter, text)
-        for place in places[:: math.ceil(26 / across.pitch)]:
-            box = QRectF(across.start(place, 0) + side / 2 - 25, down.origin - above, 50, above)
-            text = f"{names[1]} {place}" if place == places[0] else str(place)
-            painter.drawText(box, flags.AlignCenter, text)
 
     def _draw_numbers(
         self, painter: QPainter, spots: Array, centres: Array, cell: float, backgrounds: Pixels

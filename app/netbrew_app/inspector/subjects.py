@@ -66,7 +66,8 @@ def subjects_of(capture: Capture, layer: LayerCapture) -> dict[Subject, str]:
     sides: list[tuple[Side, str]] = [("top", "Output "), ("bottom", "Input "), ("param", "")]
     for side, title in sides:
         for number, copy in enumerate(layer.side(side)):
-            name = f"{title}{copy.name}" if title else copy.name.capitalize()
+            own = layer.param.bottom[number] if side == "bottom" else copy.name  # not a split's
+            name = f"{title}{own}" if title else copy.name.capitalize()
             found[Subject(side, number)] = f"{name}  {format_shape(copy.shape)}"
     image = capture.record.image_name
     sees_images = image is not None and capture.record.inputs[image].ndim == 4

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from html import escape
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from netbrew.inspection.explain.loops import Loop
@@ -16,8 +16,6 @@ from netbrew.inspection.value_ref import Link
 from netbrew.util.wording import format_number
 from netbrew_app.inspector import painting
 from netbrew_app.widgets.theme import theme
-
-_LONGEST_UNWRAPPED = 30  # characters of a label
 
 
 def _coloured(markup: str, role: str) -> str:
@@ -80,34 +78,51 @@ class TermTable(_RichText):
         self.terms = terms
         self._show(lambda: self._table(columns, add_up and len(terms) > 1) if terms else "")
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._render()
+
+    def _widths(self, title: str) -> tuple[int, int, int]:
+        """Left to Qt, the workings would wrap while the other columns had room to spare."""
+        advance = self.fontMetrics().horizontalAdvance
+        labels = [" × ".join(link.text for link in t.links) or t.label for t in self.terms]
+        values = [format_number(term.value) for term in self.terms]
+        total = format_number(sum(term.value for term in self.terms), 5)
+        value = max(*map(advance, values), round(1.15 * advance(total))) + 8
+        working = max(advance(f"{term.working} =") for term in self.terms) + 4
+        room = self.width() - value - 2
+        label = min(max(map(advance, (title, *labels))) + 4, max(room - working, room * 2 // 5))
+        return label, room - label, value
+
     def _table(self, columns: tuple[str, str], add_up: bool) -> str:
         rows = []
         if any(columns):
-            label, working = (_coloured(_unbroken(title), "muted") for title in columns)
-            rows.append(_row(label, working, "", "bottom"))
+            label, working = (_coloured(escape(title), "muted") for title in columns)
+            rows.append(((label, working, ""), "bottom"))
         for term in self.terms:
             label = " × ".join(map(self._anchor, term.links)) or escape(term.label)
             working = f"{escape(term.working)}&nbsp;=" if term.working else ""
             role = "muted" if label else "text"
-            rows.append(_row(label, _coloured(working, role), format_number(term.value)))
+            rows.append(((label, _coloured(working, role), format_number(term.value)), ""))
         if add_up:
             total = format_number(sum(term.value for term in self.terms), 5)
-            rows.append(_row("<b>sum</b>", "", f"<b>{total}</b>", "top"))
-        return f'<table width="100%" style="border-collapse:collapse">{"".join(rows)}</table>'
+            rows.append((("<b>sum</b>", "", f"<b>{total}</b>"), "top"))
+        widths = self._widths(columns[0])
+        body = "".join(_row(cells, widths, rule) for cells, rule in rows)
+        return f'<table style="border-collapse:collapse">{body}</table>'
 
 
-def _row(label: str, working: str, value: str, rule: str = "") -> str:
-    """The working gets the spare width, and is the first to be wrapped."""
+def _row(cells: Sequence[str], widths: Sequence[int], rule: str) -> str:
+    """`rule` names the side that has a line, if any."""
     style = "padding:1px 0;"
     if rule:
         style += f"border-{rule}:1px solid {theme.color('border').name()};"
-    short = len(re.sub("<.*?>", "", label).replace("&nbsp;", " ")) <= _LONGEST_UNWRAPPED
-    wrapping = "white-space:pre" if short else ""
-    return (
-        f'<tr><td style="{style} {wrapping}">{label}</td>'
-        f'<td align="right" width="100%" style="{style} padding-left:4px">{working}</td>'
-        f'<td align="right" style="{style} padding-left:4px; white-space:pre">{value}</td></tr>'
+    tags = (
+        f'<td width="{width}" align="{side}" style="{style}">{cell}</td>'
+        for cell, width, side in zip(cells, widths, ("left", "right", "right"), strict=True)
     )
+    return f"<tr>{''.join(tags)}</tr>"
 
 
 class LinkRows(_RichText):

@@ -83,7 +83,7 @@ class Tiling:
         across, down = int(choices[best]), int(lines[best])
         side = float(room[best]) * min(rows, columns)
         # Small filters run together unless the gap is a good part of a cell.
-        wanted = min(side / 6, 12) if max(rows, columns) <= 7 else min(side / 12, 4)
+        wanted = min(side / 4, 12) if max(rows, columns) <= 7 else min(side / 12, 4)
         gap = 0.0 if tiles == 1 or side < 4 else max(round(wanted), 1)
         line_gap = max(gap, caption)
         cell = min(

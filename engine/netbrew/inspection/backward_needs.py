@@ -13,7 +13,7 @@ from netbrew.util.wording import listed
 @dataclass(frozen=True)
 class BackwardNeed:
     needed: bool
-    reason: str  # follows "because"
+    reason: str
 
 
 def backward_needs(net: Net) -> list[BackwardNeed]:

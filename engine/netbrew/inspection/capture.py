@@ -21,7 +21,7 @@ from netbrew.inspection.pooling import PoolGeometry
 from netbrew.inspection.wiring import NodeInfo, NodeTop, Wiring, feeds_only_indices
 from netbrew.layers.base import LayerContext
 from netbrew.layers.pooling_geometry import pool_axes
-from netbrew.layers.registry import is_a
+from netbrew.layers.registry import is_a, traits
 from netbrew.net.nodes import Node
 from netbrew.proto.caffe_pb2 import LayerParameter
 from netbrew.solver.solver import Stage, Step
@@ -96,6 +96,13 @@ class Capture:
     thumbnails: Mapping[LayerKey, Array] = field(default_factory=dict)
     goal: Goal | None = None  # where the backward pass started, if not at the loss
     is_unrecorded: bool = False  # read from memory afterwards: all layers, but only some data
+
+    @property
+    def has_every_loss(self) -> bool:
+        """False where a sample came with no label, so that the pass says nothing of training."""
+        names = {info.key.name for info in self.wiring}
+        layers = (each.param for each in self.record.setup.picked_layers)
+        return all(layer.name in names for layer in layers if traits(layer.type).is_loss)
 
     @property
     def layer(self) -> LayerCapture | None:

@@ -235,3 +235,27 @@ def test_each_layer_says_why_training_runs_it_backward_or_not():
     assert "frozen" in needs["conv"].reason and needs["accuracy"].reason == "no loss depends on it"
     assert needs["scale"].reason == "its own weights learn"
     assert needs["sum"].reason == "the diff must reach the weights of scale and branch"
+
+
+CUBE = """
+import netbrew
+
+class Cube(netbrew.Layer):
+    def setup(self, bottom, top): pass
+    def reshape(self, bottom, top): top[0].reshape(*bottom[0].shape)
+    def forward(self, bottom, top): top[0].data[...] = bottom[0].data[:, ::-1] ** 3
+    def backward(self, top, propagate_down, bottom):
+        bottom[0].diff[...] = 3 * bottom[0].data ** 2 * top[0].diff[:, ::-1]
+"""
+
+
+def test_a_layer_that_the_inspector_has_never_heard_of_gets_its_terms(tmp_path, monkeypatch):
+    (tmp_path / "cube_layer.py").write_text(CUBE)
+    monkeypatch.syspath_prepend(tmp_path)
+    net = """input: "x" input_shape { dim: 1 dim: 3 } layer { name: "subject" type: "Python"
+        bottom: "x" top: "y" python_param { module: "cube_layer" layer: "Cube" } }"""
+    record = first_pass(parse_net(net), TEST, "", allow_python=True)
+    goal = TopDiff(SUBJECT, 0, np.array([[5.0, 6, 7]]))
+    record = replace(record, inputs={"x": np.array([[2, 3, 4]], np.float32)}, top_diff=goal)
+    (term,) = ask(captured(record, "subject"), "bottom", 0, DIFF, (0, 0)).explanation.terms
+    assert (term.label, term.working, term.value) == ("y(0, 2)", "7 × 12", 84)

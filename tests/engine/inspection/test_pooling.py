@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from netbrew.inspection.pooling import Box, PoolGeometry
+from netbrew.inspection.pooling import Box, PoolGeometry, tie_tolerance
 from netbrew.layers.pooling_geometry import PoolAxis
 from tests.engine.inspection.helpers import CASES, captured, load_case
 
@@ -34,3 +34,10 @@ def test_win_shares_count_places_in_the_window_and_skip_empty_windows():
     np.testing.assert_allclose(geometry.win_shares(mask), [[0, 2 / 3], [1 / 3, 0]])
     assert np.flatnonzero(geometry.winners(mask)).tolist() == [1, 3, 10]
     assert geometry.winner(mask, (0, 3)) is None
+
+
+def test_maxima_that_differ_only_by_rounding_count_as_a_tie():
+    geometry = PoolGeometry((PoolAxis(1, 1, 1, 0, 1), PoolAxis(5, 3, 2, 1, 3)))
+    plane = np.array([[1, 1 + 1e-6, 0.5, 0.999, 0.2]])
+    tops = np.array([[1 + 1e-6, 1 + 1e-6, 0.999]])
+    assert geometry.maxima(plane, tops, tie_tolerance(plane)).tolist() == [[2, 1, 1]]

@@ -78,7 +78,7 @@ def explain_update(step: SolverStep, layer: LayerCapture, number: int, index: In
         terms,
         note=note,
         steps=[*steps, *rule.steps],
-        columns=("the update comes from", ""),
+        columns=("from", "factor × value"),
     )
 
 
