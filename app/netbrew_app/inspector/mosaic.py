@@ -20,6 +20,7 @@ from netbrew_app.inspector.picture import Picture, Spot
 from netbrew_app.inspector.tile_labels import LABEL_HEIGHT, ROW_LABEL_WIDTH, draw_tile_labels
 from netbrew_app.inspector.tiling import Tiling, Track
 from netbrew_app.inspector.value_view import ValueView
+from netbrew_app.widgets.theme import theme
 
 LARGEST_CELL = 72.0
 _DOTS_FROM = 6  # pixels; in smaller cells the losers fade instead
@@ -235,7 +236,9 @@ class MosaicView(ValueView):
 
         def backgrounds(centres: Array) -> Pixels:
             x, y = (centres * ratio).astype(int).clip(0, np.array(size) - 1).T
-            return np.asarray(pixels[y, x])
+            # A faded cell is half transparent, and the panel gives the other half of its colour.
+            through = np.uint32(theme.color("panel").rgb() >> 1 & 0x7F7F7F)
+            return np.where(pixels[y, x] >> 24 == 0x7F, pixels[y, x] + through, pixels[y, x])
 
         whole = self.picture.values.dtype.kind == "i"  # indices are short
         numbers_from = painting.NUMBERS_FROM * (1.5 if self.picture.in_colour else 1) - 5 * whole

@@ -92,7 +92,7 @@ class TermTable(_RichText):
         value = max(*map(advance, values), round(1.15 * advance(total))) + 8
         working = max(advance(f"{term.working} =") for term in self.terms) + 4
         room = self.width() - value - 2
-        label = min(max(map(advance, (title, *labels))) + 4, max(room - working, room * 2 // 5))
+        label = min(max(map(advance, (title, *labels))) + 4, max(room - working, room // 3))
         return label, room - label, value
 
     def _table(self, columns: tuple[str, str], add_up: bool) -> str:
@@ -102,7 +102,8 @@ class TermTable(_RichText):
             rows.append(((label, working, ""), "bottom"))
         for term in self.terms:
             label = " × ".join(map(self._anchor, term.links)) or escape(term.label)
-            working = f"{escape(term.working)}&nbsp;=" if term.working else ""
+            product_whole = escape(term.working).replace(" × ", "&nbsp;×&nbsp;")
+            working = f"{product_whole}&nbsp;=" if term.working else ""
             role = "muted" if label else "text"
             rows.append(((label, _coloured(working, role), format_number(term.value)), ""))
         if add_up:
