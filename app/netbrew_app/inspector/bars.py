@@ -44,7 +44,7 @@ class BarsView(ValueView):
 
     def _row_height(self, rows: list[int]) -> float:
         lines = len(rows) + (len(rows) < self._values.size)
-        return min(self.height() / max(lines, 1), _ROW[1])
+        return min(self.height() / max(lines, 1), _ROW[1] * theme.text_scale)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         rows = self.rows()
@@ -100,7 +100,7 @@ class BarsView(ValueView):
 
     def _draw_rows(self, painter: QPainter, rows: list[int]) -> None:
         height = self._row_height(rows)
-        painter.setFont(painting.sized(self.font(), min(height - 4, 13)))
+        painter.setFont(painting.sized(self.font(), min(height - 4, 13 * theme.text_scale)))
         metrics = painter.fontMetrics()
         names = [self.names[place] if self.names else str(place) for place in rows]
         names = [f"✓ {n}" if p == self.truth else n for n, p in zip(names, rows, strict=True)]

@@ -96,7 +96,7 @@ class NumberPen:
         height: float,
         values: Array | None = None,
     ) -> None:
-        painter.setFont(sized(font, min(max(width / 3.6, 8), 13)))
+        painter.setFont(sized(font, min(max(width / 3.6, 8), 13 * theme.text_scale)))
         metrics = QFontMetricsF(painter.font())
         self._painter = painter
         self._room = round((width - 3) / metrics.horizontalAdvance("0"), 1)

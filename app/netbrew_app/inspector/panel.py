@@ -28,6 +28,7 @@ from netbrew_app.inspector.subjects import Pick, Subject, subject_for
 from netbrew_app.training.controller import State
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, set_role
+from netbrew_app.widgets.theme import theme
 
 _ABREAST_FROM = 700  # pixels of width
 _CARD_WIDTH = 420  # beside the pictures: enough for a line of the reference loop
@@ -36,7 +37,7 @@ _TIP = "Scroll to zoom. Click a value to have it explained."
 
 def direction_for(panel: QWidget) -> QBoxLayout.Direction:
     """Side by side where there is room, and otherwise one above the other."""
-    abreast = panel.width() >= _ABREAST_FROM
+    abreast = panel.width() >= _ABREAST_FROM + _CARD_WIDTH * (theme.text_scale - 1)
     return QBoxLayout.Direction.LeftToRight if abreast else QBoxLayout.Direction.TopToBottom
 
 
@@ -76,6 +77,7 @@ class InspectorPanel(QWidget):
         self.header.number.valueChanged.connect(self._choose_sample)
         self.header.pin.clicked.connect(self.toggle_sample_pin)
         session.changed.connect(self.redraw)
+        theme.changed.connect(self._arrange)
         self.redraw()
 
     def _lay_out(self, debugger_bar: QWidget) -> None:
@@ -113,7 +115,7 @@ class InspectorPanel(QWidget):
         stacked = direction == QBoxLayout.Direction.TopToBottom
         self._body.setDirection(direction)
         self.view.set_compact(stacked and not self.card.isHidden())
-        self.card.setMinimumWidth(0 if stacked else _CARD_WIDTH)
+        self.card.setMinimumWidth(0 if stacked else round(_CARD_WIDTH * theme.text_scale))
         self._body.setStretchFactor(self.card, 12 if stacked else 4)
 
     # Showing

@@ -167,7 +167,9 @@ def _absence(capture: Capture, layer: LayerCapture, place: Place) -> str:
     if place.part == UPDATE and not record.setup.force_backward:
         return "The solver has not updated the weights in this iteration yet. Step to the update."
     if place.part == UPDATE:
-        return "Only an iteration of a run has an update. Press Train, with no sample pinned."
+        return (
+            "Only an iteration of a run has an update. With no sample pinned, press Step or Train."
+        )
     if isinstance(goal := capture.goal, TopDiff) and record.progress is None:
         return (
             f"The backward pass starts from the diff that you typed for {goal.layer.name}, and "

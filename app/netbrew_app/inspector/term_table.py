@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from html import escape
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QLabel, QSizePolicy
+from PySide6.QtGui import QFont, QResizeEvent
+from PySide6.QtWidgets import QApplication, QLabel, QSizePolicy
 
 from netbrew.inspection.explain.loops import Loop
 from netbrew.inspection.explain.neighbours import Neighbours
@@ -37,7 +37,6 @@ class _RichText(QLabel):
         self._markup: Callable[[], str] = str
         self.setTextFormat(Qt.TextFormat.RichText)
         self.setWordWrap(True)
-        self.setFont(painting.sized(self.font(), 12))
         flags = Qt.TextInteractionFlag
         self.setTextInteractionFlags(flags.LinksAccessibleByMouse | flags.LinksAccessibleByKeyboard)
         policy = self.sizePolicy()
@@ -51,7 +50,11 @@ class _RichText(QLabel):
         self._render()
         self.setVisible(bool(self.text()))
 
+    def _font(self) -> QFont:
+        return painting.sized(QApplication.font(), 12 * theme.text_scale)
+
     def _render(self) -> None:
+        self.setFont(self._font())
         self.links = []
         self.setText(self._markup())
 
@@ -145,8 +148,10 @@ class LoopListing(_RichText):
     def __init__(self) -> None:
         super().__init__()
         self.loop: Loop | None = None
-        self.setFont(painting.sized(theme.monospace(), 11))
         self.setToolTip("From netbrew/kernels/reference.py, which the fast kernels are tested with")
+
+    def _font(self) -> QFont:
+        return painting.sized(theme.monospace(), 11 * theme.text_scale)
 
     def show_loop(self, loop: Loop | None) -> None:
         self.loop = loop

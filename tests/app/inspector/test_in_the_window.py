@@ -48,6 +48,7 @@ def finish(qtbot, window):
     with qtbot.waitSignal(window.training.ended, timeout=PATIENCE):
         window.training.train()
     wait_for(qtbot, window, State.IDLE)
+    QApplication.processEvents()  # the last capture travels apart from the run's events
     return settle(qtbot, window)
 
 
