@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PySide6.QtCore import QTimer, Signal
@@ -12,24 +12,36 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QPushButton, QStackedWidget, QVBoxLayout, QWidget
 
 from netbrew.data.dataset import ImportRecord, describe_shape
-from netbrew.data.source import Array, Source
+from netbrew.data.images import is_picture
+from netbrew.data.source import Array, Indexes, Source
+from netbrew.data.transformer import Transformer
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
+from netbrew.layers.data.images import ImageLayer
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
+from netbrew.starters.copies import reading_originals
 from netbrew_app.data.bar_list import BarList
-from netbrew_app.data.sample_view import SampleView
+from netbrew_app.data.pictures import to_image
+from netbrew_app.data.sample_view import Samples, SampleView, Tile
 from netbrew_app.data.tiles import stored_samples
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_tooltip
 
-_PHASES = {"Training": TRAIN, "Test": TEST}
+# The phase of each part, and whether its samples are shown with their random changes.
+_PARTS = {"Training": (TRAIN, False), "Augmented": (TRAIN, True), "Test": (TEST, False)}
 _MOST_CLASSES = 5000
 _NO_DATA = (
     "The net reads no data set in this phase. Drop a folder of images or a CSV file on the "
     "window, or choose one with Change Data."
 )
+
+_CAN_AUGMENT = (
+    "Training sees each picture just as it is stored. A small set goes further if its pictures "
+    "are shifted, turned, zoomed and recoloured: choose Augment Live."
+)
+_CANNOT_AUGMENT = "Only pictures that a Data or ImageData layer reads can be augmented."
 
 
 @dataclass(frozen=True)
@@ -41,19 +53,28 @@ class _Census:
 class DataBrowser(QWidget):
     chosen = Signal(object, int)  # a data layer, and the index of one of its samples
 
-    def __init__(self, workspace: Workspace, menu: QMenu, locate: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        menu: QMenu,
+        locate: Callable[[], object],
+        augment: Callable[[], object],
+    ) -> None:
         super().__init__()
         self._workspace = workspace
         self._layer: DataLayer | None = None
         self._source: Source | None = None
+        self._varying: Transformer | None = None  # what the samples on show go through
         self._census: _Census | None = None
         self._job = Latest(self)
-        self.part = Segmented(_PHASES)
+        self.part = Segmented(_PARTS)
         self.summary = ElidedLabel(role="muted")
         self.classes = BarList("Classes", padding=3)
         self.classes.setFixedWidth(190)
         self.samples = SampleView()
         self.hint = EmptyHint("", "Locate…", locate)
+        self.augment_button = QPushButton("Augment Live…")
+        self.augment_button.clicked.connect(lambda: augment())
         change = QPushButton("Change Data")
         change.setMenu(menu)
 
@@ -62,6 +83,7 @@ class DataBrowser(QWidget):
         header.setSpacing(10)
         header.addWidget(self.part)
         header.addWidget(self.summary, 1)
+        header.addWidget(self.augment_button)
         header.addWidget(change)
         body = QWidget()
         row = QHBoxLayout(body)
@@ -91,13 +113,25 @@ class DataBrowser(QWidget):
     def refresh(self) -> None:
         if not self.isVisible():
             return
-        reports = self._workspace.analysis_of(self.part.value).layers
+        phase, is_augmented = self.part.value
+        reports = self._workspace.analysis_of(phase).layers
         layer = next((each.layer for each in reports if isinstance(each.layer, DataLayer)), None)
-        self._layer = layer
+        originals = layer and reading_originals(layer)
+        self._layer = layer = layer if is_augmented else originals
+        self.augment_button.hide()
         try:
             if layer is None or not layer.settings.source:
                 self._say(_NO_DATA)
-            elif layer.source is not self._source:
+                return
+            varying = None
+            has_pictures = is_picture(layer.source.shapes[0], any_channels=True)
+            if is_augmented and has_pictures and isinstance(layer, ImageLayer):
+                varying = layer.transformer if layer.transformer.is_random else None
+                self.augment_button.setVisible(not layer.transformer.param.HasField("augment"))
+            if is_augmented and varying is None and layer is originals:
+                self._say(_CAN_AUGMENT if self.augment_button.isVisible() else _CANNOT_AUGMENT)
+            elif layer.source is not self._source or _settings(varying) != _settings(self._varying):
+                self._varying = varying
                 self._show(layer.source, layer.class_names)
         except NetbrewError as error:
             self._say(error)
@@ -112,7 +146,7 @@ class DataBrowser(QWidget):
         self._pages.setCurrentWidget(self.hint)
 
     def _show(self, source: Source, names: list[str] | None) -> None:
-        self.samples.show_samples(stored_samples(source, names, np.arange(source.count)))
+        self.samples.show_samples(self._samples(source, names, np.arange(source.count)))
         self._source, self._census = source, None
         place = f"{source.path.parent.name}/{source.path.name}"
         self.summary.setText(
@@ -122,6 +156,19 @@ class DataBrowser(QWidget):
         self.classes.clear()
         self._pages.setCurrentIndex(1)
         self._job.request(lambda task: _count_classes(source, names, task), self._show_classes)
+
+    def _samples(self, source: Source, names: list[str] | None, indexes: Indexes) -> Samples:
+        stored, varying = stored_samples(source, names, indexes), self._varying
+        if varying is None:
+            return stored
+        seed = max(self._workspace.solver.solver_definition().param.random_seed, 0)
+
+        def tile(index: int) -> Tile:
+            picture = source.sample(index)[0]
+            varied = varying.varied(picture, index, seed).astype(picture.dtype)
+            return replace(stored.tile(index), content=to_image(varied))
+
+        return replace(stored, tile=tile)
 
     def _show_classes(self, census: _Census | None) -> None:
         self.classes.setVisible(census is not None)
@@ -138,7 +185,11 @@ class DataBrowser(QWidget):
     def _filter(self, row: int) -> None:
         if self._census is not None and self._source is not None and row >= 0:
             indexes = np.flatnonzero((self._census.labels == row - 1) | (row == 0))
-            self.samples.show_samples(stored_samples(self._source, self._census.names, indexes))
+            self.samples.show_samples(self._samples(self._source, self._census.names, indexes))
+
+
+def _settings(transformer: Transformer | None) -> object:
+    return transformer and transformer.param
 
 
 def _count_classes(source: Source, names: list[str] | None, task: Task) -> _Census | None:

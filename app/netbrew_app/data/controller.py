@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,10 +22,12 @@ from netbrew.layers.registry import layer_types
 from netbrew.project import adapting
 from netbrew.project import use_dataset as wiring
 from netbrew.project.locating import find_again, missing_paths
+from netbrew.project.tuning import feed_for
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.prototxt.file_fields import NamedFile, spelled
+from netbrew.starters.base import Feed
 from netbrew.training.events import Ended, Outcome
-from netbrew_app.project.controller import ProjectController
+from netbrew_app.data.next_steps import NextSteps
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.widgets.background import Task
 from netbrew_app.widgets.dialogs import ask, confirm
@@ -37,10 +40,19 @@ Then = Callable[[DataSet], object]
 _LISTED = 8  # of the skipped samples
 
 
+class _Extent(Enum):
+    """How much is changed for a data set."""
+
+    DATA = auto()
+    NEEDED = auto()
+    ALL = auto()
+    NEW_PROJECT = auto()
+
+
 class DataController(QObject):
-    def __init__(self, window: MainWindow, project: ProjectController) -> None:
+    def __init__(self, window: MainWindow, next_steps: NextSteps) -> None:
         super().__init__(window)
-        self._project = project
+        self.next_steps = next_steps
         self.dialog: ImportDialog | None = None
         self._window = window
         self._workspace = window.workspace
@@ -50,17 +62,34 @@ class DataController(QObject):
 
     # Getting a data set
 
-    def import_data(
-        self, source: Path | None = None, then: Then | None = None, shape: Shape | None = None
-    ) -> None:
-        from netbrew_app.data.import_dialog import ImportDialog
+    def new_project(self, source: Path | None = None) -> None:
+        self._start(source, makes_project=True)
 
-        if self.dialog is not None and self.dialog.is_idle:
-            self.dialog.deleteLater()
-        self.dialog = dialog = ImportDialog(self._window, shape)
-        dialog.imported.connect(partial(self._take_import, then or self.put_in))
+    def import_data(self, source: Path | None = None) -> None:
+        self._start(source, makes_project=False)
+
+    def take_source(self, source: Path) -> None:
+        """Dropped data makes a new project, unless the open net is waiting for some."""
+        net = self._workspace.definition
+        has_none = self._workspace.net.parses and not wiring.data_layer(self._workspace.net, TEST)
+        is_waiting = bool(net.layers) and (has_none or bool(missing_paths(net)))
+        self._start(source, makes_project=not is_waiting)
+
+    def _start(self, source: Path | None, makes_project: bool) -> None:
+        from netbrew_app.data.start_dialog import StartDialog
+
+        dialog = StartDialog(self._window, makes_project)
+        dialog.created.connect(self.next_steps.open_created)
+        self._window.closing.connect(dialog.release)
+        self._show_dialog(dialog, self.put_in)
         if source is not None:
             dialog.set_source(source)
+
+    def _show_dialog(self, dialog: ImportDialog, then: Then) -> None:
+        if self.dialog is not None and self.dialog.is_idle:
+            self.dialog.deleteLater()
+        self.dialog = dialog
+        dialog.imported.connect(partial(self._take_import, then))
         dialog.open()
 
     def open_data(self, path: Path | None = None, then: Then | None = None) -> None:
@@ -75,8 +104,9 @@ class DataController(QObject):
         if chosen := QFileDialog.getOpenFileName(self._window, "Choose HDF5 data", "", kinds)[0]:
             self.open_data(Path(chosen))
 
-    def use_sample(self, name: str, then: Then | None = None) -> None:
-        self._open("Unpacking the sample", lambda _: ensure_sample(name), then)
+    def use_sample(self, name: str) -> None:
+        """The templates and the palette's layers are set up for the samples already."""
+        self._open("Unpacking the sample", lambda _: ensure_sample(name), self._put_in)
 
     def download(self, name: str) -> None:
         def work(task: Task) -> Path:
@@ -109,18 +139,30 @@ class DataController(QObject):
     # Putting it into the net
 
     def put_in(self, dataset: DataSet) -> None:
+        project = self._workspace.project
+
+        def offer(feed: Feed) -> None:
+            if project is self._workspace.project:
+                self._put_in(dataset, feed)
+
+        self._window.run_task("Looking at the samples", lambda _: feed_for(dataset), offer)
+
+    def _put_in(self, dataset: DataSet, feed: Feed | None = None) -> None:
         """One undo step, after asking whether the rest of the net should follow."""
         net, solver = self._workspace.net, self._workspace.solver
         try:
             self._workspace.require_parsed()
-            changes = adapting.adaptations(net, solver, dataset)
-            adapts = self._may_change(dataset, changes)
-            if adapts is None:
+            needed = adapting.adaptations(net, solver, dataset)
+            advised = adapting.adaptations(net, solver, dataset, feed) if feed else needed
+            extent = self._may_change(dataset, needed, advised)
+            if extent is _Extent.NEW_PROJECT:
+                self.new_project(dataset.train.path)
+            if extent in (None, _Extent.NEW_PROJECT):
                 return
             with self._workspace.edit(f"Use {dataset.title}", merge=id(dataset)):
                 wiring.use_dataset(net, dataset)
-                if adapts:
-                    adapting.adapt(net, solver, dataset)
+                if extent is not _Extent.DATA:
+                    adapting.adapt(net, solver, dataset, feed if extent is _Extent.ALL else None)
         except NetbrewError as error:
             self._window.notify(error)
             return
@@ -136,7 +178,10 @@ class DataController(QObject):
             {"Import…": True, "Open LMDB…": False},
         )
         if imports:
-            self.import_data(then=self.replace_classifier_with, shape=self._picture_shape())
+            from netbrew_app.data.import_dialog import ImportDialog
+
+            dialog = ImportDialog(self._window, self._picture_shape())
+            self._show_dialog(dialog, self.replace_classifier_with)
         elif imports is not None:
             self.open_data(then=self.replace_classifier_with)
 
@@ -144,7 +189,7 @@ class DataController(QObject):
         workspace = self._workspace
         try:
             workspace.require_parsed()
-            if workspace.net.is_legacy and self._may_change(dataset, []) is None:
+            if workspace.net.is_legacy and self._may_change(dataset, [], []) is None:
                 return
             old = wiring.data_layer(workspace.net, TEST)
             is_guess = old is None or not (
@@ -155,21 +200,30 @@ class DataController(QObject):
         except NetbrewError as error:
             self._window.notify(error)
             return
-        doubt = " Check that transform_param has the scale and mean that the weights expect."
-        self._announce(dataset, " Its classifier will start afresh." + doubt * is_guess)
+        more = " Its classifier will start afresh."
+        if is_guess:
+            more += " Check that transform_param has the scale and mean that the weights expect."
+        self._announce(dataset, more)
 
-    def _may_change(self, dataset: DataSet, changes: list[str]) -> bool | None:
-        """Whether to make these changes too; None to do nothing at all."""
+    def _may_change(
+        self, dataset: DataSet, needed: list[str], advised: list[str]
+    ) -> _Extent | None:
+        """None to do nothing at all."""
         parts = [f'"{dataset.title}" has {dataset.summary()}.']
         if is_legacy := self._workspace.net.is_legacy:
             parts.append("The net is in Caffe's old format, and will be upgraded to take it.")
-        if changes:
-            parts.append("To suit it, also:\n" + "\n".join(f"  •  {each}" for each in changes))
-        elif not is_legacy:
-            return False
-        choices = (
-            {"Change These Too": True, "Only the Data": False} if changes else {"Upgrade": True}
-        )
+        if not needed and not advised and not is_legacy:
+            return _Extent.DATA
+        choices = {"Upgrade": _Extent.DATA}
+        extras = [each for each in advised if each not in needed]
+        for heading, changes in (("Needed:", needed), ("Advised:", extras)):
+            if changes:
+                parts.append("\n".join([heading, *(f"  •  {each}" for each in changes)]))
+        if needed or extras:
+            choices = {"Change These Too": _Extent.ALL}
+            if needed and extras:
+                choices["Only What Is Needed"] = _Extent.NEEDED
+            choices |= {"Only the Data": _Extent.DATA, "New Project…": _Extent.NEW_PROJECT}
         return ask(self._window, "Use Data Set", "\n\n".join(parts), choices)
 
     def _announce(self, dataset: DataSet, more: str) -> None:
@@ -180,7 +234,7 @@ class DataController(QObject):
                 "warning",
                 {
                     "Show the Error": partial(self._workspace.reveal, errors[0]),
-                    "Use an MLP Instead": partial(self._start_again, dataset),
+                    "Make a New Project Instead": partial(self._start_again, dataset),
                 },
             )
             return
@@ -190,15 +244,9 @@ class DataController(QObject):
         self._window.notify(f"The net now reads {dataset.summary()}.{more}", severity)
 
     def _start_again(self, dataset: DataSet) -> None:
-        """With the template that takes samples of any shape."""
         # If that was the only edit, there is then no unsaved work to ask about.
         self._workspace.take_back(id(dataset))
-        before = self._workspace.net
-        self._project.new("mlp")
-        if self._workspace.net is not before:  # the user may have kept unsaved work instead
-            with self._workspace.attempt(f"Use {dataset.title}"):
-                wiring.use_dataset(self._workspace.net, dataset)
-                adapting.adapt(self._workspace.net, self._workspace.solver, dataset)
+        self.new_project(dataset.train.path)
 
     def _picture_shape(self) -> Shape | None:
         report = wiring.data_layer(self._workspace.net, TEST)

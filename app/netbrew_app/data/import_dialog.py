@@ -43,6 +43,8 @@ from netbrew.data.importing.table_reader import TableReader
 from netbrew.data.source import spread_indexes
 from netbrew.data.text_files import encoding_of
 from netbrew.errors import NetbrewError
+from netbrew.starters.base import Wishes
+from netbrew.tasks.registry import task_of_source
 from netbrew.util import home
 from netbrew.util.wording import unique_name
 from netbrew_app.data.import_form import ImportForm
@@ -58,7 +60,7 @@ _INVITATION = (
 
 
 @dataclass
-class _SourcePreview:
+class SourcePreview:
     """As much as could be learnt about a source. The columns help to put an error right."""
 
     reader: Reader | None = None
@@ -100,7 +102,7 @@ class ImportDialog(QDialog):
         self.import_button.setEnabled(False)
 
         self._fields = QWidget()
-        form = QFormLayout(self._fields)
+        form = self.rows = QFormLayout(self._fields)
         form.setContentsMargins(0, 0, 0, 0)
         form.setHorizontalSpacing(14)
         form.setVerticalSpacing(9)
@@ -111,9 +113,13 @@ class ImportDialog(QDialog):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(18, 18, 18, 14)
         layout.setSpacing(12)
-        layout.addWidget(self._fields)
-        layout.addWidget(self._invitation, 1)
-        layout.addWidget(self.preview, 1)
+        left = QVBoxLayout()
+        left.addWidget(self._fields)
+        left.addWidget(self._invitation, 1)
+        left.addWidget(self.preview, 1)
+        self.columns = QHBoxLayout()
+        self.columns.addLayout(left, 1)
+        layout.addLayout(self.columns, 1)
         for widget in (self.status, self.progress, buttons):
             layout.addWidget(widget)
         self.resize(660, 512)
@@ -163,7 +169,7 @@ class ImportDialog(QDialog):
 
     def _choose_out(self) -> None:
         old = Path(self.out.text())
-        if path := QFileDialog.getExistingDirectory(self, "Save the data set in", str(old.parent)):
+        if path := QFileDialog.getExistingDirectory(self, "Save in", str(old.parent)):
             self.out.setText(str(_free_folder(Path(path), old.name or "data")))
 
     def _on_source(self) -> None:
@@ -173,17 +179,26 @@ class ImportDialog(QDialog):
             self.form.reset()
             self._invitation.hide()
             self.preview.show()
-            name = _path(self.source).name.partition(".")[0] or "data"
-            self.out.setText(str(_free_folder(home.data_folder(), name)))
+            self._suggest_out()
             self._look()
 
+    def _suggest_out(self) -> None:
+        name = path_in(self.source).name.partition(".")[0] or "data"
+        self.out.setText(str(_free_folder(self._usual_parent(), name)))
+
+    def _usual_parent(self) -> Path:
+        return home.data_folder()
+
+    def _wishes(self) -> Wishes:
+        return Wishes()
+
     def _look(self) -> None:
-        source, options, shape = _path(self.source), self.form.options(), self._shape
+        request = path_in(self.source), self.form.own_options(), self._shape, self._wishes()
         self.import_button.setEnabled(False)
         self._say("Looking at the source…", "muted")
-        self._job.request(lambda task: _look_at(source, options, shape, task), self._show_look)
+        self._job.request(lambda task: _look_at(*request, task), self._show_look)
 
-    def _show_look(self, look: _SourcePreview) -> None:
+    def _show_look(self, look: SourcePreview) -> None:
         if look.is_code_page:
             self.form.offer_encodings()
         if look.columns:
@@ -204,9 +219,9 @@ class ImportDialog(QDialog):
     # Importing
 
     def _import(self) -> None:
-        source, out, options = _path(self.source), _path(self.out), self.form.options()
+        source, out, options = path_in(self.source), path_in(self.out), self.form.options()
         if not self.out.text().strip():
-            self._say("Say which folder to save the data set in.", "error")
+            self._say("Say which folder to save it in.", "error")
             return
 
         def work(task: Task) -> Imported:
@@ -241,7 +256,7 @@ class ImportDialog(QDialog):
         set_role(self.status, role)
 
 
-def _path(field: QLineEdit) -> Path:
+def path_in(field: QLineEdit) -> Path:
     path = Path(field.text().strip().strip('"'))
     with suppress(RuntimeError):  # no such user
         path = path.expanduser()
@@ -264,9 +279,9 @@ def _free_folder(parent: Path, name: str) -> Path:
 
 
 def _look_at(
-    source: Path, options: ImportOptions, shape: Shape | None, task: Task
-) -> _SourcePreview:
-    look = _SourcePreview()
+    source: Path, options: ImportOptions, shape: Shape | None, wishes: Wishes, task: Task
+) -> SourcePreview:
+    look = SourcePreview()
     with suppress(NetbrewError, OSError):
         is_text = source.is_file() and source.suffix.lower() in TEXT_SUFFIXES
         look.is_code_page = is_text and encoding_of(source).is_guess
@@ -275,7 +290,8 @@ def _look_at(
         if isinstance(reader, TableReader):
             look.columns, look.label_column = reader.table.names, reader.label_columns[0]
         look.items = reader.preview(PREVIEWED)
-        look.form = choose_format(look.items, options)
+        suited = task_of_source(reader).import_options(reader, options, wishes)
+        look.form = choose_format(look.items, options if shape else suited)
         if shape and look.form and look.form.is_picture and options.size is None:
             look.form = replace(look.form, shape=shape)
     except NetbrewError as error:
@@ -289,7 +305,7 @@ def _look_at(
     return look
 
 
-def _preview(look: _SourcePreview, options: ImportOptions) -> Samples:
+def _preview(look: SourcePreview, options: ImportOptions) -> Samples:
     """Some samples as they will be stored."""
     form, reader = look.form, look.reader
     if form is None or reader is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import (
@@ -66,25 +67,33 @@ class ImportForm(QObject):
             box.setAccessibleName(name)
             box.setToolTip(name)
         self._picture_rows = [
-            self._add("Size", self.height_box, plain_label("×"), self.width_box, self.colour),
-            self._add("Fit", self.fit),
+            self.add_row("Size", self.height_box, plain_label("×"), self.width_box, self.colour),
+            self.add_row("Fit", self.fit),
         ]
         self._table_rows = [
-            self._add("Predict", self.column, self.goal),
-            self._add("Leave out", self.skip, plain_label("    Keep", "muted"), self.keep),
-            self._add("Decimal mark", self.decimal),
-            self._add("Standardise", self.standardize),
+            self.add_row("Predict", self.column, self.goal),
+            self.add_row("Leave out", self.skip, plain_label("    Keep", "muted"), self.keep),
+            self.add_row("Decimal mark", self.decimal),
+            self.add_row("Standardise", self.standardize),
         ]
-        self._encoding_row = self._add("Encoding", self.encoding)
+        self._encoding_row = self.add_row("Encoding", self.encoding)
         seed_title = plain_label("    Seed", "muted")
-        self._split_row = self._add("Test part", self.own_split, self.share, seed_title, self.seed)
-        self._is_picture = self._is_table = self._has_test_part = self._is_filling = False
+        self._split_row = self.add_row(
+            "Test part", self.own_split, self.share, seed_title, self.seed
+        )
+        self._is_picture = self.is_table = self._has_test_part = self._is_filling = False
         self.standardize.setChecked(True)
         self.own_split.setChecked(True)
         for spin in (self.height_box, self.width_box):
             spin.setKeyboardTracking(False)
+            spin.valueChanged.connect(self._take_size)
+        for spin in (self.share, self.seed):
+            spin.setKeyboardTracking(False)
             spin.valueChanged.connect(self._announce)
-        for switch in (self.colour, self.fit, self.goal, self.decimal):
+        for tick in (self.standardize, self.own_split):
+            tick.clicked.connect(self._announce)
+        self.colour.chosen.connect(self._take_colour)
+        for switch in (self.fit, self.goal, self.decimal):
             switch.chosen.connect(self._announce)
         self.column.activated.connect(self._announce)
         self.encoding.activated.connect(self._announce)
@@ -95,7 +104,8 @@ class ImportForm(QObject):
 
     def reset(self) -> None:
         """For a new source."""
-        self._is_picture = self._is_table = self._has_test_part = False
+        self._is_picture = self.is_table = self._has_test_part = False
+        self._has_own_size = self._has_own_colour = False
         self.column.clear()
         self.skip.clear()
         self.keep.clear()
@@ -111,7 +121,7 @@ class ImportForm(QObject):
         self._form.setRowVisible(self._encoding_row, True)
 
     def offer_columns(self, names: Sequence[str], label: int) -> None:
-        self._is_table = True
+        self.is_table = True
         self.column.clear()  # another encoding gives other names
         self.column.addItems(names)
         self.column.setCurrentIndex(label)
@@ -128,7 +138,7 @@ class ImportForm(QObject):
         self._show_rows()
 
     def options(self) -> ImportOptions:
-        column = (f"#{self.column.currentIndex() + 1}",) if self._is_table else ()
+        column = (f"#{self.column.currentIndex() + 1}",) if self.is_table else ()
         is_quantity = self.goal.value
         keeps_split = self._has_test_part and self.own_split.isChecked()
         return ImportOptions(
@@ -144,27 +154,41 @@ class ImportForm(QObject):
             skip_columns=_names(self.skip),
             keep_columns=_names(self.keep),
             decimal=self.decimal.value,
-            standardize=self._is_table and self.standardize.isChecked(),
+            standardize=self.is_table and self.standardize.isChecked(),
         )
 
-    def _add(self, title: str, *widgets: QWidget) -> QHBoxLayout:
+    def own_options(self) -> ImportOptions:
+        """Without the size and the colours that were only suggested."""
+        options = self.options()
+        size = options.size if self._has_own_size else None
+        return replace(options, size=size, color=options.color if self._has_own_colour else None)
+
+    def add_row(self, title: str, *widgets: QWidget, before_last: bool = False) -> QHBoxLayout:
         row = QHBoxLayout()
         row.setSpacing(8)
         for widget in widgets:
             row.addWidget(widget)
         if not isinstance(widgets[0], QLineEdit):
             row.addStretch()
-        self._form.addRow(title, row)
+        self._form.insertRow(self._form.rowCount() - before_last, title, row)
         return row
 
     def _show_rows(self) -> None:
         for row in self._picture_rows:
             self._form.setRowVisible(row, self._is_picture)
         for row in self._table_rows:
-            self._form.setRowVisible(row, self._is_table)
+            self._form.setRowVisible(row, self.is_table)
         self._form.setRowVisible(self._split_row, True)
         self.own_split.setVisible(self._has_test_part)
         self.share.setEnabled(not (self._has_test_part and self.own_split.isChecked()))
+
+    def _take_size(self) -> None:
+        self._has_own_size |= not self._is_filling
+        self._announce()
+
+    def _take_colour(self) -> None:
+        self._has_own_colour = True
+        self._announce()
 
     def _announce(self) -> None:
         if not self._is_filling:

@@ -12,6 +12,7 @@ from netbrew.data.downloads import DOWNLOADS
 from netbrew.data.importing.formats import may_be_source
 from netbrew.data.samples import SAMPLES
 from netbrew_app.data.controller import DataController
+from netbrew_app.data.next_steps import NextSteps
 from netbrew_app.inspector.controller import Inspector
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.shell.window import MainWindow
@@ -24,15 +25,15 @@ def install(
     training: TrainingController,
     inspector: Inspector,
 ) -> DataController:
-    data = DataController(window, project)
+    data = DataController(window, NextSteps(window, project, training))
     sources = _add_menus(window, data)
-    training.ended.connect(lambda ended: training.is_elsewhere or data.follow_run(ended))
+    training.ended.connect(lambda ended: None if training.is_elsewhere else data.follow_run(ended))
 
     # The panel's modules are imported when it is first shown, so that the window opens quickly.
     def make_browser() -> QWidget:
         from netbrew_app.data.browser import DataBrowser
 
-        panel = DataBrowser(window.workspace, sources, data.locate)
+        panel = DataBrowser(window.workspace, sources, data.locate, data.next_steps.augment)
         panel.chosen.connect(inspector.show_sample)
         return panel
 
@@ -45,6 +46,8 @@ def _add_menus(window: MainWindow, data: DataController) -> QMenu:
     """Gives the ways to get data as a menu of their own too, for the Data panel."""
     add = partial(window.add_action, "Data")
     sources = QMenu(window)
+    new = add("&New Project from Data…", data.new_project, shortcut="Ctrl+Shift+N")
+    sources.addAction(new)
     sources.addAction(add("&Import…", data.import_data, shortcut="Ctrl+I", icon="database-import"))
     sources.addAction(add("Open &LMDB…", data.open_data))
     sources.addAction(add("Open &HDF5…", data.open_hdf5))
@@ -59,6 +62,8 @@ def _add_menus(window: MainWindow, data: DataController) -> QMenu:
     sources.addMenu(downloads)
     add("Locate &Missing Data…", data.locate, section="net")
     add("Replace &Classifier for New Data…", data.replace_classifier, section="net")
+    add("&Augment Live…", data.next_steps.augment, section="net")
+    add("&Unfreeze and Train", data.next_steps.unfreeze, section="net")
     browse = partial(window.show_panel, "data", focus=True)
     add("&Browse Samples", browse, shortcut="Ctrl+B", section="panels")
     return sources
@@ -70,7 +75,7 @@ def _take_drop(window: MainWindow, data: DataController, paths: list[Path]) -> b
         data.open_data(path)
     elif may_be_source(path):
         is_several = len(paths) > 1 and set(paths) == set(path.parent.iterdir())
-        data.import_data(path.parent if is_several else path)
+        data.take_source(path.parent if is_several else path)
     else:
         return False
     return True

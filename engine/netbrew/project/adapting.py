@@ -11,31 +11,44 @@ from netbrew.data.dataset import DataSet
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import is_a
+from netbrew.project.tuning import tune
 from netbrew.project.use_dataset import data_layer, use_dataset
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.values import quote
+from netbrew.starters.base import Feed
 from netbrew.util.wording import plural, unique_name
 
 
-def adapt(net: Document, solver: Document, dataset: DataSet, *, afresh: bool = False) -> list[str]:
+def adapt(
+    net: Document,
+    solver: Document,
+    dataset: DataSet,
+    feed: Feed | None = None,
+    *,
+    afresh: bool = False,
+) -> list[str]:
     """Sets the loss, the number of outputs and `test_iter`, and says what it changed.
 
+    With a `feed` it also sets normalisation, augmentation, the batch and the solver.
     `afresh` also renames the classifier, so that it takes nothing from trained weights.
     """
     return [
         *_fit_loss(net, dataset),
         *_fit_outputs(net, dataset, afresh),
+        *(tune(net, solver, dataset, feed) if feed else ()),
         *_cover_test_set(net, solver),
     ]
 
 
-def adaptations(net: Document, solver: Document, dataset: DataSet) -> list[str]:
+def adaptations(
+    net: Document, solver: Document, dataset: DataSet, feed: Feed | None = None
+) -> list[str]:
     """What `adapt` would change once the data set is in, found by trying it on copies."""
     copy = Document(net.text, "net")
     copy.path = net.path
     use_dataset(copy, dataset)
-    return adapt(copy, Document(solver.text, "solver"), dataset)
+    return adapt(copy, Document(solver.text, "solver"), dataset, feed)
 
 
 def replace_classifier(net: Document, solver: Document, dataset: DataSet) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import shutil
 from collections.abc import Iterator, Mapping
@@ -13,6 +14,7 @@ from netbrew.data.augmentation import augmented
 from netbrew.data.dataset import DataSet
 from netbrew.data.importing.reader import Progress
 from netbrew.data.source import Array, Indexes
+from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import AugmentationParameter
 
 VARIED_LMDB = "varied_lmdb"
@@ -63,3 +65,15 @@ def write_copies(
 
 def remove_copies(dataset: DataSet) -> None:
     shutil.rmtree(dataset.folder / VARIED_LMDB, ignore_errors=True)
+
+
+def reading_originals(layer: DataLayer) -> DataLayer:
+    """A layer like this one on the pictures that its copies were made from, or else itself."""
+    path, written = layer.source_path, layer.settings.source.rstrip("/")
+    if path is None or not written.endswith(VARIED_LMDB):
+        return layer
+    if not path.with_name(writing.TRAIN_LMDB).exists():
+        return layer
+    param = copy.copy(layer.layer_param)
+    param.data_param.source = written.removesuffix(VARIED_LMDB) + writing.TRAIN_LMDB
+    return type(layer)(param, layer.context)

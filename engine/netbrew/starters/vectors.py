@@ -49,7 +49,8 @@ def vector_schedule(net: NetAnalysis, dataset: DataSet, feed: Feed) -> Schedule:
     """For a net that starts from random weights."""
     count = dataset.train.count
     if has_pictures(dataset):
-        return schedule_for(net, dataset, feed, rate=0.004, decay=0.001, epochs=40, fewest=1200)
+        rate = 0.004 if any(each.traits.normalizes for each in net.layers) else 0.001
+        return schedule_for(net, dataset, feed, rate=rate, decay=0.001, epochs=40, fewest=1200)
     # L1 lets the net drop the columns that say nothing. Fewer rows need more of it.
     decay = float(f"{min(0.1 / count, 0.001):.1g}")
     return schedule_for(

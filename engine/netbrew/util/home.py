@@ -21,6 +21,11 @@ def data_folder() -> Path:
     return _folder("data")
 
 
+def projects_folder() -> Path:
+    """Where the window suggests that a new project go: somewhere that the user will find."""
+    return _folder("projects", lambda *_: platformdirs.user_documents_path() / "Netbrew")
+
+
 def runs_folder() -> Path:
     """For the runs of nets that were never saved."""
     return _folder("runs")

@@ -32,7 +32,9 @@ def click_item(qtbot, view, index):
 
 def ready_dialog(wait, window, source, out):
     drop(canvas(window), source)
-    wait(lambda: window.data.dialog and window.data.dialog.import_button.isEnabled())
+    wait(lambda: window.data.dialog)
+    window.data.dialog.purpose.button_for(False).click()
+    wait(window.data.dialog.import_button.isEnabled)
     window.data.dialog.out.setText(str(out))
     return window.data.dialog
 
@@ -55,12 +57,12 @@ def test_from_a_folder_of_images_to_a_right_prediction(qtbot, wait, window, answ
     (photos / "red" / "broken.png").write_text("not a picture")
     original = window.workspace.net.text, window.workspace.solver.text
     dialog = ready_dialog(wait, window, photos, tmp_path / "set")
-    assert (dialog.form.height_box.value(), dialog.form.width_box.value()) == (40, 30)
+    assert (dialog.form.height_box.value(), dialog.form.width_box.value()) == (35, 35)
     dialog.form.height_box.setValue(20)
     dialog.form.width_box.setValue(20)
     qtbot.mouseClick(dialog.form.fit.buttons["Crop"], LEFT)
     wait(dialog.import_button.isEnabled)
-    answers.will("Use the Data Set", "Change These Too")
+    answers.will("Use the Data Set", "Only What Is Needed")
     qtbot.mouseClick(dialog.import_button, LEFT)
     wait(lambda: window.workspace.analysis.shapes["scores"] == (48, 3))
     assert "broken.png" in answers.asked[0] and "3 outputs" in answers.asked[1]
@@ -142,10 +144,13 @@ def test_an_ambiguous_table_becomes_a_regression(qtbot, wait, window, answers, t
     wait(dialog.import_button.isEnabled)
     answers.will("Change These Too")
     qtbot.mouseClick(dialog.import_button, LEFT)
-    wait(lambda: "Use an MLP Instead" in window.banner.buttons)  # LeNet cannot convolve a row
-    qtbot.mouseClick(window.banner.buttons["Use an MLP Instead"], LEFT)
-    wait(lambda: window.workspace.analysis.shapes.get("scores") == (47, 1))
-    train(wait, window, 60)
+    offer = "Make a New Project Instead"
+    wait(lambda: offer in window.banner.buttons)  # LeNet cannot convolve a row
+    qtbot.mouseClick(window.banner.buttons[offer], LEFT)
+    wait(window.data.dialog.import_button.isEnabled)
+    qtbot.mouseClick(window.data.dialog.import_button, LEFT)
+    wait(lambda: "prediction" in window.workspace.analysis.shapes)
+    train(wait, window, 200)
     evaluation = shown(window, "evaluation")
     wait(lambda: evaluation.result)
     x, y = evaluation.view.plot.points.getData()

@@ -1,5 +1,6 @@
 import difflib
 
+import numpy as np
 import pytest
 
 from netbrew.analysis.solver import analyse_solver
@@ -10,6 +11,7 @@ from netbrew.project.adapting import adapt, adaptations, replace_classifier
 from netbrew.project.default_solver import default_solver
 from netbrew.project.locating import find_again, missing_paths
 from netbrew.project.templates import from_template
+from netbrew.project.tuning import feed_for
 from netbrew.project.use_dataset import use_dataset
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.reading import parse_net
@@ -45,6 +47,35 @@ def test_only_the_lines_that_must_change_do(sets):
     assert [line.split()[1] for line in added] == ["source:", "batch_size:"] * 2 + ["num_output:"]
     train, test = analysed(project.net, project.solver)
     assert (train.shapes["data"], test.shapes["scores"]) == ((24, 3, 32, 32), (6, 3))
+
+
+def test_a_users_net_gets_what_a_new_project_would(sets):
+    project, photos = from_template("lenet"), sets["photos"]
+    use_dataset(project.net, photos)
+    changes = adapt(project.net, project.solver, photos, feed := feed_for(photos))
+    assert [each.split()[0] for each in changes] == [
+        "give",
+        "bring",
+        "crop",
+        "train",
+        "set",
+    ]
+    found = analyse_solver(project.solver.solver_definition(), project.net.definition())
+    assert found.problems == []
+    inputs = found.nets[0].layers[0].layer.samples(np.arange(24))[0]
+    assert inputs.shape == (24, 3, 28, 28)
+    assert (inputs.mean(), inputs.std()) == pytest.approx((0, 1), abs=0.05)
+    assert project.solver.solver_definition().param.type == "Adam"
+    assert adapt(project.net, project.solver, photos, feed) == []
+
+
+@pytest.mark.parametrize("template", ["autoencoder", "lenet"])
+def test_trained_weights_and_other_tasks_keep_their_settings(sets, template):
+    project, photos = from_template(template), sets["photos"]
+    if template == "lenet":
+        project.solver.set_field(None, "weights", ["old.caffemodel"])
+    documents = project.net, project.solver
+    assert adaptations(*documents, photos, feed_for(photos)) == adaptations(*documents, photos)
 
 
 def test_a_net_goes_from_classes_to_a_regression_and_back(sets):
