@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -78,7 +79,19 @@ def _restore(solver: Solver, states: tuple[Path, ...]) -> Iterator[Event]:
             message = f"This snapshot is damaged, so the run goes on from iteration {solver.iter}."
             yield Noted(Problem("warning", message, failure.problems[0].file))
         return
+    if len(states) == 1 and (other := _snapshot_before(states[0])) is not None:
+        hint = Problem("note", f'The snapshot before it is "{other.name}".')
+        raise NetbrewError([*failures[0].problems, hint])
     raise failures[0]
+
+
+def _snapshot_before(state: Path) -> Path | None:
+    if not (named := re.fullmatch(r"(.*_iter_)(\d+)(\.solverstate.*)", state.name)):
+        return None
+    pattern = re.compile(rf"{re.escape(named[1])}(\d+){re.escape(named[3])}")
+    beside = ((pattern.fullmatch(each.name), each) for each in state.parent.glob("*"))
+    found = {int(match[1]): path for match, path in beside if match}
+    return found.get(max((each for each in found if each < int(named[2])), default=-1))
 
 
 def _announce(path: Path, report: WeightReport) -> Iterator[Event]:

@@ -71,6 +71,14 @@ def test_resume_names_the_last_snapshot_if_none_is_whole(solver):
     assert ended.outcome is Outcome.FAILED and ended.problems[0].file == snapshots[-1].state
 
 
+def test_the_command_names_the_snapshot_before_a_damaged_one(solver, capsys):
+    write_project(solver.parent, snapshot=5, max_iter=15)
+    assert main(["train", "--solver", str(solver)]) == 0
+    os.truncate("small_iter_15.solverstate", 9)
+    assert main(["train", "--solver", str(solver), "--snapshot", "small_iter_15.solverstate"]) == 1
+    assert 'before it is "small_iter_10.solverstate"' in capsys.readouterr().err
+
+
 def test_stop_does_not_wait_for_the_first_compilation(solver, monkeypatch):
     @jit.kernel
     def never_compiled(part: int, parts: int, values: FloatPtr) -> None:
