@@ -98,3 +98,17 @@ def test_a_cause_that_many_layers_share_is_given_once(qtbot, window, tmp_path):
     outcome = run(qtbot, open_dialog(qtbot, window, "onnx", tmp_path / "net"))
     assert outcome.startswith('fork.prototxt:2: layer "p0"') and outcome.count("Permute") == 1
     assert "2 more" in outcome
+
+
+def test_a_folders_own_files_are_replaced_only_on_request(qtbot, window, tmp_path, answers):
+    mine = tmp_path / "deploy.prototxt"
+    mine.write_text("mine")
+    dialog = open_dialog(qtbot, window, "deploy", tmp_path)
+    answers.will("Cancel")
+    run(qtbot, dialog)
+    qtbot.waitUntil(lambda: not answers.planned)
+    assert "deploy.prototxt" in answers.asked[0] and list(tmp_path.iterdir()) == [mine]
+    answers.will("Replace")
+    run(qtbot, dialog)
+    qtbot.waitUntil(lambda: mine.read_text() != "mine" and dialog.task is None, timeout=60_000)
+    assert run(qtbot, dialog).startswith("Wrote") and len(answers.asked) == 2
