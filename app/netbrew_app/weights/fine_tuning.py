@@ -102,11 +102,11 @@ class FineTuning(QObject):
         phases = (match(self.workspace.analysis_of(phase), stored) for phase in (TRAIN, TEST))
         return max(phases, key=lambda each: len(each.matched) + len(each.mismatched))
 
-    def unchecked(self, report: WeightReport) -> list[str]:
+    def unusable(self, report: WeightReport) -> list[str]:
         """The file's layers that the net has too, but at or after one that cannot run."""
-        reports = (r for phase in (TRAIN, TEST) for r in self.workspace.analysis_of(phase).layers)
-        stuck = {each.name for each in reports if each.layer is None or None in each.top_shapes}
-        return [name for name in report.unused if name in stuck]
+        analysis = self.workspace.analysis_of(TEST)
+        stuck = {analysis.layers[position].name for position in analysis.cannot_run}
+        return [name for name in (*report.matched, *report.unused) if name in stuck]
 
     def start_afresh(self, names: Collection[str]) -> None:
         """Renames those layers, as one does in Caffe so that they take no weights."""
@@ -178,7 +178,7 @@ class FineTuning(QObject):
     def _place(self, loaded: Loaded) -> None:
         report = self.report(loaded)
         is_template = self.workspace.net.path is None and not self._project.saver.is_modified
-        is_related = bool(report.matched or report.mismatched or self.unchecked(report))
+        is_related = bool(report.matched or report.mismatched or self.unusable(report))
         if is_related and not (is_template and (report.mismatched or report.missing)):
             self._attach(loaded)
         else:

@@ -23,6 +23,7 @@ from netbrew_app.weights.fine_tuning import FineTuning, Loaded
 from netbrew_app.widgets.labels import plain_label, plain_tooltip, set_role
 from netbrew_app.widgets.theme import theme
 
+_UNUSABLE = "Not used: cannot run"
 _SHAPES = 2
 _FROZEN = 3
 _ROW_HEIGHT = 24
@@ -89,14 +90,14 @@ class WeightsDialog(QDialog):
         if loaded is None or not self.isVisible():
             return
         report = self._report = self._tuning.report(loaded)
-        unchecked, errors = (
-            self._tuning.unchecked(report),
+        unusable, errors = (
+            self._tuning.unusable(report),
             errors_among(self._workspace.net_problems),
         )
         self.setWindowTitle(f"Weights from {loaded.path.name}")
         usable = bool(report.matched) and not report.mismatched
         trainable = bool(self._workspace.analysis_of(TRAIN).under_loss)
-        summary = _summary(report, unchecked)
+        summary = _summary(report, unusable)
         if errors and not report.mismatched:
             where = f' in "{errors[0].layer}"' if errors[0].layer else ""
             summary += f" The net has an error{where}, so only the layers that do not need it run."
@@ -121,24 +122,26 @@ class WeightsDialog(QDialog):
         self, loaded: Loaded, report: WeightReport
     ) -> Iterable[tuple[str, str, str, str, int | None, bool]]:
         """Name, verdict, its colour, shapes, the layer's index and whether it is frozen."""
+        unusable = self._tuning.unusable(report)
         misfits = {each.layer: each for each in report.mismatched}
         for layer in self._workspace.analysis_of(TRAIN).layers:
             shapes = _listed(each.shape for each in layer.learnables)
             if layer.name in misfits:
                 verdict, role = "Do not fit", "error"
                 shapes += f" here, {_listed(misfits[layer.name].stored)} in the file"
+            elif layer.name in unusable:
+                verdict, role = _UNUSABLE, "warning"
             elif layer.name in report.matched:
                 verdict, role = "Taken", "success"
             else:
                 verdict, role = "Start afresh", "warning"
             if layer.learnables:
                 yield layer.name, verdict, role, shapes, layer.definition.index, layer.is_frozen
-        unchecked = self._tuning.unchecked(report)
         for stored in self._tuning.layers_of(loaded):
             if stored.name in report.unused:
                 shapes = _listed(blob.values.shape for blob in stored.blobs.values())
-                is_stuck = stored.name in unchecked
-                verdict = "Not used: cannot run" if is_stuck else "Only in the file"
+                is_stuck = stored.name in unusable
+                verdict = _UNUSABLE if is_stuck else "Only in the file"
                 yield stored.name, verdict, "warning" if is_stuck else "muted", shapes, None, False
 
     def _fill(self, rows: list[tuple[str, str, str, str, int | None, bool]]) -> None:
@@ -198,14 +201,14 @@ def _listed(shapes: Iterable[Shape]) -> str:
     return " + ".join(map(format_shape, shapes))
 
 
-def _summary(report: WeightReport, unchecked: list[str]) -> str:
-    taken = len(report.matched)
+def _summary(report: WeightReport, unusable: list[str]) -> str:
+    taken = sum(name not in unusable for name in report.matched)
     if report.mismatched:
         return (
             "Some weights have another shape in the file, so nothing is loaded yet. "
             "Change the net to fit, or start them afresh."
         )
-    if not taken and not unchecked:
+    if not taken and not unusable:
         return "No layer of this net has weights in the file. Layers are matched by name."
-    total = taken + len(report.missing) + len(unchecked)
+    total = taken + len(report.missing) + len(unusable)
     return f"{taken} of the net's {total} layers with weights take them from the file."

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from netbrew.blob import Shape
-from netbrew.errors import Fix, Problem, Severity
+from netbrew.errors import Fix, Problem, Severity, errors_among
 from netbrew.layers import registry
 from netbrew.layers.base import Layer, Learnable, Window
 from netbrew.proto.caffe_pb2 import LayerParameter, NetState, ParamSpec
@@ -166,6 +166,16 @@ class NetAnalysis:
             if report.position in found or any(report.loss_weights):
                 found.add(report.position)
                 found.update(source.position for source in report.sources if source is not None)
+        return found
+
+    @cached_property
+    def cannot_run(self) -> set[int]:
+        """The positions of the layers that have errors, and of those that need them."""
+        found: set[int] = set()
+        for report in self.layers:
+            starved = any(source is None or source.position in found for source in report.sources)
+            if starved or errors_among(report.problems):
+                found.add(report.position)
         return found
 
     def producer(self, report: LayerReport, bottom: int = 0) -> LayerReport | None:

@@ -66,13 +66,9 @@ def _make_up(net: Net, wiring: Wiring, index: int) -> None:
 
 def _runnable_part(definition: NetDefinition, phase: int) -> tuple[NetDefinition, Problem | None]:
     """Without the layers that have errors, such as a fork's, and those that need them."""
-    reports = analyse(definition, phase).layers
+    analysis = analyse(definition, phase)
+    reports, spoiled = analysis.layers, analysis.cannot_run
     errors = errors_among(problem for report in reports for problem in report.problems)
-    spoiled: set[int] = set()
-    for report in reports:
-        starved = any(source is None or source.position in spoiled for source in report.sources)
-        if starved or errors_among(report.problems):
-            spoiled.add(report.position)
     if not errors or len(spoiled) == len(reports):
         return definition, None
     gone = {reports[position].definition for position in spoiled}

@@ -46,7 +46,7 @@ def test_the_best_weights_are_the_model_after_a_run_and_after_reopening(
         dialog.reject()
 
 
-def test_a_run_stays_out_of_the_project_that_is_opened_meanwhile(make_bench, answers):
+def test_a_run_stays_out_of_the_project_that_is_opened_meanwhile(make_bench):
     bench = make_bench().open(max_iter=10**9)
     training, session = bench.training, bench.window.inspector.session
     bench.press("F5")
@@ -60,17 +60,12 @@ def test_a_run_stays_out_of_the_project_that_is_opened_meanwhile(make_bench, ans
     assert training.model.live and training.model.title == "small-1"
     bench.window.project.new("softmax")
     bench.until(lambda: session.capture)
-    training.stop()
-    bench.until(
-        lambda: (
-            bench.window.inspector.debugger.step(Stride.BACKWARD)
-            or training.folder.record.status != "running"
-        )
-    )
+    bench.window.inspector.debugger.step(Stride.BACKWARD)  # through the softmax net, not the run
+    assert session.progress is not None and training.folder.record.status == "running"
     training.stop()
     bench.finish()
     assert "conv" not in [each.key.name for each in session.capture.wiring]
-    assert training.model is None or training.model.net.header.name != "Small"
+    assert training.model is None
 
 
 def test_train_offers_to_stop_another_projects_run(make_bench, answers, tmp_path):
