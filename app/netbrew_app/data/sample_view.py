@@ -208,7 +208,8 @@ class _TilePainter(QStyledItemDelegate):
         line = QRect(cell.left() + 2, area.bottom() + 3, cell.width() - 4, metrics.height())
         for place, caption in enumerate(tile.captions if tile else (), 1):
             is_mistake = tile is not None and tile.is_wrong and place == len(tile.captions)
-            painter.setPen(theme.color("error" if is_mistake else "muted" if place > 1 else "text"))
+            is_label = tile is not None and place == max(len(tile.captions) - 1, 1)
+            painter.setPen(theme.color("error" if is_mistake else "text" if is_label else "muted"))
             shown = metrics.elidedText(caption, Qt.TextElideMode.ElideRight, line.width())
             painter.drawText(line, Qt.AlignmentFlag.AlignCenter, shown)
             line.translate(0, line.height())

@@ -9,7 +9,7 @@ import numpy as np
 
 from netbrew.data.dataset import ImportRecord
 from netbrew.data.images import is_picture
-from netbrew.data.origins import origin_of
+from netbrew.data.origins import origin_of, short_origin
 from netbrew.data.source import Array, Indexes, Source
 from netbrew.tasks.classification import Classification
 from netbrew.tasks.picture_to_picture import Reconstruction
@@ -40,9 +40,10 @@ def classified_samples(result: Classification, indexes: Indexes) -> Samples:
         truth, guess = (result.class_names[each[index]] for each in (result.labels, result.guesses))
         sure = f"{result.confidences[index]:.1%}"
         tip = f"{truth}, taken for {guess} with {sure}; loss {result.losses[index]:.3g}"
-        return (truth, f"→ {guess}"), tip, result.labels[index] != result.guesses[index]
+        origin = short_origin(result.data.source, index)
+        return (origin, truth, f"→ {guess}"), tip, result.labels[index] != result.guesses[index]
 
-    return _samples(result.data.source, indexes, ("Label", "Taken for"), describe)
+    return _samples(result.data.source, indexes, ("From", "Label", "Taken for"), describe)
 
 
 def fitted_samples(result: Regression, column: int) -> Samples:
@@ -51,10 +52,11 @@ def fitted_samples(result: Regression, column: int) -> Samples:
 
     def describe(index: int, _parts: list[Array]) -> tuple[tuple[str, ...], str, bool]:
         target, prediction = format_amount(targets[index]), format_amount(predictions[index])
-        return (target, prediction), f"target {target}, predicted {prediction}", False
+        origin = short_origin(result.data.source, index)
+        return (origin, target, prediction), f"target {target}, predicted {prediction}", False
 
     order = np.argsort(-np.nan_to_num(np.abs(predictions - targets), nan=np.inf), kind="stable")
-    return _samples(result.data.source, order, ("Target", "Predicted"), describe)
+    return _samples(result.data.source, order, ("From", "Target", "Predicted"), describe)
 
 
 def reconstructed_samples(result: Reconstruction, worst_first: bool) -> Samples:

@@ -194,6 +194,7 @@ class PredictPanel(QStackedWidget):
         for part in (self.picture, self.invert, self._folder):
             part.setVisible(ready.steps.takes_pictures)
         self.row.setVisible(bool(fields))
+        self.clear_button.setVisible(not fields)  # a row replaces a file as soon as it is typed
         self.map.setVisible(ready.plane is not None)
         if type(self.answer) is not (kind := VIEWS[ready.task].answer):
             old, self.answer = self.answer, kind()

@@ -81,7 +81,7 @@ class SketchPad(PictureBox):
         side = max(bounds.width(), bounds.height(), 0.2) / (_FILLED - _PEN)
         frame = QRectF(0, 0, side, side)
         frame.moveCenter(bounds.center())
-        frame.moveCenter(frame.topLeft() + side * self._centre_of_mass(frame))
+        frame.moveCenter(frame.topLeft() + self._centre_of_mass(frame) * side)
         buffer = QBuffer()
         self._render(frame).save(buffer, "PNG")  # type: ignore[call-overload]
         return bytes(buffer.data().data())

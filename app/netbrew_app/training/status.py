@@ -91,7 +91,7 @@ class RunStatus(QWidget):
             return "testing" if self._testing else ""
         speed = pace.samples_per_second
         shown = f"{float(f'{speed:.3g}'):,.0f}" if speed >= 10 else f"{speed:.2g}"
-        return f"{shown} images/s, {format_duration(pace.seconds_left)} left"
+        return f"{shown} samples/s, {format_duration(pace.seconds_left)} left"
 
     def _describe_pause(self) -> str:
         pause = self._pause

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,13 +24,25 @@ def write_origins(folder: Path, source: Path, parts: Mapping[str, Sequence[str]]
 
 def origin_of(source: Source, index: int) -> str:
     """Where the sample was before the import, or else where it is stored."""
+    name, places = _recorded(source)
+    return f"{places[index]} in {name}" if places and places[index] else source.describe(index)
+
+
+def short_origin(source: Source, index: int) -> str:
+    """Such as "cat12.jpg" or "line 52", for a caption."""
+    places = _recorded(source)[1]
+    place = places[index] if places and places[index] else source.describe(index)
+    return re.split(r"[/\\]", re.split(r" \(line | of \S+_lmdb$", place)[0])[-1]
+
+
+def _recorded(source: Source) -> tuple[str, list[str]]:
     path = source.path.parent / ORIGINS_FILE
     with suppress(NetbrewError):  # data that was not imported has no such file
         name, parts = cached([path], read_record, path, "origins", _VERSION, _from_fields)
         places = parts.get(source.path.stem.removesuffix("_lmdb"), [])
-        if len(places) == source.count and places[index]:
-            return f"{places[index]} in {name}"
-    return source.describe(index)
+        if len(places) == source.count:
+            return name, places
+    return "", []
 
 
 def _from_fields(fields: dict[str, Any]) -> tuple[str, dict[str, list[str]]]:

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from netbrew.errors import NetbrewError, Problem
+from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.evaluation.evaluate import evaluate, evaluate_on
 from netbrew.model.model import Model
 from netbrew.model.review import review
@@ -33,6 +33,8 @@ def best_model_in(path: Path, allow_python: bool = False) -> Model:
     project = Project.open(path)
     model = project.best_model(allow_python=allow_python)
     if model is None:
+        if errors := errors_among(project.net.definition().problems):
+            raise NetbrewError(errors[0])
         cause = project.warnings[0] if project.is_only_solver and project.warnings else ""
         raise NetbrewError(
             cause or "There are no weights here. Train the project first.", file=path

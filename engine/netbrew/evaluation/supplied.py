@@ -137,6 +137,8 @@ def _read_items(model: Model, spool: Spool, progress: Progress) -> Labelling:
     if not isinstance(labels[0], str) and (targets or (stored and stored.targets)):
         values = np.array(labels, np.float64).reshape(len(labels), -1)
         return Labelling(stored.in_own_units(values) if stored else values, None, targets)
+    if model.class_names is None:  # then the source's numbers are all that can be matched
+        reader.class_names = None
     return reader.labelling(labels)
 
 

@@ -47,6 +47,6 @@ def write_csv(path: files.StrPath, rows: Rows, dialect: Dialect = PLAIN) -> None
 
 def _cell(value: object, dialect: Dialect) -> str:
     if isinstance(value, Real) and not isinstance(value, Integral):
-        return "" if math.isnan(value) else f"{value:.9g}".replace(".", dialect.decimal_mark)
+        return "" if math.isnan(value) else f"{value:.8g}".replace(".", dialect.decimal_mark)
     text = "" if value is None else str(value)
     return text if _SIGNED_NUMBER.fullmatch(text) else as_cell(text)

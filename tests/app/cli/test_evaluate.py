@@ -108,6 +108,14 @@ def test_stored_numbers_go_in_as_they_are_and_pixels_get_a_warning(tmp_path, run
     assert run(*options, "--data", tmp_path / "new", "--scale=1/255")[0]["metrics"]["accuracy"] == 1
 
 
+def test_a_model_without_names_is_matched_by_the_sources_own_numbers(tmp_path, run):
+    options = colour_model(tmp_path)
+    shutil.copytree(tmp_path / "set", tmp_path / "named")
+    (tmp_path / "set/labels.txt").unlink()
+    assert run(*options, "--data", tmp_path / "named")[0]["metrics"] == {"accuracy": 1}
+    assert "labels.txt" in run(*options, "--data", tmp_path / "photos", status=1)[0]["error"]
+
+
 def test_an_autoencoder_needs_no_labels(tmp_path, run):
     make_lmdb(tmp_path / "db", 5, (1, 2, 3))
     options = save_model(tmp_path, lmdb() + head(6, "EuclideanLoss", "data"), np.eye(6) / 2)

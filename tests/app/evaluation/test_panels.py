@@ -69,6 +69,14 @@ def test_an_evaluation_is_saved(show, saved):
     assert sum(int(matrix[n][n]) for n in (1, 2, 3)) == 5
 
 
+def test_a_mistake_is_shown_with_its_row(show):
+    panel, folder = show(price_model, "evaluation")
+    samples = panel.view.samples.model.samples
+    origin, target, _ = samples.tile(0).captions
+    row = (folder / "houses.csv").read_text().splitlines()[int(origin.removeprefix("line ")) - 1]
+    assert row.endswith(target.replace(",", ""))
+
+
 def test_a_folder_is_predicted_file_by_file(show, wait, saved):
     panel, folder = show(colour_model)
     (folder / "photos/red/9.png").write_text("no picture")

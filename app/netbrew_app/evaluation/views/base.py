@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from netbrew.blob import format_shape
 from netbrew.data.images import is_picture
-from netbrew.tasks.base import Prediction
+from netbrew.tasks.base import Prediction, describe_values
 from netbrew.util.wording import format_amount
 from netbrew_app.data.bar_list import BarList
 from netbrew_app.data.pictures import to_image
@@ -42,6 +42,7 @@ class ResultView(QWidget):
     ) -> None:
         left, right, whole = QVBoxLayout(), QVBoxLayout(), QHBoxLayout(self)
         whole.setContentsMargins(0, 0, 0, 0)
+        whole.setSpacing(14)
         (right if overview is None else left).addLayout(_heading(self.summary, *summary_tools))
         if overview is not None:
             left.addWidget(overview, 1)
@@ -89,17 +90,22 @@ class AnswerView(QWidget):
         is_map = is_picture(prediction.output.shape, any_channels=True)
         self.bars.setVisible(prediction.is_vector)
         self.picture.setVisible(is_map)
-        self.text.setVisible(not (is_map or prediction.is_vector))
+        others = [name for name in prediction.outputs if name != prediction.blob][:_SHOWN]
+        lines = [f"{name}: {describe_values(prediction.outputs[name])}" for name in others]
         if is_map:
             self.picture.show_image(to_image(prediction.output))
             self.picture.setToolTip(f"The net's output, {format_shape(prediction.output.shape)}")
         elif prediction.is_vector:
             self._show_bars(prediction)
         else:
-            self.text.setText(prediction.summary())
+            lines.insert(0, prediction.summary())
+        self.text.setText("\n".join(lines))
+        self.text.setVisible(bool(lines))
 
     def _show_bars(self, prediction: Prediction) -> None:
         top = prediction.top(_SHOWN)
+        if not prediction.is_probabilities and prediction.output.size <= 2 * _SHOWN:
+            top = list(zip(prediction.names, prediction.output.tolist(), strict=True))
         if prediction.is_probabilities:
             self.bars.set_bars((name, f"{chance:.1%}", chance) for name, chance in top)
         else:
