@@ -15,7 +15,8 @@ import numpy as np
 from netbrew.blob import Shape, format_shape
 from netbrew.data.fitting import FITS, Fit
 from netbrew.data.hdf5_source import Hdf5Source, dataset_names, listed_files, open_hdf5
-from netbrew.data.lmdb_source import is_leveldb, open_lmdb
+from netbrew.data.leveldb_file import OWN_FILES, is_leveldb
+from netbrew.data.lmdb_source import open_lmdb
 from netbrew.data.source import Array, Source
 from netbrew.data.text_files import class_names_beside, lines
 from netbrew.data.writing import MEAN_FILE, TRAIN_LMDB
@@ -162,7 +163,7 @@ def open_dataset(path: Path) -> DataSet:
     train = _training_part(path.absolute())
     if train is None:
         raise NetbrewError(
-            "There is no LMDB or HDF5 data here. Import it first, with `netbrew dataset`.",
+            "There is no LMDB, LevelDB or HDF5 data here. Import it first, with `netbrew dataset`.",
             file=path,
         )
     twins = (train.with_name(re.sub("(?i)train(ing)?", word, train.name)) for word in TEST_WORDS)
@@ -182,7 +183,9 @@ def open_part(path: Path) -> Source:
 
 
 def _training_part(path: Path) -> Path | None:
-    if path.name in ("data.mdb", "lock.mdb", IMPORT_RECORD_FILE):
+    if path.name in ("data.mdb", "lock.mdb", IMPORT_RECORD_FILE) or (
+        OWN_FILES.fullmatch(path.name) and is_leveldb(path.parent)
+    ):
         path = path.parent
     if _is_part(path):
         return path

@@ -1,4 +1,4 @@
-"""An LMDB of Datum records as a source."""
+"""An LMDB or LevelDB of Datum records as a source."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from netbrew.blob import Shape
 from netbrew.data.datum import datum_values, parse_datum
+from netbrew.data.leveldb_file import LevelDbFile, changing_files, is_leveldb
 from netbrew.data.lmdb_file import Block, LmdbFile, data_file
 from netbrew.data.source import (
     SURVEY_BYTES,
@@ -30,27 +31,32 @@ from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import Datum
 
 _LONGEST_TAIL = 7  # bytes after the pixels: enough for a label of millions, and `encoded: false`
-LEVELDB_REFUSAL = (
-    "Netbrew does not read LevelDB databases. Make an LMDB from the original files with "
-    "`netbrew dataset`, and set backend: LMDB."
-)
 
 
-def is_leveldb(path: Path) -> bool:
-    return (path / "CURRENT").is_file() and not data_file(path).exists()
+def open_records(path: Path) -> LmdbFile | LevelDbFile:
+    """The values in either kind of database, in the order of their keys."""
+    return LevelDbFile(path) if is_leveldb(path) else LmdbFile(path)
+
+
+def database_files(path: Path) -> list[Path]:
+    """Those to watch for a change of the database."""
+    return changing_files(path) if is_leveldb(path) else [data_file(path)]
+
+
+def backend_of(path: Path) -> str | None:
+    """As `data_param.backend` names it. None if there is no database."""
+    return "LEVELDB" if is_leveldb(path) else "LMDB" if data_file(path).is_file() else None
 
 
 def open_lmdb(path: Path, color: bool | None = None) -> LmdbSource:
-    return cached([data_file(path)], LmdbSource, path, color)
+    return cached(database_files(path), LmdbSource, path, color)
 
 
 class LmdbSource(Source):
     def __init__(self, path: Path, color: bool | None = None) -> None:
-        if is_leveldb(path):
-            raise NetbrewError(LEVELDB_REFUSAL, file=path)
         self.path = path
         self._color = color
-        self._file = LmdbFile(path)
+        self._file = open_records(path)
         self.count = self._file.count
         first = self._file.spread(1) if self.count else []
         if not first:

@@ -10,6 +10,7 @@ from netbrew.analysis.net import analyse
 from netbrew.analysis.report import LayerReport
 from netbrew.data.dataset import DataSet
 from netbrew.data.importing.importer import PIXEL_SCALE
+from netbrew.data.lmdb_source import backend_of
 from netbrew.data.preprocessing import PREPROCESSING_FILE, Preprocessing
 from netbrew.data.source import Source
 from netbrew.errors import NetbrewError
@@ -133,8 +134,8 @@ def _batch_size(old: LayerReport | None, phase: int, dataset: DataSet, part: Sou
 def _repoint(net: Document, old: LayerReport, part: Source, transform: Transform) -> None:
     index, settings = old.definition.index, old.param.data_param
     net.set_field(index, "data_param.source", written_path(net, part.path))
-    if settings.backend != DataParameter.LMDB:
-        net.set_field(index, "data_param.backend", "LMDB")
+    if DataParameter.DB.Name(settings.backend) != (backend := backend_of(part.path)):
+        net.set_field(index, "data_param.backend", backend)
     if not 0 < settings.batch_size <= part.count:
         net.set_field(index, "data_param.batch_size", min(part.count, _BATCH_SIZES[TEST]))
     before, after = (
@@ -159,4 +160,4 @@ def _set_source(
     if transform.ListFields():
         param.transform_param.CopyFrom(transform)
     param.data_param.source, param.data_param.batch_size = source, batch_size
-    param.data_param.backend = DataParameter.LMDB
+    param.data_param.backend = DataParameter.DB.Value(backend_of(dataset.train.path) or "LMDB")

@@ -31,6 +31,7 @@ class FileKind(enum.Enum):
     ARRAYS = "a file of samples (IDX, CIFAR-10 or .npz)", ""
     PICTURE = "a picture", ""
     LMDB = "an LMDB database", "A Data layer reads it."
+    LEVELDB = "a LevelDB database", "A Data layer reads it."
     HDF5 = "HDF5 data", "An HDF5Data layer reads it."
     ONNX = "an ONNX model", ""
     PYTORCH = "a PyTorch file", ""

@@ -34,7 +34,12 @@ def may_be_source(path: Path) -> bool:
     if name.endswith(".txt"):  # which a net may be called too
         return is_dataset(path) or _is_list(path)
     known = name.endswith((".npz", *_CIFAR_SUFFIXES, *TEXT_SUFFIXES))
-    return path.is_dir() or known or bool(idx_axes(path)) or name.endswith((".mdb", ".h5", ".hdf5"))
+    return (
+        path.is_dir()
+        or known
+        or bool(idx_axes(path))
+        or name.endswith((".mdb", ".ldb", ".h5", ".hdf5"))
+    )
 
 
 def open_reader(path: Path, options: ImportOptions, progress: Progress = no_progress) -> Reader:

@@ -1,4 +1,4 @@
-"""Data and ImageData: images from an LMDB or a list of files, through `transform_param`."""
+"""Data and ImageData: images from a database or a list of files, through `transform_param`."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ from pathlib import Path
 
 from netbrew.blob import Floats, Shape, format_shape
 from netbrew.data.image_list import ImageList
-from netbrew.data.lmdb_file import data_file
-from netbrew.data.lmdb_source import LEVELDB_REFUSAL, open_lmdb
+from netbrew.data.lmdb_source import backend_of, open_lmdb
 from netbrew.data.preprocessing import Preprocessing, Resize
 from netbrew.data.source import Array, Column, Indexes, Source, Survey, cached
 from netbrew.data.transformer import Transformer, check_transform, read_mean
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
-from netbrew.layers.base import Blobs, LayerContext, Ports, Shapes, ShapeUnknownError
+from netbrew.layers.base import Blobs, LayerContext, Ports, Shapes
 from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TRAIN, DataParameter, LayerParameter
 from netbrew.util.files import locate, require
@@ -184,7 +183,7 @@ class ImageLayer(DataLayer):
 
 
 class Data(ImageLayer):
-    """Batches of images and labels from an LMDB database."""
+    """Batches of images and labels from an LMDB or LevelDB database."""
 
     type = "Data"
     top_ports = Ports(("data",), ("label",))
@@ -194,13 +193,6 @@ class Data(ImageLayer):
     source_kind = "database"
     shuffling_advice = "A Data layer cannot shuffle: make a shuffled copy with `netbrew dataset`."
     sizing_advice = "Set crop_size, or import the images at one size with `netbrew dataset`."
-
-    def top_shapes(self, bottoms: Shapes) -> list[Shape]:
-        try:
-            return super().top_shapes(bottoms)
-        except ShapeUnknownError:
-            self._check_backend()
-            raise
 
     def advice(self, bottoms: Shapes) -> Iterable[Problem]:
         try:
@@ -221,17 +213,17 @@ class Data(ImageLayer):
         super().setup(bottom, top)
 
     def _check_backend(self) -> None:
-        if self.settings.backend == DataParameter.LMDB:
-            return
-        field, path = "data_param.backend", self.source_path
-        fix = Fix("Set backend: LMDB", (FieldChange(None, field, "LMDB"),))
-        if path is not None and data_file(path).is_file():
+        stated = DataParameter.DB.Name(self.settings.backend)
+        found = backend_of(path) if (path := self.source_path) else None
+        if found not in (None, stated):
+            field = "data_param.backend"
+            default = "" if self.settings.HasField("backend") else ", the default"
             raise NetbrewError(
-                "The source is an LMDB, but backend is LEVELDB, the default. Set backend: LMDB.",
+                f"The source is {'an LMDB' if found == 'LMDB' else 'a LevelDB'}, but backend is "
+                f"{stated}{default}. Set backend: {found}.",
                 field=field,
-                fix=fix,
+                fix=Fix(f"Set backend: {found}", (FieldChange(None, field, found),)),
             )
-        raise NetbrewError(LEVELDB_REFUSAL, field=field, fix=None if path else fix)
 
     def _open(self, path: Path) -> Source:
         param = self.layer_param.transform_param
