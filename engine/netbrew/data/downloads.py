@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import shutil
+import time
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
 from netbrew.data.dataset import is_dataset
@@ -16,6 +18,7 @@ from netbrew.util import home
 from netbrew.util.files import reason
 
 _TIMEOUT = 20  # seconds of silence
+_PAUSES = (1, 4, 10)  # seconds before each new try. A try that gains ground does not count
 
 
 @dataclass(frozen=True)
@@ -75,22 +78,23 @@ def fetch(name: str, progress: Progress = no_progress) -> Path:
 
     pooch.get_logger().setLevel("WARNING")
     download, folder = DOWNLOADS[name], home.cache_folder() / "downloads" / name
-    bar = _Bar(download, progress)
-    downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=_TIMEOUT)
+    downloader = _Downloader(download, folder, progress)
     for file, checksum in download.checksums.items():
         address = download.address + file
+        by_hand = f"get {file} by other means, and put it in {folder} or import it as it is."
+        if (folder / file).exists():  # it is only asked for again if it is not sound
+            by_hand = f"replace {folder / file}, which does not match its checksum."
         try:
             pooch.retrieve(address, checksum, file, folder, downloader=downloader)
         except OSError as error:  # which the errors of the network are too
-            cause = reason(error) if error.errno else "the server did not deliver it"
             raise NetbrewError(
-                f"{address} could not be downloaded: {cause}. Check the connection and try "
-                "again, or fetch the files another way and import their folder."
+                f"{address} could not be downloaded: {_cause(error)}. Try again, which goes on "
+                f"from where it stopped; or {by_hand}"
             ) from error
         except ValueError as error:
             raise NetbrewError(
-                f"What came from {address} does not match its checksum, and was discarded. Try "
-                "again; a proxy or a login page may be in the way."
+                f"What came from {address} does not match its checksum, and was discarded. A proxy "
+                f"or a login page may be in the way. Try again; or {by_hand}"
             ) from error
     if download.class_names:
         write_class_names(folder, download.class_names)
@@ -107,24 +111,71 @@ def ensure_download(name: str, progress: Progress = no_progress) -> Path:
     return folder
 
 
-class _Bar:
-    """What pooch takes for a progress bar. It counts over all of a set's files."""
+class _Downloader:
+    """For pooch, whose own starts each try from nothing. Keeps NAME.part until NAME is whole."""
 
-    def __init__(self, download: Download, progress: Progress) -> None:
-        self.total = 0
-        self._download = download
-        self._progress = progress
-        self._received = 0
-        self._is_finishing = False
+    def __init__(self, download: Download, folder: Path, progress: Progress) -> None:
+        self._download, self._folder, self._progress = download, folder, progress
 
-    def update(self, size: int) -> None:
-        if not self._is_finishing:
-            self._received += size
-        expected = max(self._download.megabytes * 10**6, self._received)
-        self._progress(f"Downloading {self._download.title}", self._received, expected)
+    def __call__(self, address: str, output: str, _pooch: object) -> None:
+        part = self._folder / f"{address.rpartition('/')[2]}.part"
+        pauses, most = iter(_PAUSES), _size(part)
+        while True:
+            try:
+                self._continue(address, part)
+                break
+            except OSError as error:
+                if _size(part) > most:
+                    pauses, most = iter(_PAUSES), _size(part)
+                if not _may_pass(error) or (pause := next(pauses, None)) is None:
+                    raise
+                for _ in range(10 * pause):  # in steps, as reporting is what cancels
+                    self._progress(f"Trying again, as {_cause(error)}", 0, 0)
+                    time.sleep(0.1)
+        part.replace(output)
 
-    def reset(self) -> None:
-        self._is_finishing = True  # pooch goes on to report the whole file once more
+    def _continue(self, address: str, part: Path) -> None:
+        import requests
 
-    def close(self) -> None:
-        self._is_finishing = False
+        headers = {"Accept-Encoding": "identity", "Range": f"bytes={_size(part)}-"}
+        with requests.get(address, headers=headers, stream=True, timeout=_TIMEOUT) as response:
+            if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE and part.exists():
+                return  # it is whole, or else its checksum will tell
+            response.raise_for_status()
+            goes_on = response.status_code == HTTPStatus.PARTIAL_CONTENT
+            with part.open("ab" if goes_on else "wb") as file:
+                others = sum(_size(self._folder / name) for name in self._download.checksums)
+                for chunk in response.iter_content(1 << 16):
+                    file.write(chunk)
+                    done = others + file.tell()
+                    expected = max(self._download.megabytes * 10**6, done)
+                    self._progress(f"Downloading {self._download.title}", done, expected)
+
+
+def _size(file: Path) -> int:
+    return file.stat().st_size if file.exists() else 0
+
+
+def _may_pass(error: OSError) -> bool:
+    import requests
+
+    if isinstance(error, requests.HTTPError):
+        status = error.response.status_code
+        return bool(status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS)
+    is_lasting = isinstance(error, requests.exceptions.SSLError)
+    return isinstance(error, requests.RequestException) and not is_lasting
+
+
+def _cause(error: OSError) -> str:
+    from requests import exceptions
+
+    if isinstance(error, exceptions.HTTPError):
+        return f"the server answered {error.response.status_code} ({error.response.reason})"
+    causes = {
+        exceptions.SSLError: "the server's certificate was not accepted",
+        exceptions.ProxyError: "the proxy could not be reached",
+        exceptions.Timeout: "the server did not answer",
+        exceptions.ConnectionError: "the server could not be reached",
+        exceptions.RequestException: "the connection broke",
+    }
+    return next((text for kind, text in causes.items() if isinstance(error, kind)), reason(error))

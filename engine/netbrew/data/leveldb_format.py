@@ -1,4 +1,4 @@
-"""The pieces of LevelDB's files. Whatever is not as it should be raises ValueError or IndexError."""
+"""The pieces of LevelDB's files. Damage raises ValueError or IndexError."""
 
 from __future__ import annotations
 
