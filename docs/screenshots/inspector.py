@@ -64,7 +64,8 @@ def tour(window):
     panel.dismiss()
     panel.view.prefer(Subject("param"), DIFF)
     panel.redraw()
-    click(window, panel.view.panes[0].mosaic, (channel, 0, 2, 2))
+    gradient = abs(panel.view.layer.params[0].diff)
+    click(window, panel.view.panes[0].mosaic, index_at(gradient.argmax(), gradient.shape))
     shoot(panel, "inspector-gradient")
 
 

@@ -20,7 +20,6 @@ from netbrew_app.inspector.picture import Picture, Spot
 from netbrew_app.inspector.tile_labels import LABEL_HEIGHT, ROW_LABEL_WIDTH, draw_tile_labels
 from netbrew_app.inspector.tiling import Tiling, Track
 from netbrew_app.inspector.value_view import ValueView
-from netbrew_app.widgets.theme import theme
 
 LARGEST_CELL = 72.0
 _DOTS_FROM = 6  # pixels; in smaller cells the losers fade instead
@@ -53,7 +52,7 @@ class MosaicView(ValueView):
         self.padding: Cell = (0, 0)
         self.numbers_tiles = False
         self.axis_names = "", ""  # of the rows and columns of tiles, where those have a meaning
-        self.faded: Array | None = None  # which cells of the shown part
+        self.tinted: Array | None = None  # cells drawn in blue, whatever their values
         self._drag: tuple[QPointF, Zoom] | None = None
         self._dragged = False
         self._tones: Picture | None = None
@@ -229,16 +228,15 @@ class MosaicView(ValueView):
         dots = self._dots(tiling)
         size = math.ceil(self.width() * ratio), math.ceil(self.height() * ratio)
         bright = self.marks if dots is None else None
-        bright = bright if self.faded is None else ~self.faded
-        pixels = tiling.render(self._tones or self.picture, self.scale, size, ratio, bright)
+        pixels = tiling.render(
+            self._tones or self.picture, self.scale, size, ratio, bright, self.tinted
+        )
         image = to_image(pixels)
         image.setDevicePixelRatio(ratio)
 
         def backgrounds(centres: Array) -> Pixels:
             x, y = (centres * ratio).astype(int).clip(0, np.array(size) - 1).T
-            # A faded cell is half transparent, and the panel gives the other half of its colour.
-            through = np.uint32(theme.color("panel").rgb() >> 1 & 0x7F7F7F)
-            return np.where(pixels[y, x] >> 24 == 0x7F, pixels[y, x] + through, pixels[y, x])
+            return np.asarray(pixels[y, x])
 
         whole = self.picture.values.dtype.kind == "i"  # indices are short
         numbers_from = painting.NUMBERS_FROM * (1.5 if self.picture.in_colour else 1) - 5 * whole

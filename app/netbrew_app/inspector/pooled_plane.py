@@ -53,10 +53,12 @@ class PooledPlane:
         """The window's maxima, if it has several, however rounding has ranked them."""
         if self.method != PoolingParameter.MAX:
             return []
-        least = self.top[output] - self.tolerance
-        cells = [
-            cell for cell in self.geometry.inside(output).cells() if self.bottom[cell] >= least
-        ]
+        box, least = self.geometry.inside(output), self.top[output] - self.tolerance
+        places = np.argwhere(
+            self.bottom[box.rows.start : box.rows.stop, box.columns.start : box.columns.stop]
+            >= least
+        ).tolist()
+        cells = [(box.rows[row], box.columns[column]) for row, column in places]
         return cells if len(cells) > 1 else []
 
     def fed_by(self, cell: Cell) -> list[Cell]:

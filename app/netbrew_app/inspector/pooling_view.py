@@ -54,7 +54,7 @@ class PoolingView(QWidget):
         self.story.setAlignment(Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignHCenter)
         self.wins.setToolTip(
             "How often each place in the window wins, in this channel of the batch, ties aside.\n"
-            "The mask shades each winner like its place here."
+            "The mask shades each winner like its place here, and a tie in blue."
         )
         self._plane: PooledPlane | None = None
         self._arguments: tuple[LayerCapture, int, int, bool] | None = None
@@ -146,15 +146,15 @@ class PoolingView(QWidget):
         titles = f"Input{diff}", "Divisor" if layer.mask is None else "Mask", f"Output{diff}"
         for pane, title in zip(self._panes, titles, strict=True):
             pane.title.setText(f"{title}  {format_shape(pane.view.picture.plane)}")
-        if self.middle.faded is not None and self.middle.faded.any():
-            self._panes[1].title.setText(f"Mask, {self.middle.faded.mean():.0%} ties (faded)")
+        if self.middle.tinted is not None and self.middle.tinted.any():
+            self._panes[1].title.setText(f"Mask, {self.middle.tinted.mean():.0%} ties")
         self._point(quietly=True)
 
     def _show_middle(self, layer: LayerCapture, plane: PooledPlane, at: Cell) -> None:
         """A mask is shaded by where in its window the winner lies, and the wins are the legend."""
         geometry = plane.geometry
         self.wins.setVisible(layer.mask is not None)
-        self.middle.faded = None
+        self.middle.tinted = None
         if layer.mask is None:
             divisors = geometry.divisors()
             self.middle.show_picture(Picture.of_plane(divisors), _shades(divisors))
@@ -164,7 +164,7 @@ class PoolingView(QWidget):
         mask, bottom, top = layer.mask[:, at[1]], layer.bottoms[0].data, layer.tops[0].data
         if plane.method == PoolingParameter.MAX and bottom is not None and top is not None:
             ties = geometry.maxima(bottom[:, at[1]], top[:, at[1]], plane.tolerance) > 1
-            self.middle.faded, mask = ties[at[0]], np.where(ties, -1, mask)
+            self.middle.tinted, mask = ties[at[0]], np.where(ties, -1, mask)
         self.middle.show_picture(Picture.of_plane(layer.mask, at), _shades(places), tones=tones)
         shares = (100 * geometry.win_shares(mask)).round()
         self.wins.show_grids([Grid("% of wins", shares, tones=places)], [_shades(places)])

@@ -14,6 +14,8 @@ from netbrew.inspection.pooling import Box
 from netbrew_app.inspector.colour_scale import ColourScale, Pixels
 from netbrew_app.inspector.picture import Picture, Spot
 
+_TINT = 0xFF8FBDF0
+
 
 @dataclass(frozen=True)
 class Track:
@@ -129,6 +131,7 @@ class Tiling:
         size: tuple[int, int],
         ratio: float = 1.0,
         bright: Array | None = None,
+        tinted: Array | None = None,
     ) -> Pixels:
         """`size` device pixels, clear between tiles. Cells that are not `bright` are faded."""
         # Each value is coloured once, however many pixels it covers.
@@ -150,6 +153,8 @@ class Tiling:
         if bright is not None:
             faded = ~bright.reshape(-1).take(offsets, mode="clip")
             pixels[faded] = pixels[faded] >> 1 & 0x7F7F7F7F
+        if tinted is not None:
+            pixels[tinted.reshape(-1).take(offsets, mode="clip")] = _TINT
         pixels[offsets >= flat.size] = 0
         pixels[ys < 0] = 0
         pixels[:, xs < 0] = 0

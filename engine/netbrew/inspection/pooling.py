@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,8 @@ _TIE_TOLERANCE = 2e-5
 
 def tie_tolerance(sample: Array) -> float:
     """How close two of the sample's values must be for rounding to decide which is larger."""
-    return _TIE_TOLERANCE * float(np.abs(sample[np.isfinite(sample)]).max(initial=0))
+    largest = np.abs(sample).max(initial=0, where=np.isfinite(sample))
+    return _TIE_TOLERANCE * float(largest)
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,15 @@ class PoolGeometry:
         starts = [np.array([axis.start(n) for n in range(axis.pooled)]) for axis in self.axes]
         # Only the real cells, of which a window with a huge padding has few.
         spans = [min(axis.kernel, axis.size) for axis in self.axes]
+        if math.prod(spans) > math.prod(self.output):  # as in global pooling: loop over the fewer
+            for row, column in np.ndindex(self.output):
+                box = self.inside((row, column))
+                cells = planes[
+                    ..., box.rows.start : box.rows.stop, box.columns.start : box.columns.stop
+                ]
+                least = tops[..., row, column, None, None] - tolerance
+                count[..., row, column] = (cells >= least).sum(axis=(-2, -1))
+            return count
         for tap in np.ndindex(*spans):
             rows, columns = (np.maximum(start, 0) + n for start, n in zip(starts, tap, strict=True))
             inside = np.outer(

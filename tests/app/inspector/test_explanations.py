@@ -113,7 +113,7 @@ def test_the_pooling_view_calls_a_tie_that_rounding_decided(qtbot, small):
     view = type_values(qtbot, small, 0, lambda d: d.text.setPlainText(values)).view.pooling
     hover(view.output, (0, 0, 0, 0))
     assert "is a tie: 4 cells" in view.story.text()
-    assert view.middle.faded.tolist() == [[True, False], [False, False]]
+    assert view.middle.tinted.tolist() == [[True, False], [False, False]]
     assert view.wins.grids[0].values.tolist() == [[33, 33], [0, 33]]
 
 

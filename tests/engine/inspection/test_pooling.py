@@ -41,3 +41,5 @@ def test_maxima_that_differ_only_by_rounding_count_as_a_tie():
     plane = np.array([[1, 1 + 1e-6, 0.5, 0.999, 0.2]])
     tops = np.array([[1 + 1e-6, 1 + 1e-6, 0.999]])
     assert geometry.maxima(plane, tops, tie_tolerance(plane)).tolist() == [[2, 1, 1]]
+    whole = PoolGeometry((PoolAxis(1, 1, 1, 0, 1), PoolAxis(5, 5, 1, 0, 1)))
+    assert whole.maxima(plane, tops[:, :1], tie_tolerance(plane)).tolist() == [[2]]
