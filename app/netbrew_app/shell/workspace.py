@@ -25,7 +25,9 @@ from netbrew.prototxt.identity import follow_layers, layer_keys
 
 
 @dataclass(frozen=True)
-class BlobRef:
+class LayerTop:
+    """A top of a layer, by the layer's index in the file."""
+
     layer: int | None  # of the producer; None for a blob made by the net's `input:` fields
     top: int
 
@@ -35,7 +37,7 @@ class Selection:
     """Layers by their index in the file. With a wire, `layers` holds the wire's producer."""
 
     layers: tuple[int, ...] = ()
-    blob: BlobRef | None = None
+    blob: LayerTop | None = None
 
     @property
     def layer(self) -> int | None:
@@ -287,7 +289,7 @@ class Workspace(QObject):
 
     # Selection
 
-    def select(self, layers: Iterable[int] = (), blob: BlobRef | None = None) -> None:
+    def select(self, layers: Iterable[int] = (), blob: LayerTop | None = None) -> None:
         chosen = tuple(dict.fromkeys(layers))
         if blob is not None and blob.layer is not None and not chosen:
             chosen = (blob.layer,)
@@ -364,7 +366,7 @@ class Workspace(QObject):
         if blob is not None:
             producer = self.layer(followed[blob.layer]) if blob.layer in followed else None
             has_top = producer is not None and blob.top < len(producer.param.top)
-            blob = BlobRef(followed[blob.layer], blob.top) if has_top else None
+            blob = LayerTop(followed[blob.layer], blob.top) if has_top else None
         self.selection = Selection(tuple(index for index in layers if index is not None), blob)
 
     def _follow_layout(

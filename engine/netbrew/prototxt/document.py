@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from netbrew.errors import NetbrewError
-from netbrew.prototxt.links import INPUTS, End
+from netbrew.prototxt.links import INPUTS, LayerSlot
 from netbrew.prototxt.rewiring import Rewiring
 from netbrew.prototxt.text_document import TextDocument
 
@@ -40,18 +40,20 @@ class Document(TextDocument):
         `source` may also be a blob's name, and `bottom` one past the last to add a bottom.
         """
         with self._rewiring() as rewiring:
-            rewiring.connect(self._source(rewiring, source, top), End(self.index_of(layer), bottom))
+            rewiring.connect(
+                self._source(rewiring, source, top), LayerSlot(self.index_of(layer), bottom)
+            )
 
     def disconnect(self, layer: str | int, bottom: int = 0) -> None:
         """Where later bottoms follow, `bottom: ""` stays behind to keep them in their places."""
         with self._rewiring() as rewiring:
-            rewiring.disconnect(End(self.index_of(layer), bottom))
+            rewiring.disconnect(LayerSlot(self.index_of(layer), bottom))
 
     def insert_before(self, layer: str | int, reader: str | int, *, bottom: int = 0) -> None:
         """Puts `layer`, which is in the net already, on the wire into a bottom of `reader`."""
         with self._rewiring() as rewiring:
-            first = End(self.index_of(layer), 0)
-            rewiring.splice([first], first, End(self.index_of(reader), bottom))
+            first = LayerSlot(self.index_of(layer), 0)
+            rewiring.splice([first], first, LayerSlot(self.index_of(reader), bottom))
 
     def set_in_place(self, layer: str | int, in_place: bool = True) -> None:
         """Has the layer overwrite its first bottom, or gives it a top of its own."""
@@ -79,13 +81,13 @@ class Document(TextDocument):
         with self.all_or_nothing():
             yield Rewiring(self)
 
-    def _source(self, rewiring: Rewiring, source: str | int, top: int) -> End:
+    def _source(self, rewiring: Rewiring, source: str | int, top: int) -> LayerSlot:
         if isinstance(source, str):
             links = rewiring.links
             named = [i for i, param in links.params.items() if param.name == source and i != INPUTS]
             if len(named) == 1 or (len(named) == 2 and not links.meet(*named)):
-                return End(named[0], top)
+                return LayerSlot(named[0], top)
             for index, tops in reversed(links.tops.items()):
                 if source in tops:
-                    return End(index, tops.index(source))
-        return End(self.index_of(source), top)
+                    return LayerSlot(index, tops.index(source))
+        return LayerSlot(self.index_of(source), top)

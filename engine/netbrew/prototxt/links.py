@@ -15,8 +15,8 @@ INPUTS = -1  # the index of the layer that a net's `input:` fields stand for
 OPEN = ""  # a bottom that is not connected, and only keeps the place of later ones
 
 
-class End(NamedTuple):
-    """One top or one bottom."""
+class LayerSlot(NamedTuple):
+    """One top or one bottom, by the index of its layer in the file."""
 
     layer: int
     slot: int
@@ -57,24 +57,24 @@ class Links:
         }
 
     @cached_property
-    def sources(self) -> defaultdict[End, set[End]]:
+    def sources(self) -> defaultdict[LayerSlot, set[LayerSlot]]:
         """The tops that each bottom reads."""
         sources = defaultdict(set)
         kinds = set(self.states.values())
         numbers = {frozenset(k for k in kinds if n in k): n for kind in kinds for n in kind}
         for number in numbers.values():  # one for each different choice of layers
-            latest: dict[str, End] = {}
+            latest: dict[str, LayerSlot] = {}
             for index, states in self.states.items():
                 if number in states:
                     for slot, name in enumerate(self.bottoms[index]):
                         if name != OPEN and name in latest:
-                            sources[End(index, slot)].add(latest[name])
+                            sources[LayerSlot(index, slot)].add(latest[name])
                     for slot, name in enumerate(self.tops[index]):
-                        latest[name] = End(index, slot)
+                        latest[name] = LayerSlot(index, slot)
         return sources
 
     @cached_property
-    def readers(self) -> defaultdict[End, set[End]]:
+    def readers(self) -> defaultdict[LayerSlot, set[LayerSlot]]:
         """The bottoms that read each top."""
         readers = defaultdict(set)
         for bottom, tops in self.sources.items():
@@ -82,7 +82,7 @@ class Links:
                 readers[top].add(bottom)
         return readers
 
-    def is_in_place(self, end: End) -> bool:
+    def is_in_place(self, end: LayerSlot) -> bool:
         bottoms, tops = self.bottoms[end.layer], self.tops[end.layer]
         return end.slot < min(len(bottoms), len(tops)) and bottoms[end.slot] == tops[end.slot]
 
@@ -97,25 +97,25 @@ class Links:
         )
         return {param.name for param in self.params.values()}.union(blobs)
 
-    def stand_ins(self, top: End) -> set[End]:
+    def stand_ins(self, top: LayerSlot) -> set[LayerSlot]:
         """The top itself, and those that give its blob in the phases that its layer is not in."""
         name = self.tops[top.layer][top.slot]
         return {top} | {
-            End(index, tops.index(name))
+            LayerSlot(index, tops.index(name))
             for index, tops in self.tops.items()
             if name in tops and not self.meet(index, top.layer)
         }
 
-    def overwriters(self, top: End) -> list[End]:
+    def overwriters(self, top: LayerSlot) -> list[LayerSlot]:
         """The bottoms that read this top, to work on it in place."""
         name = self.tops[top.layer][top.slot]
         if not any(name in tops for index, tops in self.tops.items() if index > top.layer):
             return []  # known without tracing every wire of the net
         return sorted(filter(self.is_in_place, self.readers[top]))
 
-    def namesakes(self, top: End) -> tuple[set[End], set[End]]:
+    def namesakes(self, top: LayerSlot) -> tuple[set[LayerSlot], set[LayerSlot]]:
         """The tops and the bottoms that must change their name together with this top."""
-        tops, bottoms, waiting = {top}, set[End](), [top]
+        tops, bottoms, waiting = {top}, set[LayerSlot](), [top]
         while waiting:
             for reader in self.readers[waiting.pop()] - bottoms:
                 bottoms.add(reader)
@@ -130,7 +130,7 @@ class Links:
         for index in reversed(self.params):
             if index in found:
                 for slot in range(len(self.bottoms[index])):
-                    found.update(source.layer for source in self.sources[End(index, slot)])
+                    found.update(source.layer for source in self.sources[LayerSlot(index, slot)])
         return found
 
     def downstream(self, layer: int) -> set[int]:
@@ -139,5 +139,5 @@ class Links:
         for index, tops in self.tops.items():
             if index in found:
                 for slot in range(len(tops)):
-                    found.update(reader.layer for reader in self.readers[End(index, slot)])
+                    found.update(reader.layer for reader in self.readers[LayerSlot(index, slot)])
         return found

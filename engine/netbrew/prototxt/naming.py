@@ -1,6 +1,6 @@
 """Names for new layers and blobs that no other has."""
 
-from netbrew.prototxt.links import OPEN, End, Links
+from netbrew.prototxt.links import OPEN, LayerSlot, Links
 from netbrew.prototxt.text_document import TextDocument
 from netbrew.util.wording import unique_name
 
@@ -37,7 +37,7 @@ def uniquely_named(new: TextDocument, others: Links) -> list[str]:
         for slot, name in enumerate(own.tops[index]):
             # A copy must not overwrite, in place, a blob of the net that it joins.
             if name not in blob_names and (name in blobs_used or name == OPEN):
-                is_eponymous = name in (param.name, OPEN) or own.is_in_place(End(index, slot))
+                is_eponymous = name in (param.name, OPEN) or own.is_in_place(LayerSlot(index, slot))
                 is_free = layer_name and layer_name not in blobs_used and layer_name not in own_tops
                 own_tops.add(layer_name)
                 blob_names[name] = layer_name if is_eponymous and is_free else fresh(name or "top")

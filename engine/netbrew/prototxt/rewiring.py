@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.prototxt import patching
-from netbrew.prototxt.links import INPUTS, OPEN, End, Links
+from netbrew.prototxt.links import INPUTS, OPEN, LayerSlot, Links
 from netbrew.prototxt.naming import uniquely_named
 from netbrew.prototxt.patching import Patch
 from netbrew.prototxt.snippets import read_layers
@@ -68,7 +68,7 @@ class Rewiring:
         self._handles[index:index] = handles
         return handles
 
-    def connect(self, top: End, bottom: End) -> None:
+    def connect(self, top: LayerSlot, bottom: LayerSlot) -> None:
         source, reader = self._top(top), self._now(bottom)
         links = self.links
         present = links.bottoms[reader.layer][reader.slot : reader.slot + 1]
@@ -84,9 +84,11 @@ class Rewiring:
         self._put_after(self._writers(source, reader.layer), reader.layer)
         self._write_bottom(self._now(bottom), name)
 
-    def disconnect(self, bottom: End, *, close_gap: bool = False) -> None:
+    def disconnect(self, bottom: LayerSlot, *, close_gap: bool = False) -> None:
         reader = self._bottom(bottom)
-        in_place = [End(reader.layer, slot) for slot in range(len(self.links.tops[reader.layer]))]
+        in_place = [
+            LayerSlot(reader.layer, slot) for slot in range(len(self.links.tops[reader.layer]))
+        ]
         for end in filter(self.links.is_in_place, in_place):
             if end == reader or (close_gap and end.slot > reader.slot):
                 self._step_out(end)
@@ -100,13 +102,13 @@ class Rewiring:
             for field in ("bottom", *self._per_bottom_lists(reader.layer)):
                 self._document.clear_field(reader.layer, f"{field}[{slot}]")
 
-    def splice(self, inlets: Iterable[End], outlet: End, bottom: End) -> None:
+    def splice(self, inlets: Iterable[LayerSlot], outlet: LayerSlot, bottom: LayerSlot) -> None:
         """Reroutes what `bottom` reads into `inlets`, and has it read `outlet` instead."""
         sources = self.links.sources[self._bottom(bottom)]
         if not sources:
             raise self._refusal(self.index(bottom.layer), "That bottom is not connected.")
         last = max(sources)
-        top = End(self.handle(last.layer), last.slot)
+        top = LayerSlot(self.handle(last.layer), last.slot)
         self.connect(outlet, bottom)
         for inlet in inlets:
             self.connect(top, inlet)
@@ -115,7 +117,7 @@ class Rewiring:
         """With `heal`, whatever read a layer's first top reads its first bottom instead."""
         unread: set[int] = set()  # these need no rewiring, and so can go together
         for index in sorted(set(map(self.index, handles)), reverse=True):
-            tops = [End(index, slot) for slot in range(len(self.links.tops[index]))]
+            tops = [LayerSlot(index, slot) for slot in range(len(self.links.tops[index]))]
             tops = [top for top in tops if not (heal and self.links.is_in_place(top))]
             if any(end.layer not in unread for top in tops for end in self.links.namesakes(top)[1]):
                 self._remove(unread)
@@ -126,7 +128,7 @@ class Rewiring:
         self._remove(unread)
 
     def set_in_place(self, handle: int, in_place: bool) -> None:
-        links, end = self.links, End(self.index(handle), 0)
+        links, end = self.links, LayerSlot(self.index(handle), 0)
         if links.is_in_place(end) == in_place:
             return
         if not in_place:
@@ -181,16 +183,16 @@ class Rewiring:
             raise NetbrewError(f'Another blob is named "{name}". Choose another name.')
         self._rename(tops, bottoms, name)
 
-    def _now(self, end: End) -> End:
-        return End(self.index(end.layer), end.slot)
+    def _now(self, end: LayerSlot) -> LayerSlot:
+        return LayerSlot(self.index(end.layer), end.slot)
 
-    def _top(self, end: End) -> End:
+    def _top(self, end: LayerSlot) -> LayerSlot:
         return self._existing(self._now(end), self.links.tops, "top")
 
-    def _bottom(self, end: End) -> End:
+    def _bottom(self, end: LayerSlot) -> LayerSlot:
         return self._existing(self._now(end), self.links.bottoms, "bottom")
 
-    def _existing(self, end: End, names: dict[int, list[str]], noun: str) -> End:
+    def _existing(self, end: LayerSlot, names: dict[int, list[str]], noun: str) -> LayerSlot:
         if not 0 <= end.slot < len(names[end.layer]):
             raise self._refusal(end.layer, f"It has no {noun} {end.slot}; they count from 0.")
         return end
@@ -199,15 +201,15 @@ class Rewiring:
         return NetbrewError(message, layer=self.links.params[index].name)
 
     @staticmethod
-    def _mentions(name: str, ends: dict[int, list[str]]) -> list[End]:
+    def _mentions(name: str, ends: dict[int, list[str]]) -> list[LayerSlot]:
         return [
-            End(index, slot)
+            LayerSlot(index, slot)
             for index, names in ends.items()
             for slot, each in enumerate(names)
             if each == name
         ]
 
-    def _check_connection(self, source: End, reader: End) -> None:
+    def _check_connection(self, source: LayerSlot, reader: LayerSlot) -> None:
         links = self.links
         giver = links.params[source.layer].name
         if not 0 <= reader.slot <= len(links.bottoms[reader.layer]) + 8:
@@ -221,7 +223,7 @@ class Rewiring:
             message = f'"{giver}" depends on this layer, so that wire would close a loop.'
             raise self._refusal(reader.layer, message)
 
-    def _writers(self, source: End, reader: int) -> set[int]:
+    def _writers(self, source: LayerSlot, reader: int) -> set[int]:
         """The layers that must have run before `reader` may take the blob of `source`."""
         links = self.links
         ends = list(links.stand_ins(source))
@@ -246,7 +248,7 @@ class Rewiring:
             self._document.move_layer(index, to)
             self._handles.insert(to, self._handles.pop(index))
 
-    def _write_bottom(self, reader: End, name: str) -> None:
+    def _write_bottom(self, reader: LayerSlot, name: str) -> None:
         lists = self._per_bottom_lists(reader.layer)
         for slot in range(len(self.links.bottoms[reader.layer]), reader.slot + 1):
             for field in lists:
@@ -260,11 +262,11 @@ class Rewiring:
         lengths = (len(param.propagate_down), len(param.eltwise_param.coeff))
         return [f for f, n in zip(_PER_BOTTOM, lengths, strict=True) if n == len(param.bottom) > 0]
 
-    def _can_step_out(self, end: End) -> bool:
+    def _can_step_out(self, end: LayerSlot) -> bool:
         """Not if it is in one phase only, and its readers count on the name in the other."""
         return end not in self.links.namesakes(end)[1]
 
-    def _step_out(self, end: End) -> None:
+    def _step_out(self, end: LayerSlot) -> None:
         """Gives a layer that works in place a top of its own."""
         if not self._can_step_out(end):
             raise self._refusal(
@@ -277,7 +279,7 @@ class Rewiring:
         name = unique_name(links.params[end.layer].name or "top", blobs)
         self._rename(*links.namesakes(end), name)
 
-    def _release(self, top: End, *, heal: bool) -> None:
+    def _release(self, top: LayerSlot, *, heal: bool) -> None:
         """Finds the readers of a top that is about to go another source, or none."""
         links = self.links
         if links.is_in_place(top) and not self._can_step_out(top):
@@ -288,7 +290,7 @@ class Rewiring:
             self._bypass(top, orphans)
         else:
             for orphan in sorted(orphans, reverse=True):
-                self.disconnect(End(self.handle(orphan.layer), orphan.slot))
+                self.disconnect(LayerSlot(self.handle(orphan.layer), orphan.slot))
 
     def _remove(self, indexes: set[int]) -> None:
         """Of layers in a row, all but the last go in one patch, since each edit reads the file."""
@@ -305,7 +307,7 @@ class Rewiring:
             document.remove_layer(index)
         self._handles = [each for index, each in enumerate(self._handles) if index not in indexes]
 
-    def _bypass(self, top: End, readers: list[End]) -> None:
+    def _bypass(self, top: LayerSlot, readers: list[LayerSlot]) -> None:
         links = self.links
         is_shared = any(links.readers[source] != {top} for source in links.sources[top])
         for reader in readers:
@@ -314,7 +316,7 @@ class Rewiring:
         tops, bottoms = self.links.namesakes(top)
         self._rename(tops - {top}, bottoms, links.bottoms[top.layer][0])
 
-    def _rename(self, tops: Iterable[End], bottoms: Iterable[End], name: str) -> None:
+    def _rename(self, tops: Iterable[LayerSlot], bottoms: Iterable[LayerSlot], name: str) -> None:
         for field, ends in (("top", tops), ("bottom", bottoms)):
             for index, slot in sorted(ends):
                 if index == INPUTS:

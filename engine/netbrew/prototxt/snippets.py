@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from netbrew.errors import NetbrewError
 from netbrew.prototxt.bulk import rewrite_layers
-from netbrew.prototxt.links import OPEN, End, Links
+from netbrew.prototxt.links import OPEN, LayerSlot, Links
 from netbrew.prototxt.text_document import TextDocument
 from netbrew.util import files, home
 
@@ -31,10 +31,10 @@ def as_snippet(text: str) -> str:
     layers = read_layers(text)
     links = Links(layers.definition())
     outside = [
-        (End(index, slot), name)
+        (LayerSlot(index, slot), name)
         for index, names in links.bottoms.items()
         for slot, name in enumerate(names)
-        if not links.sources[End(index, slot)]
+        if not links.sources[LayerSlot(index, slot)]
     ]
     inlets = [end for end, name in outside if name == outside[0][1]]
 

@@ -12,7 +12,7 @@ from netbrew.training.commands import Stride
 from netbrew_app.inspector.export import save
 from netbrew_app.inspector.input_dialog import InputDialog
 from netbrew_app.shell.window import Mode
-from netbrew_app.shell.workspace import BlobRef
+from netbrew_app.shell.workspace import LayerTop
 from netbrew_app.training.controller import State
 from tests.app.inspector.helpers import PATIENCE, choose, click, hover, load, look_at, press, settle
 from tests.engine.inspection.helpers import LAYERS, NET, SOLVER, make_solver
@@ -134,7 +134,7 @@ def test_the_panel_fits_the_narrowest_dock(qtbot, small):
 
 def test_a_wire_shows_its_blob_and_a_test_layer_its_phase(qtbot, small):
     panel = finish(qtbot, small)
-    small.workspace.select(blob=BlobRef(0, 1))
+    small.workspace.select(blob=LayerTop(0, 1))
     settle(qtbot, small)
     assert panel.view.chooser.currentText().startswith("Output label")
     look_at(qtbot, small, "accuracy")

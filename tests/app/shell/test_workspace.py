@@ -2,7 +2,7 @@ import pytest
 
 from netbrew import Document, NetbrewError
 from netbrew.proto.caffe_pb2 import TEST
-from netbrew_app.shell.workspace import BlobRef, Selection, Workspace
+from netbrew_app.shell.workspace import LayerTop, Selection, Workspace
 
 NET = """\
 layer { name: "in" type: "Input" top: "x" input_param { shape {dim: 2} } include { phase: TRAIN } }
@@ -57,12 +57,12 @@ def test_steps_with_one_key_merge_but_not_across_a_save(workspace):
 
 
 def test_selection_and_positions_follow_their_layers(workspace):
-    workspace.select(blob=BlobRef(3, 0))
+    workspace.select(blob=LayerTop(3, 0))
     with workspace.edit("Delete"):
         workspace.net.remove_layer(0)
     with workspace.edit("Rename"):
         workspace.net.rename_layer("b", "c")
-    assert workspace.selection == Selection((2,), BlobRef(2, 0))
+    assert workspace.selection == Selection((2,), LayerTop(2, 0))
     assert workspace.positions == {"in": (1, 1), "a": (2, 2), "c": (3, 3)}
     workspace.undo_stack.setIndex(0)
     assert (workspace.selection.layer, workspace.positions) == (3, PLACES)

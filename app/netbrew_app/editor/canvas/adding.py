@@ -9,7 +9,7 @@ from netbrew.diagram.layered import ROW_GAP, Point
 from netbrew.errors import NetbrewError
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
-from netbrew.prototxt.links import OPEN, End
+from netbrew.prototxt.links import OPEN, LayerSlot
 from netbrew.prototxt.rewiring import Rewiring
 from netbrew.prototxt.snippets import as_snippet
 from netbrew_app.editor.canvas.edits import Edits
@@ -108,16 +108,16 @@ class Adder:
         targets: Sequence[Port],
     ) -> None:
         inlets = [
-            End(handle, slot)
+            LayerSlot(handle, slot)
             for handle in handles
             for slot, name in enumerate(rewiring.links.bottoms[rewiring.index(handle)])
             if name == OPEN
-        ] or [End(handles[0], 0)]
+        ] or [LayerSlot(handles[0], 0)]
         for target in targets:
             is_label = target.role == "label" and not entry.has_bottom
             slot = min(int(is_label), len(rewiring.links.tops[rewiring.index(handles[-1])]) - 1)
             for end in ends_of(target):
-                rewiring.connect(End(handles[-1], slot), end)
+                rewiring.connect(LayerSlot(handles[-1], slot), end)
         if source is None:
             return
         for inlet in inlets:
@@ -157,7 +157,7 @@ def _may_overwrite(rewiring: Rewiring, top: Port) -> bool:
     maker, end = (top.report if top.node.group else top.node.head).layer, end_of(top)
     if not top.node.bottoms or len(top.node.tops) > 1 or (maker and maker.tops_share_data):
         return False
-    return len(rewiring.links.readers[End(rewiring.index(end.layer), end.slot)]) == 1
+    return len(rewiring.links.readers[LayerSlot(rewiring.index(end.layer), end.slot)]) == 1
 
 
 def _connect_label(rewiring: Rewiring, handle: int) -> None:
@@ -168,5 +168,5 @@ def _connect_label(rewiring: Rewiring, handle: int) -> None:
         return
     for index, tops in links.tops.items():
         if len(tops) > 1 and not links.bottoms[index] and links.meet(index, rewiring.index(handle)):
-            rewiring.connect(End(rewiring.handle(index), 1), End(handle, 1))
+            rewiring.connect(LayerSlot(rewiring.handle(index), 1), LayerSlot(handle, 1))
             return

@@ -14,7 +14,7 @@ from netbrew.errors import NetbrewError, errors_among
 from netbrew.layers.registry import layer_types
 from netbrew.prototxt import bypassing
 from netbrew.prototxt.identity import layer_keys
-from netbrew.prototxt.links import End
+from netbrew.prototxt.links import LayerSlot
 from netbrew.prototxt.rewiring import Rewiring
 from netbrew.util.wording import unique_name
 from netbrew_app.editor.canvas.placing import Placer
@@ -170,7 +170,7 @@ class Edits:
         if layer is None or not self.is_editable():
             return
         with self.step("Switch In-Place") as rewiring:
-            wanted = not rewiring.links.is_in_place(End(index, 0))
+            wanted = not rewiring.links.is_in_place(LayerSlot(index, 0))
             kind = layer_types().get(layer.param.type)
             if wanted and kind is not None and not kind.in_place:
                 raise NetbrewError(f"{kind.type} layers cannot work in place.")

@@ -17,9 +17,9 @@ from netbrew.diagram.grouping import Frame, collapse, fit_frames, frames_of
 from netbrew.diagram.layered import Point
 from netbrew.prototxt.bypassing import bypassed_types
 from netbrew.prototxt.identity import layer_keys
-from netbrew.prototxt.links import INPUTS, End
+from netbrew.prototxt.links import INPUTS, LayerSlot
 from netbrew_app.editor.canvas.notes import NoteCard, cards_of
-from netbrew_app.shell.workspace import BlobRef, Workspace
+from netbrew_app.shell.workspace import LayerTop, Workspace
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ def indexes_of(reports: Iterable[LayerReport]) -> list[int]:
     return [index for report in reports if (index := report.definition.index) is not None]
 
 
-def ends_of(bottom: Port) -> list[End]:
+def ends_of(bottom: Port) -> list[LayerSlot]:
     """One port of a collapsed group stands for all of its layers that read that blob."""
     return [end_of(port) for port in (bottom, *bottom.hidden)]
 
 
-def end_of(port: Port) -> End:
-    return End(INPUTS if port.layer is None else port.layer, port.slot)
+def end_of(port: Port) -> LayerSlot:
+    return LayerSlot(INPUTS if port.layer is None else port.layer, port.slot)
 
 
 def path_through(points: list[Point]) -> QPainterPath:
@@ -72,7 +72,7 @@ class Scene(QObject):
         self.bypassed: dict[int, str] = {}  # the real type of each bypassed layer
         self.chosen_note: int | None = None
         self.bounds = QRectF()
-        self._picked: End | None = None  # the far end of the wire that was clicked
+        self._picked: LayerSlot | None = None  # the far end of the wire that was clicked
         self._paths: dict[Wire, QPainterPath] = {}
         self._built_from: object = None
         workspace.changed.connect(self._refresh)
@@ -196,7 +196,7 @@ class Scene(QObject):
     # Selection
 
     def select_blob(self, top: Port, wire: Wire | None = None) -> None:
-        self.workspace.select(blob=BlobRef(top.layer, top.slot))
+        self.workspace.select(blob=LayerTop(top.layer, top.slot))
         self._picked = end_of(wire.target) if wire else None
 
     def select_part(self, part: NodePart) -> None:
