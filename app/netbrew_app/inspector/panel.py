@@ -77,6 +77,7 @@ class InspectorPanel(QWidget):
         self.header.number.valueChanged.connect(self._choose_sample)
         self.header.pin.clicked.connect(self.toggle_sample_pin)
         session.changed.connect(self.redraw)
+        session.workspace.loaded.connect(self.dismiss)
         theme.changed.connect(self._arrange)
         self.redraw()
 

@@ -177,3 +177,12 @@ def test_in_a_narrow_panel_the_answer_gets_most_of_the_height(qtbot, small):
 def test_the_numbers_of_a_picture_share_one_format(values, room, factor, texts):
     style = common_style(np.array(values), room)
     assert style.factor == factor and list(map(style.text, values)) == texts
+
+
+def test_opening_another_net_closes_the_answer_and_shows_that_net(qtbot, small):
+    panel = look_at(qtbot, small, "conv")
+    click(panel.view.panes[0].mosaic, (0, 1, 2, 3))
+    settle(qtbot, small)
+    load(small, NET.replace("num_output: 4", "num_output: 5"))
+    assert panel.card.isHidden()
+    assert look_at(qtbot, small, "conv").view.layer.tops[0].shape[1] == 5
