@@ -6,13 +6,14 @@ from tests.conformance import run
 
 CASES = sorted(
     case
-    for case in run.CASES.iterdir()
+    for folder in (run.CASES, run.CASES.with_name("fork_cases"))
+    for case in folder.iterdir()
     if case.suffix == ".prototxt" or (case / run.PROTOTXT).exists()
 )
 
 
 def test_no_case_is_missing():
-    assert len(CASES) == 322
+    assert len(CASES) == 322 + 87
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)

@@ -149,6 +149,7 @@ def _construct(report: LayerReport, context: LayerContext) -> None:
             first = (param.data_param.batch_size or 1, *context.sample_shape)
             report.top_shapes, report.receptive_field = (first, *report.top_shapes[1:]), ()
         raise _unknown_type(param.type, report.definition.foreign_fields)
+    kind = kind._class_for(param, context)
     if check_counts(report, kind):
         report.layer = kind(param, context)
 
@@ -157,7 +158,7 @@ def _unknown_type(name: str, foreign_fields: Sequence[str]) -> NetbrewError:
     if not name:
         return NetbrewError('The layer has no type. Give one, such as type: "Convolution".')
     close = closest(name.replace("_", ""), layer_types())
-    # ConvolutionDepthwise is a fork's layer, not a slip for Convolution.
+    # NdConvolution is a fork's layer, not a slip for Convolution.
     if close is None or abs(len(close) - len(name.replace("_", ""))) > 1:
         along = f", with {', '.join(dict.fromkeys(foreign_fields))}" if foreign_fields else ""
         return NetbrewError(

@@ -11,6 +11,7 @@ from netbrew.layers.fillers import check_filler
 from netbrew.prototxt.file_fields import LAYER_FIELDS
 
 _MOST_REMEMBERED = 50_000
+_READ_BY_RULES = (".source", ".name_size_file")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def apply_rules(layer: Layer, bottoms: list[Shape]) -> Outcome:
     param = layer.layer_param
     if not is_self_contained(layer):
         return _work_out(layer, bottoms)
-    key = param.SerializePartialToString(), layer.phase, *bottoms
+    key = type(layer), param.SerializePartialToString(), layer.phase, *bottoms
     outcome = _remembered.get(key)
     if outcome is None:
         if len(_remembered) >= _MOST_REMEMBERED:
@@ -70,5 +71,5 @@ def _filler_faults(learnables: list[Learnable]) -> tuple[Problem, ...]:
 @functools.cache
 def _names_a_file(param_fields: tuple[str, ...]) -> bool:
     """Such a layer's rules may give another answer for the same text."""
-    blocks = {field.partition(".")[0] for field in LAYER_FIELDS if field.endswith(".source")}
+    blocks = {field.partition(".")[0] for field in LAYER_FIELDS if field.endswith(_READ_BY_RULES)}
     return not blocks.isdisjoint(param_fields)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from netbrew.analysis.learning_rate import POLICIES, learning_rate
 from netbrew.errors import FieldChange, Fix, Problem, Severity, errors_among
+from netbrew.layers.forks.detection_evaluate import AP_VERSIONS
 from netbrew.proto.caffe_pb2 import SolverParameter
 from netbrew.prototxt.definition import SolverDefinition
 from netbrew.prototxt.values import closest
@@ -53,6 +54,8 @@ class _Check:
     def choices(self) -> None:
         self._choice("type", SOLVER_TYPES)
         self._choice("regularization_type", ("L1", "L2"))
+        self._choice("eval_type", ("classification", "detection"))
+        self._choice("ap_version", AP_VERSIONS)
         if self.param.lr_policy:
             self._choice("lr_policy", POLICIES)
         else:

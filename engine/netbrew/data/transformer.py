@@ -17,6 +17,7 @@ from netbrew.proto.caffe_pb2 import BlobProto, TransformationParameter
 from netbrew.util.file_kinds import FileKind, refuse_other_kind
 from netbrew.util.files import read_bytes
 
+_BOX_FIELDS = ("resize_param", "emit_constraint", "distort_param", "expand_param")
 _MEAN_FILE_LIMIT = 1 << 30
 _ROW, _COLUMN, _MIRROR = range(3)
 
@@ -44,7 +45,11 @@ def _read_mean(path: Path) -> Floats:
     return mean.reshape(shape)
 
 
-def check_transform(param: TransformationParameter) -> None:
+def check_transform(param: TransformationParameter, *, has_boxes: bool = False) -> None:
+    for name in ("augment",) if has_boxes else _BOX_FIELDS:
+        if param.HasField(name):  # type: ignore[arg-type]
+            cause = "does not move boxes" if has_boxes else "works only in an AnnotatedData layer"
+            raise NetbrewError(f"{name} {cause}. Remove it.", field=f"transform_param.{name}")
     if param.HasField("mean_file") and param.mean_value:
         raise NetbrewError(
             "Both mean_file and mean_value are set. Keep one of them.",

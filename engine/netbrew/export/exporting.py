@@ -176,9 +176,16 @@ def _look_at(outputs: Sequence[Floats]) -> list[Problem]:
 
 
 def _caffe_notes(model: ExportNet) -> Iterator[Problem]:
+    forks: set[str] = set()
     for report in model.analysis.layers:
         rounds_down = report.param.pooling_param.round_mode == PoolingParameter.FLOOR
-        if rounds_down or report.is_a("Clip", "Swish"):
+        if fork := report.traits.fork:
+            message = (
+                f"Caffe itself lacks this layer, so this net needs a fork that has it ({fork})."
+            )
+            yield from [] if fork in forks else [report.place(Problem("note", message))]
+            forks.add(fork)
+        elif rounds_down or report.is_a("Clip", "Swish"):
             newer = "round_mode" if rounds_down else report.param.type
             message = f"{newer} came after Caffe 1.0, so this net needs a later build of Caffe."
             yield report.place(Problem("note", message))

@@ -30,11 +30,12 @@ def folded(model: ExportNet) -> ExportNet:
     result = ExportNet(deploy, allow_python=model.net.allow_python)
     result.preprocessing, result.class_names = model.preprocessing, model.class_names
     blobs = [node.layer.blobs for node in model.net.nodes if node.definition is not None]
-    targets = [node.layer.blobs for node in result.net.nodes if node.definition is not None]
+    targets = [node.layer for node in result.net.nodes if node.definition is not None]
     for step, target in zip(kept, targets, strict=True):
+        target._expect_blobs(len(step.weights))
         own = [blob.data for blob in blobs[step.report.position]]
         values: Sequence[ArrayLike] = _folded_weights(step, chains[step]) if step in chains else own
-        for blob, value in zip(target, values, strict=True):
+        for blob, value in zip(target.blobs, values, strict=True):
             blob.data = value
     return result
 

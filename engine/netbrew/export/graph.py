@@ -18,14 +18,16 @@ from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.base import Layer
 from netbrew.layers.recurrent import Recurrent
 from netbrew.layers.registry import inherited
+from netbrew.layers.rules import with_size
 from netbrew.model.deploy_net import DeployNet
 from netbrew.model.model import Model, require_finite
 from netbrew.model.runner import Runner
 from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TEST, FillerParameter, LayerParameter
+from netbrew.prototxt.definition import LayerDefinition
 from netbrew.util.wording import listed
 
-FREE = -1  # in a shape: a size that follows the batch
+FREE = -1  # in a shape: a size that follows the batch, or what a pass finds
 
 _L = TypeVar("_L", bound=Layer)
 _T = TypeVar("_T")
@@ -112,14 +114,15 @@ class ExportNet:
 
     @cached_property
     def steps(self) -> list[Step]:
-        other = self._with_larger_batch()
+        others = self._with_larger_batch().layers, self._with_more_found().layers
         values: dict[Source | None, Value] = {}
         steps = []
-        for report, twin in zip(self.analysis.layers, other.layers, strict=True):
+        for twins in zip(self.analysis.layers, *others, strict=True):
+            report = twins[0]
             tops = []
             for top, name in enumerate(report.param.top):
-                sizes = zip(report.top_shapes[top] or (), twin.top_shapes[top] or (), strict=True)
-                shape = tuple(size if size == larger else FREE for size, larger in sizes)
+                sizes = zip(*(twin.top_shapes[top] or () for twin in twins), strict=True)
+                shape = tuple(each[0] if len(set(each)) == 1 else FREE for each in sizes)
                 tops.append(Value(Source(report.position, top), name, shape))
             steps.append(Step(report, tuple(values[each] for each in report.sources), tuple(tops)))
             values.update((value.source, value) for value in tops)
@@ -174,6 +177,10 @@ class ExportNet:
                     sample[...] = preprocessing.values(
                         random.integers(0, 256, preprocessing.shape, np.uint8)
                     )
+        pictures = [shape[2:] for shape in self.deploy.inputs.values() if len(shape) == 4]
+        for step in self.steps:
+            if step.report.is_a("Proposal") and step.bottoms[2] in self.inputs and pictures:
+                inputs[step.bottoms[2].blob].flat[:3] = *pictures[0], 1
         return inputs
 
     def _index_inputs(self) -> dict[str, int]:
@@ -187,6 +194,8 @@ class ExportNet:
                 limits[report.sources[0]] = report.param.embed_param.input_dim
             elif report.is_a("BatchReindex"):
                 limits[report.sources[1]] = (report.bottom_shapes[0] or (1,))[0]
+            elif report.is_a("Upsample", "ROIPooling", "PSROIPooling") and report.sources[1:]:
+                limits[report.sources[1]] = 1
             elif isinstance(report.layer, Recurrent):
                 limits[report.sources[1]] = 2
         return {value.blob: limits[value.source] for value in self.inputs if value.source in limits}
@@ -200,6 +209,12 @@ class ExportNet:
             if not errors_among(analysis.problems) and _steps(analysis) == _steps(self.analysis):
                 return analysis
         return self.analysis
+
+    def _with_more_found(self) -> NetAnalysis:
+        """Sizes that differ in it follow the number of boxes or regions that a pass finds."""
+        layers = tuple(map(_finding_more, self.analysis.layers))
+        analysis = analyse(replace(self.deploy.definition, layers=layers))
+        return self.analysis if errors_among(analysis.problems) else analysis
 
     def _batch_axes(self) -> Iterator[dict[str, int]]:
         """Guesses at the batch axis of each input, the likeliest first."""
@@ -250,6 +265,15 @@ def _sequences(analysis: NetAnalysis) -> list[Shape]:
 def _steps(analysis: NetAnalysis) -> list[int]:
     """These must stay fixed, as ONNX unrolls them."""
     return [shape[0] for shape in _sequences(analysis)]
+
+
+def _finding_more(report: LayerReport) -> LayerDefinition:
+    if (axis := report.traits.varying_axis) is None:
+        return report.definition
+    param = LayerParameter(name=report.name, type="Input", top=report.param.top)
+    for shape in filter(None, report.top_shapes):
+        param.input_param.shape.add(dim=with_size(shape, axis, 2 * shape[axis]))
+    return replace(report.definition, param=param)
 
 
 def _doubled(original: LayerParameter, axes: Mapping[str, int]) -> LayerParameter:

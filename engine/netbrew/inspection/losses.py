@@ -10,9 +10,11 @@ import numpy as np
 
 from netbrew.inspection.indices import Array
 from netbrew.layers.activations import softmax
+from netbrew.layers.forks.smooth_l1 import smooth_l1
 from netbrew.layers.labels import (
     SMALLEST_FLOAT,
     SMALLEST_PROBABILITY,
+    class_weights,
     ignored_label,
     normalization,
     normalizer,
@@ -67,6 +69,10 @@ def _softmax_loss(param: LayerParameter, bottoms: list[Array]) -> LossTerms:
     right = np.take_along_axis(chances, (labels * counted).astype(np.intp)[:, None], 1)[:, 0]
     costs = -np.log(np.maximum(right, SMALLEST_FLOAT)) * counted
     formula = "−ln p, where p is the softmax of the scores at the right class"
+    if (weights := class_weights(param.loss_param, chances.shape[1])) is not None:
+        costs *= weights[(labels * counted).astype(np.intp)]
+        formula = f"the class's weight × {formula}"
+        return LossTerms(formula, costs, _divisor(param.loss_param, counted))
     evidence = np.where(counted, right, 1)
     return LossTerms(formula, costs, _divisor(param.loss_param, counted), evidence, "−ln {}")
 
@@ -122,6 +128,14 @@ def _contrastive(param: LayerParameter, bottoms: list[Array]) -> LossTerms:
     return LossTerms(f"½ d² for a similar pair, and otherwise ½ {rule}", costs, count)
 
 
+def _smooth_l1(param: LayerParameter, bottoms: list[Array]) -> LossTerms:
+    prediction, target, *weights = (each.reshape(len(bottoms[0]), -1) for each in bottoms)
+    inside, outside, *_ = *weights, 1, 1
+    costs = smooth_l1(inside * (prediction - target), param.smooth_l1_loss_param.sigma)[0]
+    formula = "½ (sigma · d)² if |d| < 1 ÷ sigma², else |d| − ½ ÷ sigma², for the error d"
+    return LossTerms(formula, costs * outside, len(costs))
+
+
 _RULES: dict[str, Callable[[LayerParameter, list[Array]], LossTerms]] = {
     "SoftmaxWithLoss": _softmax_loss,
     "InfogainLoss": _infogain,
@@ -130,4 +144,5 @@ _RULES: dict[str, Callable[[LayerParameter, list[Array]], LossTerms]] = {
     "SigmoidCrossEntropyLoss": _cross_entropy,
     "HingeLoss": _hinge,
     "ContrastiveLoss": _contrastive,
+    "SmoothL1Loss": _smooth_l1,
 }

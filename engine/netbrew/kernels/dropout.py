@@ -56,10 +56,16 @@ def _advance(part: int, parts: int, position: IntPtr) -> None:
 
 
 def drop(
-    x: Floats, out: Floats, factors: Floats, ratio: float, seed: int, position: NDArray[np.int64]
+    x: Floats,
+    out: Floats,
+    factors: Floats,
+    ratio: float,
+    seed: int,
+    position: NDArray[np.int64],
+    scales: bool = True,
 ) -> None:
-    """Fills `factors` with 0 or 1 / (1 - ratio), multiplies by them, and counts the pass."""
+    """Multiplies by new `factors` of 0 or 1, over 1 - ratio if it scales, and counts the pass."""
     key = int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]) >> 1
-    threshold = round(ratio * _DRAWS)
-    _drop[parts_for(x.size)](x, out, factors, x.size, threshold, 1 / (1 - ratio), key, position)
+    threshold, factor = round(ratio * _DRAWS), 1 / (1 - ratio) if scales else 1
+    _drop[parts_for(x.size)](x, out, factors, x.size, threshold, factor, key, position)
     _advance[1](position)

@@ -28,7 +28,7 @@ _SMALLEST = float(np.finfo(np.float32).tiny)
 
 
 @helper
-def _walk(item: int, classes: int, inner: int) -> tuple[int, int, int, int]:
+def item_span(item: int, classes: int, inner: int) -> tuple[int, int, int, int]:
     """An item's first offset, its vectors, their distance, and the values left from the first.
 
     An item is one set of scores if these are contiguous, and else a vector's worth of sets.
@@ -46,7 +46,7 @@ def softmax(
     start, end = share(outer * ((inner + LANES - 1) // LANES), part, parts)
     shrink = LANES if inner == 1 else 0
     for item in range(start, end):
-        first, vectors, step, count = _walk(item, classes, inner)
+        first, vectors, step, count = item_span(item, classes, inner)
         top, sums = floats(-math.inf), floats(0)
         for i in range(vectors):
             value = load_some(x, first + i * step, count - i * shrink)
@@ -80,7 +80,7 @@ def softmax_gradient(
     start, end = share(outer * ((inner + LANES - 1) // LANES), part, parts)
     shrink = LANES if inner == 1 else 0
     for item in range(start, end):
-        first, vectors, step, count = _walk(item, classes, inner)
+        first, vectors, step, count = item_span(item, classes, inner)
         mean = floats(0)
         for i in range(vectors):
             at, left = first + i * step, count - i * shrink
@@ -128,6 +128,7 @@ def log_loss(
     outer: int,
     classes: int,
     inner: int,
+    class_weights: FloatPtr,
 ) -> None:
     """In one part. A divisor of 0 stands for the number of labels that count."""
     notes[COUNTED], notes[FAULTY], cost = 0, -1, 0.0
@@ -137,7 +138,8 @@ def log_loss(
             _note(notes, sample * inner + cell, truth)
             if truth >= 0:
                 chosen = probabilities[(sample * classes + truth) * inner + cell]
-                cost -= math.log(_SMALLEST if chosen < _SMALLEST else chosen)
+                term = math.log(_SMALLEST if chosen < _SMALLEST else chosen)
+                cost -= term * class_weights[truth] if given(class_weights) else term
     loss[0] = cost / _divisor(divisor, notes)
 
 
@@ -155,13 +157,15 @@ def log_loss_gradient(
     outer: int,
     classes: int,
     inner: int,
+    class_weights: FloatPtr,
 ) -> None:
     """With respect to the scores that the probabilities came from."""
-    factor = weight[0] / np.float32(_divisor(divisor, notes))
+    common = weight[0] / np.float32(_divisor(divisor, notes))
     start, end = share(outer * inner, part, parts)
     for place in range(start, end):
         truth = _class_of(labels[place], classes, ignore)
         sample, cell = divmod(place, inner)
+        factor = common * class_weights[truth] if given(class_weights) and truth >= 0 else common
         for each in range(classes):
             at = (sample * classes + each) * inner + cell
             out[at] = (probabilities[at] - np.float32(each == truth)) * factor if truth >= 0 else 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import enum
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -99,6 +100,7 @@ class Layer:
     common_fields: ClassVar[tuple[str, ...]] = ()  # field paths that a form shows first
     starter: ClassVar[str] = ""  # prototxt fields that make a new layer of this type work
     name_stem: ClassVar[str] = ""  # for a new layer's name, if not the type in lower case
+    fork: ClassVar[str] = ""  # the fork that it comes from, if Caffe itself lacks it
 
     in_place: ClassVar[bool] = False  # whether top 0 may be the very blob that bottom 0 is
     is_loss: ClassVar[bool] = False  # top 0 has loss weight 1 unless given, and may be unnamed
@@ -116,6 +118,7 @@ class Layer:
     takes_targets: ClassVar[bool] = False  # bottom 1 has a wanted value for each of bottom 0
     predicted_bottoms: ClassVar[int] = 1  # how many of a loss's first bottoms may be predictions
     applies: ClassVar[str] = ""  # the type of the activation that a loss applies to its scores
+    varying_axis: ClassVar[int | None] = None  # of its tops, whose size only forward finds out
     freeze_field: str = ""  # the flag that stops it from changing, where lr_mult does not
 
     # What `backward` reads, so that the net can save it from layers that work in place.
@@ -137,6 +140,11 @@ class Layer:
         # Forward passes so far, kept by layers that read data or draw random numbers: their
         # output is a function of the seed and this. An array, so that a kernel can advance it.
         self.position: NDArray[np.int64] = np.zeros(1, np.int64)
+
+    @classmethod
+    def _class_for(cls, param: LayerParameter, context: LayerContext) -> builtins.type[Layer]:
+        """The class that runs a layer of this type with these settings."""
+        return cls
 
     # Rules
 
@@ -210,6 +218,9 @@ class Layer:
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         """Overwrites the diff of each bottom asked for, and adds to its own blobs' diffs."""
+
+    def _expect_blobs(self, count: int) -> None:
+        """Told how many blobs its weights have, for a type whose settings may leave that open."""
 
     def carried_state(self) -> dict[str, NDArray[Any]]:
         """Live arrays that one pass leaves for the next; a snapshot saves and refills them."""

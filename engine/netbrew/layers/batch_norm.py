@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from netbrew.blob import Floats, Shape
-from netbrew.errors import NetbrewError, Problem
+from netbrew.errors import Problem
 from netbrew.kernels import affine, statistics
 from netbrew.kernels.channel_runs import Sizes
 from netbrew.layers.base import Blobs, Category, Layer, LayerContext, Learnable, Shapes
-from netbrew.layers.rules import require_axes
+from netbrew.layers.rules import require_axes, small_positive
 from netbrew.proto.caffe_pb2 import TEST, LayerParameter
 
 
@@ -50,12 +50,7 @@ class BatchNorm(Layer):
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         require_axes(bottoms[0], 1, self.type)
-        param = self.layer_param.batch_norm_param
-        if not param.eps >= 0:
-            raise NetbrewError(
-                f"eps is {param.eps:g}. Use a small positive number, such as 1e-5.",
-                field="batch_norm_param.eps",
-            )
+        small_positive(self.layer_param.batch_norm_param.eps, "batch_norm_param.eps")
         return [bottoms[0]]
 
     def learnables(self, bottoms: Shapes) -> list[Learnable]:

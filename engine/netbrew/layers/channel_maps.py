@@ -11,6 +11,7 @@ from netbrew.blob import Shape
 from netbrew.layers.activations import Power
 from netbrew.layers.base import Layer
 from netbrew.layers.batch_norm import BatchNorm
+from netbrew.layers.forks.bn import BN
 from netbrew.layers.scale import Bias, Scale
 
 Doubles = NDArray[np.float64]
@@ -23,6 +24,9 @@ def channel_map(layer: Layer | None, bottoms: Sequence[Shape]) -> tuple[Doubles,
         with np.errstate(all="ignore"):
             factor = 1 / np.sqrt(variance + layer.layer_param.batch_norm_param.eps)
             return factor, -mean * factor
+    if isinstance(layer, BN) and not layer.from_batch:
+        factor, shift = (np.asarray(each, np.float64) for each in layer.factors_and_shifts())
+        return factor, shift
     if isinstance(layer, Power) and (power := layer.layer_param.power_param).power == 1:
         return np.array(power.scale), np.array(power.shift)
     if not isinstance(layer, Scale | Bias) or len(bottoms) > 1:

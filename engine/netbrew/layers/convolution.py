@@ -13,7 +13,7 @@ from netbrew.layers.sliding import Sliding, sliding_caption
 from netbrew.util.wording import plural
 
 
-class _Filters(Layer):
+class Filters(Layer):
     """Filters link an image to a grid of the places that the kernel takes in it."""
 
     category = Category.VISION
@@ -26,6 +26,7 @@ class _Filters(Layer):
     )
     backward_reads_bottom = True
     replayable = True
+    channels_rule = "num_output"
     transposed = False  # whether the image is the top, and the grid the bottom
     is_linear = True
     outputs_field = "convolution_param.num_output"
@@ -33,8 +34,13 @@ class _Filters(Layer):
     def sliding(self, bottom: Shape) -> Sliding:
         return Sliding.of(self.layer_param.convolution_param, bottom)
 
+    def outputs_and_groups(self, bottom: Shape) -> tuple[int, int]:
+        param = self.layer_param.convolution_param
+        outputs = positive(param.num_output, "convolution_param.num_output", "a count of filters")
+        return outputs, positive(param.group, "convolution_param.group", "1 or more")
+
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
-        param, shape = self.layer_param.convolution_param, bottoms[0]
+        shape = bottoms[0]
         if len(self.layer_param.top) != len(bottoms):
             raise NetbrewError(
                 f"The layer has {plural(len(bottoms), 'bottom')} and "
@@ -43,8 +49,7 @@ class _Filters(Layer):
                 field="top",
             )
         require_same_shapes(self.layer_param, bottoms)
-        outputs = positive(param.num_output, "convolution_param.num_output", "a count of filters")
-        groups = positive(param.group, "convolution_param.group", "1 or more")
+        outputs, groups = self.outputs_and_groups(shape)
         sliding = self.sliding(shape)
         channels, sizes = shape[sliding.axis], shape[sliding.axis + 1 :]
         if 0 in (channels, *sizes):
@@ -64,11 +69,11 @@ class _Filters(Layer):
 
     def learnables(self, bottoms: Shapes) -> list[Learnable]:
         param, sliding = self.layer_param.convolution_param, self.sliding(bottoms[0])
-        channels = bottoms[0][sliding.axis]
-        grid, image = (param.num_output, channels)[:: -1 if self.transposed else 1]
-        shape = (grid, image // param.group, *sliding.kernel)
+        channels, (outputs, groups) = bottoms[0][sliding.axis], self.outputs_and_groups(bottoms[0])
+        grid, image = (outputs, channels)[:: -1 if self.transposed else 1]
+        shape = (grid, image // groups, *sliding.kernel)
         weights = Learnable("weights", shape, param.weight_filler)
-        bias = Learnable("bias", (param.num_output,), param.bias_filler)
+        bias = Learnable("bias", (outputs,), param.bias_filler)
         return [weights, bias] if param.bias_term else [weights]
 
     def multiply_adds(self, bottoms: Shapes, tops: Shapes) -> int:
@@ -84,7 +89,7 @@ class _Filters(Layer):
         sliding = self.sliding(bottoms[0])
         lines = (
             super().shape_formula(bottoms),
-            f"channels: num_output = {self.layer_param.convolution_param.num_output}",
+            f"channels: {self.channels_rule} = {self.outputs_and_groups(bottoms[0])[0]}",
             sliding.formula(bottoms[0][sliding.axis + 1 :], growing=self.transposed),
         )
         return "\n".join(filter(None, lines))
@@ -103,13 +108,13 @@ class _Filters(Layer):
             batch=math.prod(image[:channels]),
             inputs=image[channels],
             outputs=grid[channels],
-            groups=self.layer_param.convolution_param.group,
+            groups=self.outputs_and_groups(self._shapes[0])[1],
             # With no spatial axes, a sample is one cell.
             axes=tuple(map(convolution.Axis, *sizes, *settings)) or (convolution.Axis(1, 1, 1),),
         )
 
     def internals(self) -> dict[str, object]:
-        axis, groups = self._sliding.axis, self.layer_param.convolution_param.group
+        axis, groups = self._sliding.axis, self._geometry.groups
         bottom, top = self._shapes
         grid = bottom if self.transposed else top
         return {
@@ -146,7 +151,7 @@ class _Filters(Layer):
             )
 
 
-class Convolution(_Filters):
+class Convolution(Filters):
     """Slides learned filters over an image; each filter makes one output channel.
 
     `netbrew.kernels.reference` has both passes as plain loops.
@@ -164,7 +169,7 @@ class Convolution(_Filters):
         return sliding.advice(bottoms[0][sliding.axis + 1 :])
 
 
-class Deconvolution(_Filters):
+class Deconvolution(Filters):
     """Enlarges an image: each input cell stamps a learned filter onto the output."""
 
     type = "Deconvolution"

@@ -24,6 +24,18 @@ class Dropout(Layer):
     replayable = True
     is_intermediate = True
 
+    @property
+    def drops(self) -> bool:
+        return self.phase == TRAIN or self.layer_param.dropout_param.sample_weights_test
+
+    @property
+    def factor(self) -> float:
+        """What the values that are kept are multiplied by."""
+        param = self.layer_param.dropout_param
+        if self.drops:
+            return 1 / (1 - param.dropout_ratio) if param.scale_train else 1
+        return 1 if param.scale_train else 1 - param.dropout_ratio
+
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         ratio = self.layer_param.dropout_param.dropout_ratio
         if not 0 <= ratio < 1:
@@ -47,21 +59,22 @@ class Dropout(Layer):
     def internals(self) -> dict[str, object]:
         ratio = self.layer_param.dropout_param.dropout_ratio
         members: dict[str, object] = {"threshold_": ratio, "scale_": 1 / (1 - ratio)}
-        if self.phase == TRAIN:
+        if self.drops:
             members["rand_vec_"] = (self._factors.data != 0).astype(np.int32)
         return members
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        if self.phase == TRAIN:
-            ratio, seed = self.layer_param.dropout_param.dropout_ratio, self.context.seed
-            dropout.drop(
-                bottom[0].data, top[0].data, self._factors.data, ratio, seed, self.position
-            )
+        param, x, y = self.layer_param.dropout_param, bottom[0].data, top[0].data
+        if self.drops:
+            chance = param.dropout_ratio, self.context.seed, self.position
+            dropout.drop(x, y, self._factors.data, *chance, param.scale_train)
+        elif self.factor != 1:
+            elementwise.weighted_sum(self.factor, x, 0, None, y)
         elif top[0] is not bottom[0]:
-            elementwise.copy(bottom[0].data, top[0].data)
+            elementwise.copy(x, y)
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
-        if propagate_down[0] and self.phase == TRAIN:
+        if propagate_down[0] and self.drops:
             elementwise.multiply(top[0].diff, self._factors.data, bottom[0].diff)
         elif propagate_down[0]:
-            elementwise.copy(top[0].diff, bottom[0].diff)
+            elementwise.weighted_sum(self.factor, top[0].diff, 0, None, bottom[0].diff)

@@ -104,6 +104,19 @@ def check_label_count(param: LayerParameter, bottoms: Shapes, axis: int) -> None
     )
 
 
+def class_weights(param: LossParameter, classes: int) -> Floats | None:
+    """SegNet's factor for each class's loss, if it is switched on."""
+    if not param.weight_by_label_freqs:
+        return None
+    if len(param.class_weighting) != classes:
+        raise NetbrewError(
+            f"class_weighting has {plural(len(param.class_weighting), 'value')} for "
+            f"{plural(classes, 'class', 'classes')}. Give one for each class.",
+            field="loss_param.class_weighting",
+        )
+    return np.array(param.class_weighting, np.float32)
+
+
 def normalization(param: LossParameter, default: int = LossParameter.VALID) -> int:
     """The mode in force, given the older `normalize` flag."""
     if param.HasField("normalization"):

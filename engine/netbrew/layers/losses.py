@@ -27,7 +27,7 @@ class Loss(Layer):
         return bottom_index == 0
 
 
-class _ValueByValue(Loss):
+class ValueByValue(Loss):
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         for index in (0, 1):
             require_axes(bottoms[index], 1, self.type, index)
@@ -45,7 +45,7 @@ class _ValueByValue(Loss):
         return [()]
 
 
-class EuclideanLoss(_ValueByValue):
+class EuclideanLoss(ValueByValue):
     """The usual loss for regression: half the squared distance, averaged over the batch."""
 
     type = "EuclideanLoss"
@@ -67,7 +67,7 @@ class EuclideanLoss(_ValueByValue):
                 blob.diff = sign * factor * self._errors.reshape(blob.shape)
 
 
-class SigmoidCrossEntropyLoss(_ValueByValue):
+class SigmoidCrossEntropyLoss(ValueByValue):
     """The loss for independent yes-or-no answers: sigmoid, then cross-entropy with the target."""
 
     type = "SigmoidCrossEntropyLoss"
@@ -95,7 +95,7 @@ class SigmoidCrossEntropyLoss(_ValueByValue):
             bottom[0].diff = np.where(self._counted, errors, 0) * (top[0].diff / self._normalizer)
 
 
-class ContrastiveLoss(_ValueByValue):
+class ContrastiveLoss(ValueByValue):
     """For siamese nets: pulls similar pairs together, and pushes others a margin apart."""
 
     type = "ContrastiveLoss"

@@ -1,6 +1,8 @@
 """Layers written by the user. Their code is imported only by `load_python_layer`."""
 
+import builtins
 import importlib
+import os
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -11,6 +13,7 @@ from typing import Any
 from netbrew.blob import Shape
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Blobs, Layer, LayerContext, Ports, Shapes, ShapeUnknownError
+from netbrew.layers.forks.proposal import Proposal
 from netbrew.proto.caffe_pb2 import LayerParameter
 
 
@@ -25,6 +28,10 @@ class Python(Layer):
     starter = 'python_param { module: "my_layers" layer: "MyLayer" }'
     in_place = True
     is_source = True
+
+    @classmethod
+    def _class_for(cls, param: LayerParameter, context: LayerContext) -> builtins.type[Layer]:
+        return cls if runs_own_code(param, context.folder) else Proposal
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         param = self.layer_param.python_param
@@ -41,6 +48,16 @@ class Python(Layer):
 
     def caption(self) -> str:
         return self.layer_param.python_param.layer
+
+
+def runs_own_code(param: LayerParameter, folder: Path | None) -> bool:
+    """For a Python layer: False where a built-in stands in for a module that the user lacks."""
+    names = param.python_param
+    if (names.module, names.layer) != ("rpn.proposal_layer", "ProposalLayer"):
+        return True
+    places = [*sys.path, *([folder] if folder else [])]
+    is_there = (os.path.isfile(Path(place, "rpn", "proposal_layer.py")) for place in places)  # noqa: PTH113 (never raises)
+    return names.module in sys.modules or any(is_there)
 
 
 class _Host(Layer):

@@ -2,6 +2,8 @@
 
 import math
 
+from google.protobuf.message import Message
+
 from netbrew.blob import Shape, format_shape
 from netbrew.errors import FieldChange, Fix, NetbrewError
 from netbrew.layers.base import Shapes
@@ -50,13 +52,30 @@ def positive(value: int, field: str, meaning: str) -> int:
     return value
 
 
-def require_images(shape: Shape, layer_type: str) -> None:
+def small_positive(eps: float, field: str) -> None:
+    if not eps >= 0:
+        raise NetbrewError(
+            f"eps is {eps:g}. Use a small positive number, such as 1e-5.", field=field
+        )
+
+
+def both_or_neither(param: Message, block: str, first: str, second: str) -> bool:
+    """Whether two fields that go together, such as a height and a width, are given."""
+    if param.HasField(first) != param.HasField(second):
+        raise NetbrewError(
+            f"Only one of {first} and {second} is set. Set both, or neither.",
+            field=f"{block}.{first if param.HasField(first) else second}",
+        )
+    return param.HasField(first)
+
+
+def require_images(shape: Shape, layer_type: str, bottom_index: int = 0) -> None:
     if len(shape) != 4:
         raise NetbrewError(
             f"{layer_type} needs a bottom of 4 axes (batch, channels, height, width), but this "
             f"one is {format_shape(shape)}. Move the layer to where the blob is still an image, "
             "or put a Reshape before it.",
-            field="bottom[0]",
+            field=f"bottom[{bottom_index}]",
         )
 
 

@@ -101,6 +101,7 @@ class Filter(Layer):
     type = "Filter"
     bottom_ports = Ports(("input", "selector"), unlimited=True)
     top_ports = Ports(("output",), unlimited=True)
+    varying_axis = 0
 
     _rows: Indices | None = None
 

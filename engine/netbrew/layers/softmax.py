@@ -9,7 +9,7 @@ from netbrew.kernels import elementwise, softmax
 from netbrew.layers import labels
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes, Window
 from netbrew.layers.noted_labels import LabelNotes
-from netbrew.layers.rules import around, axis_index
+from netbrew.layers.rules import around, axis_index, set_to
 from netbrew.proto.caffe_pb2 import LossParameter
 
 
@@ -82,7 +82,9 @@ class SoftmaxWithLoss(_OverClasses):
     applies = "Softmax"
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
-        labels.check_label_count(self.layer_param, bottoms, self.axis(bottoms[0]))
+        axis = self.axis(bottoms[0])
+        labels.check_label_count(self.layer_param, bottoms, axis)
+        labels.class_weights(self.layer_param.loss_param, bottoms[0][axis])
         return [(), bottoms[0]][: max(1, len(self.layer_param.top))]
 
     def windows(self, bottoms: Shapes) -> None:
@@ -90,6 +92,13 @@ class SoftmaxWithLoss(_OverClasses):
 
     def differentiable(self, bottom_index: int) -> bool:
         return bottom_index == 0
+
+    def advice(self, bottoms: Shapes) -> Iterable[Problem]:
+        yield from super().advice(bottoms)
+        param, flag = self.layer_param.loss_param, "loss_param.weight_by_label_freqs"
+        if param.class_weighting and not param.HasField("weight_by_label_freqs"):
+            message = "class_weighting has no effect without weight_by_label_freqs: true. Add it."
+            yield Problem("warning", message, field=flag, fix=set_to(flag, True, "Use the weights"))
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.prob = Blob()
@@ -101,7 +110,8 @@ class SoftmaxWithLoss(_OverClasses):
         mode = labels.normalization(self.layer_param.loss_param)
         fixed = labels.normalizer(mode, self._sizes[0], self._sizes[2], 0)
         divisor = 0 if mode == LossParameter.VALID else fixed
-        self._settings = *self._notes.arguments, divisor, *self._sizes
+        weights = labels.class_weights(self.layer_param.loss_param, self._sizes[1])
+        self._settings = *self._notes.arguments, divisor, *self._sizes, weights
         self.prob.reshape(*bottom[0].shape)
 
     def internals(self) -> dict[str, object]:

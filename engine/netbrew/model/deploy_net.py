@@ -13,6 +13,7 @@ from netbrew.data.text_files import class_names_beside
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.layers.base import Category, Ports
 from netbrew.layers.data.base import DataLayer
+from netbrew.layers.forks.multibox_loss import MultiBoxLoss
 from netbrew.layers.registry import is_a, is_source, layer_types, traits
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, LayerParameter, NetParameter
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
@@ -102,12 +103,17 @@ def _predictions(analysis: NetAnalysis) -> tuple[set[Source], list[LayerParamete
             wanted.update(s for s in report.sources if s is not None and s.position in computed)
     names = {name for report in analysis.layers for name in (report.name, *report.param.top)}
     endings: list[LayerParameter] = []
+    has_detections = any(report.is_a("DetectionOutput") for report in analysis.layers)
     for loss_layer in _main_loss_layers(loss_layers):
         sources = list(filter(None, loss_layer.sources[: loss_layer.traits.predicted_bottoms]))
         if not sources:
             raise NetbrewError(errors_among(loss_layer.problems))
         scores = [source for source in sources if _learns(analysis, source)] or sources[:1]
         wanted.update(scores)
+        if isinstance(loss_layer.layer, MultiBoxLoss) and not has_detections:
+            wanted.update(sources)
+            stems = "class_rows", "class_prob", "class_prob_flat", "detection_out"
+            endings += loss_layer.layer.detector([_take_name(stem, names) for stem in stems])
         loss = _loss_behind(loss_layer, analysis.net)
         if step := traits(loss.type).applies:
             present = [each for each in analysis.readers[scores[0]] if each.is_a(step)]
@@ -167,6 +173,11 @@ def _ending(loss: LayerParameter, step: str, names: set[str]) -> LayerParameter:
     return ending
 
 
+def _take_name(stem: str, names: set[str]) -> str:
+    names.add(name := unique_name(stem, names))
+    return name
+
+
 def _ancestors(analysis: NetAnalysis, sources: set[Source]) -> set[int]:
     found = {source.position for source in sources}
     for report in reversed(analysis.layers):
@@ -219,7 +230,8 @@ def _assemble(
             unread[name] = Source(report.position, list(report.param.top).index(name)) in wanted
     for ending in endings:
         layers.append(LayerDefinition(ending))
-        unread.pop(ending.bottom[0], None)
+        for name in ending.bottom:
+            unread.pop(name, None)
         unread[ending.name] = True
     if spare := [name for name, is_wanted in unread.items() if not is_wanted]:
         layers.append(LayerDefinition(LayerParameter(name="unused", type="Silence", bottom=spare)))

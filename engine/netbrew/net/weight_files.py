@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError, Message
 from netbrew.blob import MAX_COUNT, Floats, Shape, from_array, is_legacy, to_array
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Layer
-from netbrew.proto.caffe_pb2 import BlobProto, NetParameter
+from netbrew.proto.caffe_pb2 import BlobProto, NetParameter, WeightFile
 from netbrew.util import files
 from netbrew.util.file_kinds import FileKind, is_hdf5, refuse_other_kind
 
@@ -62,10 +62,10 @@ def read_weights(path: files.StrPath) -> list[StoredLayer]:
         raise NetbrewError(error.problems, file=Path(path)) from error
 
 
-def read_model(path: files.StrPath) -> NetParameter:
-    """A binary caffemodel as it is stored: the net's definition, with its blobs."""
+def read_model(path: files.StrPath) -> WeightFile:
+    """A binary caffemodel. Its layers' settings stay unread, as each fork numbers its own."""
     refuse_other_kind(path, FileKind.CAFFEMODEL)
-    net = read_message(path, NetParameter(), "caffemodel")
+    net = read_message(path, WeightFile(), "caffemodel")
     if not net.layer and not net.layers:
         raise damaged(path, "caffemodel")
     return net

@@ -91,6 +91,9 @@ def load_weights(
 ) -> WeightReport:
     """Changes nothing if it refuses, which it does rather than drop trained weights unasked."""
     learning = [layer for layer in layers if layer.blobs]
+    counts = {each.name: len(each.blobs) for each in stored}
+    for layer in learning:
+        layer._expect_blobs(counts.get(layer.name, 0))
     wanted = [(layer.name, [blob.shape for blob in layer.blobs]) for layer in learning]
     report, pairs = match_weights(wanted, stored, _shared_blobs(learning))
     if report.mismatched and not skip_mismatched:
@@ -110,6 +113,7 @@ def share_weights(layers: Sequence[Layer], owners: Sequence[Layer]) -> None:
     pairs = [(each, waiting[each.name].pop(0)) for each in layers if waiting.get(each.name)]
     named: dict[str, Blob] = {}
     for layer, owner in pairs:
+        layer._expect_blobs(len(owner.blobs))
         mine, theirs = (tuple(blob.shape for blob in each.blobs) for each in (layer, owner))
         if mine != theirs:
             raise NetbrewError(

@@ -23,14 +23,24 @@ class Holds(enum.Enum):
 
 
 LAYER_FIELDS = {
+    "annotated_data_param.label_map_file": Holds.FILE,
     "data_param.source": Holds.DATABASE,
     "data_param.mean_file": Holds.FILE,
+    "dense_image_data_param.source": Holds.FILE,
+    "dense_image_data_param.mean_file": Holds.FILE,
+    "dense_image_data_param.root_folder": Holds.PREFIX,
+    "detection_evaluate_param.name_size_file": Holds.FILE,
+    "detection_output_param.save_file": Holds.OUTPUT,
     "hdf5_data_param.source": Holds.FILE,
     "hdf5_output_param.file_name": Holds.OUTPUT,
     "image_data_param.source": Holds.FILE,
     "image_data_param.mean_file": Holds.FILE,
     "image_data_param.root_folder": Holds.PREFIX,
     "infogain_loss_param.source": Holds.FILE,
+    # Netbrew needs none of these, as it does not write SSD's result files.
+    "save_output_param.label_map_file": Holds.OUTPUT,
+    "save_output_param.name_size_file": Holds.OUTPUT,
+    "save_output_param.output_directory": Holds.OUTPUT,
     "transform_param.mean_file": Holds.FILE,
     "window_data_param.source": Holds.FILE,
     "window_data_param.mean_file": Holds.FILE,

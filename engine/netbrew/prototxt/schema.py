@@ -13,7 +13,7 @@ from google.protobuf.descriptor import FieldDescriptor as Field
 
 from netbrew.prototxt import paths
 
-_DECLARATION = re.compile(r"(?:message|enum) (\w+) \{|(?:\w+ \w+ )?(\w+) = ")
+_DECLARATION = re.compile(r"(?:message|enum) (\w+) \{|(?:\w+ [\w.]+ )?(\w+) = ")
 
 # Text fields that take one of a few words, each with its meaning.
 _WORDS: Mapping[str, Mapping[str, str]] = {
@@ -46,6 +46,15 @@ _WORDS: Mapping[str, Mapping[str, str]] = {
     "SolverParameter.regularization_type": {
         "L2": "Pulls each weight towards zero in proportion to its size.",
         "L1": "Pulls all weights equally, which drives many to zero.",
+    },
+    "SolverParameter.eval_type": {
+        "classification": "The mean of each output.",
+        "detection": "The mean average precision of a DetectionEvaluate layer.",
+    },
+    "SolverParameter.ap_version": {
+        "11point": "The mean of the best precision at recall 0, 0.1 … 1, as in Pascal VOC 2007.",
+        "MaxIntegral": "The area under the best precision from each recall on, as in VOC 2012.",
+        "Integral": "The area under the precision as it is.",
     },
     "WindowDataParameter.crop_mode": {
         "warp": "Stretch the region to fit.",

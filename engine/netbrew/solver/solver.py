@@ -251,7 +251,7 @@ class Solver:
 
     def walk_test(self, index: int = 0) -> Generator[int, None, list[Output]]:
         self.test_nets[index].share_with(self.net)  # a script may have given that net other blobs
-        return walk_test(self.test_nets[index], self.param.test_iter[index])
+        return walk_test(self.test_nets[index], self.param.test_iter[index], self.param)
 
     def test(self, index: int = 0) -> list[Output]:
         """The mean of each output of a test net over its `test_iter` batches."""

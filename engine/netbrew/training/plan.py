@@ -138,6 +138,10 @@ def batch_size(net: Net) -> int:
 
 def _accuracies(net: Net) -> tuple[str, ...]:
     """Top-1 before top-5, and the last head before the auxiliary ones."""
-    nodes = [node for node in reversed(net.nodes) if is_a(node.layer.type, "Accuracy")]
+    nodes = [
+        node
+        for node in reversed(net.nodes)
+        if is_a(node.layer.type, "Accuracy", "DetectionEvaluate")
+    ]
     nodes.sort(key=lambda node: node.layer.layer_param.accuracy_param.top_k)
     return tuple(node.top_names[0] for node in nodes)

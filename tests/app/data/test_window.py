@@ -232,7 +232,7 @@ def test_a_foreign_model_gets_a_form(qtbot, wait, window, tmp_path):
     assert "2 mean values" in panel.status.text() and panel.prediction is None
 
 
-@pytest.mark.parametrize(("kind", "is_offered"), [("Data", True), ("AnnotatedData", False)])
+@pytest.mark.parametrize(("kind", "is_offered"), [("Data", True), ("VideoData", False)])
 def test_other_data_is_offered_only_to_a_layer_that_can_read_it(window, tmp_path, kind, is_offered):
     path = tmp_path / "net.prototxt"
     path.write_text(f'layer {{ type: "{kind}" top: "x" data_param {{ source: "gone" }} }}')

@@ -48,10 +48,10 @@ def press(widget, key, control=False):
 FORK = """\
 layer {
   name: "prior"
-  type: "PriorBox"
+  type: "AnchorBox"
   bottom: "pool"
   top: "prior"
-  prior_box_param {
+  anchor_box_param {
     variance: 0.1
     variance: 0.2
     code_type: CORNER

@@ -92,11 +92,11 @@ def test_closing_in_mid_export_cancels_and_writes_nothing(qtbot, window, tmp_pat
 def test_a_cause_that_many_layers_share_is_given_once(qtbot, window, tmp_path):
     text = 'layer { name: "in" type: "Input" top: "0" input_param { shape { dim: 1 dim: 4 } } }\n'
     for n in range(3):
-        text += f'layer {{ name: "p{n}" type: "Permute" bottom: "{n}" top: "{n + 1}" }}\n'
+        text += f'layer {{ name: "p{n}" type: "Reorg" bottom: "{n}" top: "{n + 1}" }}\n'
     (tmp_path / "fork.prototxt").write_text(text)
     window.project.open(tmp_path / "fork.prototxt")
     outcome = run(qtbot, open_dialog(qtbot, window, "onnx", tmp_path / "net"))
-    assert outcome.startswith('fork.prototxt:2: layer "p0"') and outcome.count("Permute") == 1
+    assert outcome.startswith('fork.prototxt:2: layer "p0"') and outcome.count("Reorg") == 1
     assert "2 more" in outcome
 
 

@@ -9,7 +9,7 @@ from tests.app.editor.panel_helpers import load
 NETS = {
     "empty": "",
     "broken": 'layer { name: "a" type: "ReLU"\nlayer { {',
-    "fork": 'layer { name: "a" type: "AnnotatedData" top: "x" data_param { source: "gone" } }',
+    "fork": 'layer { name: "a" type: "VideoData" top: "x" data_param { source: "gone" } }',
     "odd names": f"""
         layer {{ name: "<h1>in" type: "Input" top: "数据{"_long" * 40}"
           input_param {{ shape {{ dim: 2 dim: 1 dim: 6 dim: 6 }} }} }}

@@ -47,7 +47,7 @@ def test_every_problem_is_reported_at_once_with_its_line():
 
 
 def test_a_forks_layer_hides_only_the_shapes_that_depend_on_it():
-    text = FEED + layer("bn", "BN", "x", "x") + dense("a", "x", 2) + layer("odd", "Interp", "a")
+    text = FEED + layer("bn", "SyncBN", "x", "x") + dense("a", "x", 2) + layer("odd", "Reorg", "a")
     found = analyse(parse_net(text + dense("b", "odd", 2)))
     assert found.shapes == {"x": (4, 3), "label": (4,), "a": (4, 2)}
     assert [each.layer for each in found.problems] == ["bn", "odd"]
@@ -206,13 +206,13 @@ def test_a_net_that_cannot_fit_is_refused_by_its_largest_blobs(monkeypatch):
 
 
 def test_a_forks_data_layer_takes_the_stated_shape_and_is_reported_once():
-    body = "data_param { batch_size: 8 } annotated_data_param { x: 1 }"
-    text = layer("data", "AnnotatedData", "", "x label", body) + dense("a", "x", 2)
+    body = "data_param { batch_size: 8 } video_data_param { x: 1 }"
+    text = layer("data", "VideoData", "", "x label", body) + dense("a", "x", 2)
     found = analyse(parse_net(text), sample_shape=(3, 5, 5))
     assert found.shapes == {"x": (8, 3, 5, 5), "a": (8, 2)}
     assert found.layers[0].receptive_field == ()
     (problem,) = found.problems
-    assert "AnnotatedData" in problem.message and "annotated_data_param" in problem.message
+    assert "VideoData" in problem.message and "video_data_param" in problem.message
 
 
 def test_raw_pixels_are_fine_if_the_net_scales_them(tmp_path):

@@ -41,11 +41,12 @@ def test_every_type_that_computes_is_explained():
     [
         case
         for case in LAYER_CASES
-        if is_explained(case.type) and not list(CASES.glob(f"layer-{case.type.lower()}[-.]*"))
+        if is_explained(case.type)
+        and not (case.like_caffe and list(CASES.glob(f"layer-{case.type.lower()}[-.]*")))
     ],
     ids=str,
 )
-def test_the_terms_add_up_for_types_that_caffe_lacks(case):
+def test_the_terms_add_up_for_what_caffe_lacks(case):
     assert_terms_add_up(captured_case(case))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netbrew.layers.registry import is_a
+from netbrew.layers.registry import is_a, layer_types
 from netbrew.net.net import Net
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.reading import parse_net
@@ -22,6 +22,14 @@ class Whole:
 @dataclass(frozen=True)
 class Positive:
     shape: tuple
+
+
+@dataclass(frozen=True)
+class Given:
+    """A bottom whose values have a meaning, such as boxes. They repeat to fill the shape."""
+
+    shape: tuple
+    values: tuple
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,8 @@ class Case:
             values = random.permutation(math.prod(shape)).reshape(shape)
             if isinstance(bottom, Whole):
                 values = values % bottom.limit
+            elif isinstance(bottom, Given):
+                values = np.resize(bottom.values, shape)
             elif isinstance(bottom, Positive):
                 values = 0.3 + values / values.size
             else:
@@ -81,13 +91,18 @@ def seed_weights(net):
         for index, blob in enumerate(layer.blobs):
             values = random.normal(0, 0.5, blob.shape)
             blob.data[...] = (
-                0.5 + np.abs(values) if is_a(layer.type, "BatchNorm") and index else values
+                0.5 + np.abs(values) if is_a(layer.type, "BatchNorm", "BN") and index else values
             )
 
 
 def case(kind, settings, *bottoms, **options):
     names = {"Deconvolution": "convolution", "Im2col": "convolution", "LSTM": "recurrent"}
     names |= {"RNN": "recurrent", "InnerProduct": "inner_product", "BatchNorm": "batch_norm"}
+    names |= {"ConvolutionDepthwise": "convolution", "DepthwiseConvolution": "convolution"}
+    names |= {"Normalize": "norm", "PriorBox": "prior_box", "MultiBoxLoss": "multibox_loss"}
+    names |= {"ROIPooling": "roi_pooling", "PSROIPooling": "psroi_pooling"}
+    if layer_types()[kind].fork:
+        options["like_caffe"] = False
     if settings and "_param" not in settings:
         settings = f"{names.get(kind, kind.lower())}_param {{ {settings} }}"
     return Case(kind, settings, bottoms, **options)
@@ -95,6 +110,39 @@ def case(kind, settings, *bottoms, **options):
 
 IMAGE, ROWS, LABELS = (2, 4, 5, 6), (4, 5), Whole((4,), 5)
 SEQUENCE, CONT, STATE = (4, 2, 3), Whole((4, 2), 2), (1, 2, 5)
+REGIONS = Given((3, 5), (0, 0, 0, 9, 7, 1, 3, 1, 6, 12, 1, -4, 2, 3, 3))
+_CORNERS = [(x, y, x + 0.4, y + 0.55) for x in (0.05, 0.2, 0.65) for y in (0.1, 0.3)]
+PRIORS = Given((1, 2, 24), (*np.ravel(_CORNERS).tolist(), *(0.1, 0.1, 0.2, 0.2) * 6))
+DETECTOR = (2, 24), (2, 18), PRIORS
+BOXES = Given(
+    (1, 1, 3, 8),
+    (
+        0,
+        1,
+        0,
+        0.1,
+        0.1,
+        0.5,
+        0.7,
+        0,
+        0,
+        2,
+        0,
+        0.6,
+        0.4,
+        0.9,
+        0.9,
+        1,
+        1,
+        2,
+        0,
+        0.2,
+        0.3,
+        0.7,
+        0.8,
+        0,
+    ),
+)
 NEW = FAULTY = {"like_caffe": False}
 
 # The one list of what a type may lack. Losses and data layers need no translation.
@@ -107,6 +155,7 @@ LACKING = {
         for name in (
             *("Accuracy", "ArgMax", "BatchReindex", "Concat", "Crop", "Embed", "Filter", "Flatten"),
             *("Im2col", "Parameter", "Reshape", "Silence", "Slice", "Split", "SPP", "Tile"),
+            *("DetectionEvaluate", "DetectionOutput", "Permute", "PriorBox", "ShuffleChannel"),
         )
     },
     # One value depends on every earlier step.
@@ -271,4 +320,82 @@ CASES = [
     case("Swish", "beta: 1.5", ROWS, **NEW),
     case("Threshold", "threshold: 0.3", ROWS),
     case("Tile", "tiles: 3 axis: 2", IMAGE),
+    # The forks' layers and fields
+    case("Axpy", "", (2, 4, 1, 1), IMAGE, IMAGE),
+    case("Axpy", "", ROWS, ROWS, ROWS),
+    case("BN", "bn_mode: LEARN", IMAGE),
+    case("BN", "bn_mode: INFERENCE", IMAGE),
+    case("BN", "eps: 0.1", IMAGE),
+    case("BN", "frozen: true", ROWS),
+    case("ConvolutionDepthwise", "num_output: 7 kernel_size: 3 pad: 1 stride: 2", IMAGE),
+    case("DepthwiseConvolution", "num_output: 8 group: 4 kernel_size: 2", IMAGE),
+    case(
+        "DetectionEvaluate",
+        "detection_evaluate_param { num_classes: 3 }",
+        Given((1, 1, 2, 7), (0, 1, 0.9, 0.1, 0.1, 0.5, 0.6)),
+        BOXES,
+    ),
+    *(
+        case("DetectionOutput", f"detection_output_param {{ num_classes: 3 {settings} }}", *bottoms)
+        for settings, bottoms in (
+            ("", DETECTOR),
+            ("code_type: CENTER_SIZE keep_top_k: 3 nms_param { top_k: 4 }", DETECTOR),
+            ("confidence_threshold: 9", DETECTOR),
+            (
+                "code_type: CORNER_SIZE share_location: false variance_encoded_in_target: true "
+                "background_label_id: -1 confidence_threshold: 0",
+                ((2, 72), (2, 18), PRIORS),
+            ),
+        )
+    ),
+    case("Dropout", "dropout_ratio: 0.3 scale_train: false", IMAGE, **NEW),
+    case("Interp", "zoom_factor: 3 pad_beg: -1", IMAGE),
+    case("Interp", "height: 1 width: 4", IMAGE),
+    case("Interp", "use_blob_size: true", IMAGE, (2, 1, 7, 3)),
+    *(
+        case("MultiBoxLoss", f"num_classes: 3 {settings}", *DETECTOR, BOXES)
+        for settings in (
+            "code_type: CENTER_SIZE neg_pos_ratio: 1",
+            "conf_loss_type: LOGISTIC loc_loss_type: L2 loc_weight: 0.5 mining_type: NONE",
+            "mining_type: HARD_EXAMPLE sample_size: 3 encode_variance_in_target: true",
+            "use_prior_for_matching: false map_object_to_agnostic: true",
+        )
+    ),
+    case(
+        "MultiBoxLoss",
+        "num_classes: 3 share_location: false mining_type: NONE",
+        (2, 72),
+        *DETECTOR[1:],
+        BOXES,
+    ),
+    case("Normalize", "", IMAGE),
+    case("Normalize", "across_spatial: false channel_shared: false", IMAGE),
+    case("Normalize", "channel_shared: false eps: 0.1", ROWS),
+    case("Permute", "order: [0, 2, 3, 1]", IMAGE),
+    case("Permute", "order: 1", IMAGE),
+    case("PriorBox", "min_size: 4 max_size: 9 aspect_ratio: 2", IMAGE, (2, 1, 10, 12)),
+    case("PSROIPooling", "output_dim: 2 group_size: 2 spatial_scale: 0.5", (2, 8, 5, 6), REGIONS),
+    case("ReLU6", "", Given(ROWS, (-1, 0.5, 3, 7, 5.5, -0.2, 9))),
+    case("ROIPooling", "pooled_h: 2 pooled_w: 3 spatial_scale: 0.5", IMAGE, REGIONS),
+    case("ShuffleChannel", "shuffle_channel_param { group: 2 }", (2, 6, 3, 2)),
+    case("SmoothL1Loss", "", ROWS, ROWS),
+    case(
+        "SmoothL1Loss",
+        "smooth_l1_loss_param { sigma: 2 }",
+        ROWS,
+        ROWS,
+        Positive(ROWS),
+        Positive(ROWS),
+    ),
+    case(
+        "SoftmaxWithLoss",
+        "loss_param { weight_by_label_freqs: true class_weighting: [2, 0.5, 1] }",
+        (2, 3, 4),
+        Whole((2, 4), 3),
+        **NEW,
+    ),
+    case("Upsample", "scale: 3", IMAGE),
+    case(
+        "Upsample", "pad_out_h: true", (2, 2, 2, 2), Given((2, 2, 2, 2), (5, 2, 8, 11, 0, 7, 9, -1))
+    ),
 ]

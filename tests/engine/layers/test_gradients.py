@@ -9,7 +9,7 @@ from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from tests.engine.layers.cases import CASES
 
 STEP = 4e-3
-BY_PHASE = ("BatchNorm", "Dropout", "Pooling")
+BY_PHASE = ("BatchNorm", "BN", "Dropout", "Pooling")
 
 
 def test_every_type_that_computes_has_a_case():

@@ -131,13 +131,13 @@ def test_a_wrong_value_is_an_error_at_its_field(value):
 
 def test_fields_of_forks_are_set_aside_by_name():
     net = parse_net(
-        'layer { name: "p" permute_param { order: 0 } dropout_param { scale_train: false }\n'
+        'layer { name: "p" reorg_param { order: 0 } dropout_param { per_channel: false }\n'
         "num_output: 3 pooling_param { ceil_mode: false kernel_d: 2 } }"
     )
     (layer,) = net.layers
     assert layer.foreign_fields == (
-        "permute_param",
-        "dropout_param.scale_train",
+        "reorg_param",
+        "dropout_param.per_channel",
         "num_output",
         "pooling_param.kernel_d",
     )

@@ -42,4 +42,4 @@ def test_paths_lead_to_fields():
     layer = caffe_pb2.LayerParameter.DESCRIPTOR
     assert "freezes" in schema.describe(schema.field_at(layer, "param[1].lr_mult"))
     assert schema.field_at(layer, "name.length") is None
-    assert schema.field_at(layer, "permute_param.order") is None
+    assert schema.field_at(layer, "reorg_param.order") is None

@@ -18,7 +18,7 @@ from netbrew.prototxt.values import Raw, format_float
 from netbrew.util import text as encoding
 from tests.engine.prototxt.helpers import NET, OLD, SOLVER, mutated, params
 
-FORK = 'layer { name: "f" type: "Norm" norm_param { mode: FAST eps: 1e-3 } top: ["a", "b"] }\n'
+FORK = 'layer { name: "f" type: "Norm" unit_param { mode: FAST eps: 1e-3 } top: ["a", "b"] }\n'
 
 
 def changed_lines(before, after):
@@ -79,10 +79,10 @@ def test_a_field_changes_only_its_own_lines(layer, field, value, lines):
 @pytest.mark.parametrize(
     ("field", "value", "old", "new"),
     [
-        ("norm_param.mode", "SLOW", "FAST", "SLOW"),
-        ("norm_param.eps", 0.5, "1e-3", "0.5"),
-        ("norm_param.axis", 2, "1e-3", "1e-3 axis: 2"),
-        ("norm_param.mode", None, " mode: FAST", ""),
+        ("unit_param.mode", "SLOW", "FAST", "SLOW"),
+        ("unit_param.eps", 0.5, "1e-3", "0.5"),
+        ("unit_param.axis", 2, "1e-3", "1e-3 axis: 2"),
+        ("unit_param.mode", None, " mode: FAST", ""),
         ("extra", Raw("{ a: 1 }"), '"b"]', '"b"] extra { a: 1 }'),
         ("top", ["a", "c", "d"], '"b"]', '"c", "d"]'),
         ("top[0]", None, '"a", ', ""),

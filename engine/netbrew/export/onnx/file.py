@@ -58,7 +58,8 @@ def _described(value: Value, name: str, model: ExportNet) -> onnx.ValueInfoProto
         (model.deploy.inputs[v.blob][v.shape.index(FREE)] for v in model.inputs if FREE in v.shape),
         None,
     )
-    is_filtered = value not in model.inputs and any(s.report.is_a("Filter") for s in model.steps)
+    varies = any(step.report.traits.varying_axis is not None for step in model.steps)
+    is_filtered = varies and value not in model.inputs
     actual = model.analysis.layers[value.source.position].top_shapes[value.source.top] or ()
     sizes: list[int | str | None] = [
         size if size != FREE else "batch" if known == batch and not is_filtered else None

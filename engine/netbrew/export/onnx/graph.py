@@ -52,6 +52,11 @@ class Graph:
         x = x if scale == 1 else self.op("Mul", x, scale)
         return x if shift == 0 else self.op("Add", x, shift)
 
+    def moments(self, x: str, axes: list[int]) -> tuple[str, str]:
+        """The values less their mean, and their variance."""
+        centred = self.op("Sub", x, self.op("ReduceMean", x, axes=axes))
+        return centred, self.op("ReduceMean", self.op("Mul", centred, centred), axes=axes)
+
     def as_floats(self, x: str) -> str:
         return self.op("Cast", x, to=TensorProto.FLOAT)
 

@@ -8,12 +8,14 @@ from collections.abc import Callable
 import numpy as np
 
 from netbrew.export.graph import FREE, Step, constants_of
+from netbrew.export.onnx import detection, forks
 from netbrew.export.onnx import vision as onnx_vision
 from netbrew.export.onnx.graph import Graph
 from netbrew.layers.activations import log_of_base
 from netbrew.layers.batch_norm import BatchNorm
 from netbrew.layers.concat import Concat
 from netbrew.layers.cutting import Crop, Slice, Tile
+from netbrew.layers.dropout import Dropout
 from netbrew.layers.eltwise import Eltwise
 from netbrew.layers.inner_product import InnerProduct
 from netbrew.layers.mvn import MVN
@@ -38,6 +40,12 @@ def _relu(graph: Graph, step: Step, x: str) -> list[str]:
 def _prelu(graph: Graph, step: Step, x: str) -> list[str]:
     slopes = step.weights[0].reshape(-1, *[1] * (len(step.shapes[0]) - 2))
     return [graph.op("PRelu", x, graph.floats(slopes, "slopes"))]
+
+
+def _dropout(graph: Graph, step: Step, x: str) -> list[str]:
+    if step.param.dropout_param.sample_weights_test:
+        raise step.refusal("Random values cannot be exported to ONNX. Remove sample_weights_test.")
+    return [graph.linear(x, step.layer(Dropout).factor)]
 
 
 def _swish(graph: Graph, step: Step, x: str) -> list[str]:
@@ -75,7 +83,7 @@ def _inner_product(graph: Graph, step: Step, x: str) -> list[str]:
 def _batch_norm(graph: Graph, step: Step, x: str) -> list[str]:
     layer, eps, axes = step.layer(BatchNorm), step.param.batch_norm_param.eps, len(step.shapes[0])
     if not layer.uses_stored_statistics:
-        centred, spread = _moments(graph, x, [0, *range(2, axes)])
+        centred, spread = graph.moments(x, [0, *range(2, axes)])
         return [graph.op("Div", centred, graph.op("Sqrt", graph.op("Add", spread, eps)))]
     mean, variance = layer.stored_statistics()
     if axes == 1:
@@ -85,19 +93,13 @@ def _batch_norm(graph: Graph, step: Step, x: str) -> list[str]:
     return [graph.op("BatchNormalization", x, *neutral, *statistics, epsilon=eps)]
 
 
-def _moments(graph: Graph, x: str, axes: list[int]) -> tuple[str, str]:
-    """The values less their mean, and their variance."""
-    centred = graph.op("Sub", x, graph.op("ReduceMean", x, axes=axes))
-    return centred, graph.op("ReduceMean", graph.op("Mul", centred, centred), axes=axes)
-
-
 def _mvn(graph: Graph, step: Step, x: str) -> list[str]:
     param, shape = step.param.mvn_param, step.tops[0].shape
     x = x if len(step.shapes[0]) == len(shape) else graph.reshape(x, shape)
     axes = list(range(step.layer(MVN).first_axis, len(shape)))
     if not param.normalize_variance:
         return [graph.op("Sub", x, graph.op("ReduceMean", x, axes=axes))]
-    centred, variance = _moments(graph, x, axes)
+    centred, variance = graph.moments(x, axes)
     return [graph.op("Div", centred, graph.op("Add", graph.op("Sqrt", variance), param.eps))]
 
 
@@ -239,7 +241,7 @@ TRANSLATIONS: dict[str, Translation] = {
     "Convolution": onnx_vision.convolution,
     "Crop": _crop,
     "Deconvolution": onnx_vision.convolution,
-    "Dropout": lambda graph, step, x: [x],
+    "Dropout": _dropout,
     "DummyData": lambda graph, step: list(map(graph.floats, constants_of(step))),
     "Eltwise": _eltwise,
     "ELU": lambda graph, step, x: [graph.op("Elu", x, alpha=step.param.elu_param.alpha)],
@@ -277,4 +279,6 @@ TRANSLATIONS: dict[str, Translation] = {
         graph.as_floats(graph.op("Greater", x, step.param.threshold_param.threshold))
     ],
     "Tile": _tile,
+    **forks.TRANSLATIONS,
+    **detection.TRANSLATIONS,
 }

@@ -8,6 +8,7 @@ import numpy as np
 from netbrew.blob import Floats
 from netbrew.export.graph import FREE, Step
 from netbrew.export.onnx.graph import Graph
+from netbrew.layers.convolution import Filters
 from netbrew.layers.labels import SMALLEST_FLOAT
 from netbrew.layers.lrn import LRN
 from netbrew.layers.pooling import Pooling
@@ -20,7 +21,8 @@ _Axes = tuple[PoolAxis, ...]
 
 
 def convolution(graph: Graph, step: Step, *inputs: str) -> list[str]:
-    return _filtered(graph, step, inputs, step.weights, step.param.convolution_param.group)
+    groups = step.layer(Filters).outputs_and_groups(step.shapes[0])[1]
+    return _filtered(graph, step, inputs, step.weights, groups)
 
 
 def im2col(graph: Graph, step: Step, x: str) -> list[str]:

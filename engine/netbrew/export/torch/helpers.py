@@ -1,6 +1,9 @@
 """Code for what Caffe has and PyTorch lacks. An export includes only the pieces that it uses."""
 
+from netbrew.export.torch.fork_helpers import FORK_HELPERS
+
 HELPERS = {
+    **FORK_HELPERS,
     "Scale": '''
 class Scale(nn.Module):
     """A learned factor, a learned bias or both, shaped to broadcast over the input."""

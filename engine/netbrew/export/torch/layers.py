@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from netbrew.export.graph import FREE, Step, constants_of
+from netbrew.export.torch import detection, forks
 from netbrew.export.torch import vision as torch_vision
 from netbrew.export.torch.code import Code, call, linear, literal
 from netbrew.layers.activations import log_of_base
@@ -37,6 +38,15 @@ def _relu(code: Code, step: Step, x: str) -> str:
 def _prelu(code: Code, step: Step, x: str) -> str:
     slopes = step.weights[0].reshape(-1)
     return f"{code.member(step, call('nn.PReLU', len(slopes)), weight=slopes)}({x})"
+
+
+def _dropout(code: Code, step: Step, x: str) -> str:
+    param = step.param.dropout_param
+    if param.sample_weights_test:
+        y = call("F.dropout", x, param.dropout_ratio, training=True)
+    else:
+        y = f"{code.member(step, call('nn.Dropout', param.dropout_ratio))}({x})"
+    return linear(y, 1 if param.scale_train else 1 - param.dropout_ratio)
 
 
 def _power(code: Code, step: Step, x: str) -> str:
@@ -233,7 +243,7 @@ TRANSLATIONS: dict[str, Translation] = {
     "Convolution": torch_vision.convolution,
     "Crop": _crop,
     "Deconvolution": torch_vision.convolution,
-    "Dropout": _module(lambda step: call("nn.Dropout", step.param.dropout_param.dropout_ratio)),
+    "Dropout": _dropout,
     "DummyData": _constants,
     "Eltwise": _eltwise,
     "ELU": lambda code, step, x: call("F.elu", x, step.param.elu_param.alpha),
@@ -273,4 +283,6 @@ TRANSLATIONS: dict[str, Translation] = {
         f"({x} > {literal(step.param.threshold_param.threshold)}).to({x}.dtype)"
     ),
     "Tile": _tile,
+    **forks.TRANSLATIONS,
+    **detection.TRANSLATIONS,
 }

@@ -2,6 +2,7 @@
 
 from netbrew.export.graph import FREE, Step
 from netbrew.export.torch.code import Code, brief, call, linear, literal
+from netbrew.layers.convolution import Filters
 from netbrew.layers.lrn import LRN
 from netbrew.layers.pooling import Pooling
 from netbrew.layers.pooling_geometry import PoolAxis
@@ -14,6 +15,7 @@ def convolution(code: Code, step: Step, *inputs: str) -> str:
     param, shape = step.param.convolution_param, step.shapes[0]
     sliding, is_transposed = Sliding.of(param, shape), step.report.is_a("Deconvolution")
     channels, sizes = shape[sliding.axis], shape[sliding.axis + 1 :]
+    outputs, groups = step.layer(Filters).outputs_and_groups(shape)
     if len(sizes) > 3:
         raise step.refusal(f"PyTorch convolves over 3 axes at most, not {len(sizes)}. Use fewer.")
     weights = dict(zip(("weight", "bias"), step.weights, strict=False))
@@ -23,12 +25,12 @@ def convolution(code: Code, step: Step, *inputs: str) -> str:
     constructor = call(
         f"nn.Conv{'Transpose' if is_transposed else ''}{len(sliding.kernel)}d",
         channels,
-        param.num_output,
+        outputs,
         brief(sliding.kernel),
         stride=brief(sliding.stride, 1),
         padding=brief(sliding.pad, 0),
         dilation=brief(sliding.dilation, 1),
-        groups=brief((param.group,), 1),
+        groups=brief((groups,), 1),
         bias=None if param.bias_term else False,
     )
     member = code.member(step, constructor, **weights)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from netbrew.inspection.capture import LayerCapture
-from netbrew.inspection.explain import formulas, sums
+from netbrew.inspection.explain import forks, formulas, sums
 from netbrew.inspection.explain.terms import Explanation, Question
 from netbrew.inspection.indices import Index
 from netbrew.layers.registry import inherited, is_a, traits
 
-_RULES = sums.RULES | formulas.RULES
+_RULES = sums.RULES | formulas.RULES | forks.RULES
 
 
 def is_explained(type_name: str) -> bool:

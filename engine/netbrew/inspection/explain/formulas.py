@@ -84,11 +84,18 @@ def _clip(q: Question) -> Explanation:
 
 
 def _dropout(q: Question) -> Explanation:
-    if q.layer.phase == TEST:
-        return _one("x", q.x, "{}", q.x, note="Nothing is dropped in the TEST phase.")
-    ratio, formula = q.layer.param.dropout_param.dropout_ratio, "x ÷ (1 − ratio) if kept, else 0"
+    p = q.layer.param.dropout_param
+    ratio = p.dropout_ratio
+    if q.layer.phase == TEST and not p.sample_weights_test:
+        note = "Nothing is dropped in the TEST phase."
+        if p.scale_train:
+            return _one("x", q.x, "{}", q.x, note=note)
+        return _one("x · (1 − ratio)", q.x * (1 - ratio), "{} × (1 − {})", q.x, ratio, note=note)
+    formula = "x ÷ (1 − ratio) if kept, else 0" if p.scale_train else "x if kept, else 0"
     if q.y == 0 and q.x != 0:
         return _one(formula, 0, "{} × 0", q.x, note="It was dropped in this pass.")
+    if not p.scale_train:
+        return _one(formula, q.x, "{}", q.x)
     return _one(formula, q.x / (1 - ratio), "{} ÷ (1 − {})", q.x, ratio)
 
 

@@ -246,4 +246,5 @@ RULES: dict[str, Rule] = {
     "SigmoidCrossEntropyLoss": _loss,
     "HingeLoss": _loss,
     "ContrastiveLoss": _loss,
+    "SmoothL1Loss": _loss,
 }

@@ -29,6 +29,8 @@ class ImageLayer(DataLayer):
     """A data layer whose samples are images (C×H×W, in BGR order) with one label each."""
 
     sizing_advice = ""
+    has_boxes = False
+    old_fields: tuple[str, ...] = ("scale", "mean_file", "crop_size", "mirror")  # of its own block
     reads_files = False  # picture files as they are, rather than what an import made of them
 
     def __init__(self, param: LayerParameter, context: LayerContext) -> None:
@@ -93,7 +95,7 @@ class ImageLayer(DataLayer):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_transform(self.layer_param.transform_param)
+        check_transform(self.layer_param.transform_param, has_boxes=self.has_boxes)
 
     def _assumed_channels(self) -> int:
         param = self.layer_param.transform_param
@@ -104,7 +106,7 @@ class ImageLayer(DataLayer):
         if stated is not None:
             shape = (stated[0], crop, crop) if crop and len(stated) == 3 else stated
         elif self.resize:
-            shape = self.transformer.shape((self._assumed_channels(), *self.resize))
+            shape = self._prepared_shape((self._assumed_channels(), *self.resize))
         elif self.transformer.mean is not None:
             shape = self.transformer.shape(self.transformer.mean.shape)
         elif crop:
@@ -117,6 +119,10 @@ class ImageLayer(DataLayer):
         return self.transformer.shape(stored)
 
     def _prepare(self, inputs: Column, indexes: Indexes, draws: Indexes | None) -> Array:
+        self._check_fits(inputs, indexes)
+        return self.transformer.apply(inputs, draws, self.context.seed)
+
+    def _check_fits(self, inputs: Column, indexes: Indexes) -> None:
         images = inputs if isinstance(inputs, list) else inputs[:1]
         for image, index in zip(images, indexes, strict=False):
             try:
@@ -124,7 +130,6 @@ class ImageLayer(DataLayer):
             except NetbrewError as error:
                 where = self.source.describe(int(index))
                 raise NetbrewError(f"At {where}: {error}", field=self.source_field) from error
-        return self.transformer.apply(inputs, draws, self.context.seed)
 
     @cached_property
     def _first_shape(self) -> Shape:
@@ -132,8 +137,8 @@ class ImageLayer(DataLayer):
 
     def _check_fit(self, shape: Shape) -> None:
         first = self._first_shape
-        differs = self.transformer.shape(shape) != self.transformer.shape(first)
-        if differs and not self.reshapes_each_pass:
+        differs = self._prepared_shape(shape) != self._prepared_shape(first)
+        if differs and not (self.reshapes_each_pass and self.batch_size == 1):
             raise NetbrewError(
                 f"The samples differ in size: one is {format_shape(shape)} and the first is "
                 f"{format_shape(first)}, but a batch needs one size. {self.sizing_advice}",
@@ -168,7 +173,7 @@ class ImageLayer(DataLayer):
 
     def _misplaced_fields(self) -> Iterator[Problem]:
         own = self.param_fields[0]
-        for name in ("scale", "mean_file", "crop_size", "mirror"):
+        for name in self.old_fields:
             if self.settings.HasField(name):
                 move = (
                     FieldChange(None, f"transform_param.{name}", getattr(self.settings, name)),
@@ -182,17 +187,15 @@ class ImageLayer(DataLayer):
                 )
 
 
-class Data(ImageLayer):
-    """Batches of images and labels from an LMDB or LevelDB database."""
+class DatabaseLayer(ImageLayer):
+    """Reads the database that `data_param` names."""
 
-    type = "Data"
-    top_ports = Ports(("data",), ("label",))
-    param_fields = ("data_param", "transform_param")
-    common_fields = ("data_param.source", "data_param.batch_size", *_TRANSFORM_FIELDS)
-    starter = "transform_param { scale: 0.00390625 } data_param { batch_size: 64 backend: LMDB }"
     source_kind = "database"
-    shuffling_advice = "A Data layer cannot shuffle: make a shuffled copy with `netbrew dataset`."
-    sizing_advice = "Set crop_size, or import the images at one size with `netbrew dataset`."
+
+    @property
+    def forced_color(self) -> bool | None:
+        param = self.layer_param.transform_param
+        return True if param.force_color else False if param.force_gray else None
 
     def advice(self, bottoms: Shapes) -> Iterable[Problem]:
         try:
@@ -225,29 +228,25 @@ class Data(ImageLayer):
                 fix=Fix(f"Set backend: {found}", (FieldChange(None, field, found),)),
             )
 
+
+class Data(DatabaseLayer):
+    """Batches of images and labels from an LMDB or LevelDB database."""
+
+    type = "Data"
+    top_ports = Ports(("data",), ("label",))
+    param_fields = ("data_param", "transform_param")
+    common_fields = ("data_param.source", "data_param.batch_size", *_TRANSFORM_FIELDS)
+    starter = "transform_param { scale: 0.00390625 } data_param { batch_size: 64 backend: LMDB }"
+    shuffling_advice = "A Data layer cannot shuffle: make a shuffled copy with `netbrew dataset`."
+    sizing_advice = "Set crop_size, or import the images at one size with `netbrew dataset`."
+
     def _open(self, path: Path) -> Source:
-        param = self.layer_param.transform_param
-        return open_lmdb(path, True if param.force_color else False if param.force_gray else None)
+        return open_lmdb(path, self.forced_color)
 
 
-class ImageData(ImageLayer):
-    """Batches of image files, from a list with a path and a label on each line."""
+class ListLayer(ImageLayer):
+    """Reads the picture files that a list names."""
 
-    type = "ImageData"
-    top_ports = Ports(("data", "label"))
-    param_fields = ("image_data_param", "transform_param")
-    common_fields = (
-        *(
-            f"image_data_param.{name}"
-            for name in ("source", "batch_size", "shuffle", "new_height", "new_width", "is_color")
-        ),
-        *_TRANSFORM_FIELDS,
-    )
-    starter = (
-        "transform_param { scale: 0.00390625 } "
-        "image_data_param { batch_size: 32 shuffle: true new_height: 64 new_width: 64 }"
-    )
-    name_stem = "images"
     source_kind = "list file"
     reads_files = True
     sizing_advice = "Set new_height and new_width, or crop_size."
@@ -266,11 +265,31 @@ class ImageData(ImageLayer):
         if bool(self.settings.new_height) != bool(self.settings.new_width):
             raise NetbrewError(
                 "Only one of new_height and new_width is set. Set both, or neither.",
-                field="image_data_param.new_height",
+                field=f"{self.param_fields[0]}.new_height",
             )
 
     def _assumed_channels(self) -> int:
         return 3 if self.settings.is_color else 1
+
+
+class ImageData(ListLayer):
+    """Batches of image files, from a list with a path and a label on each line."""
+
+    type = "ImageData"
+    top_ports = Ports(("data", "label"))
+    param_fields = ("image_data_param", "transform_param")
+    common_fields = (
+        *(
+            f"image_data_param.{name}"
+            for name in ("source", "batch_size", "shuffle", "new_height", "new_width", "is_color")
+        ),
+        *_TRANSFORM_FIELDS,
+    )
+    starter = (
+        "transform_param { scale: 0.00390625 } "
+        "image_data_param { batch_size: 32 shuffle: true new_height: 64 new_width: 64 }"
+    )
+    name_stem = "images"
 
     def _open(self, path: Path) -> Source:
         settings, folder = self.settings, self.context.folder

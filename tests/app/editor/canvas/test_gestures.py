@@ -393,14 +393,10 @@ def test_an_old_net_is_upgraded_only_when_the_user_agrees(hand):
 
 def test_a_forks_layer_is_rewired_like_any_other(hand):
     hand.workspace.load(
-        Document(
-            NET + 'layer { name: "odd" type: "Permute" top: "odd" permute_param { order: 1 } }\n'
-        )
+        Document(NET + 'layer { name: "odd" type: "Reorg" top: "odd" reorg_param { order: 1 } }\n')
     )
     hand.drag(hand.top("pool"), hand.layer("odd"))
-    assert (
-        hand.bottoms("odd") == ["pool"] and "permute_param { order: 1 }" in hand.workspace.net.text
-    )
+    assert hand.bottoms("odd") == ["pool"] and "reorg_param { order: 1 }" in hand.workspace.net.text
 
 
 def test_a_classifier_head_ends_a_net_with_its_labels(hand):

@@ -45,7 +45,7 @@ def test_frozen_and_foreign_layers_are_told_apart(hand):
     with hand.workspace.edit("Freeze"):
         hand.workspace.net.set_field("conv", "param", [{"lr_mult": 0}, {"lr_mult": 0}])
         hand.workspace.net.set_field("fc", "param", [{"lr_mult": 0}])
-        hand.workspace.net.set_field("pool", "type", "ROIPooling")
+        hand.workspace.net.set_field("pool", "type", "ROIAlign")
     heads = [node.head for node in hand.canvas.scene.graph.nodes]
     assert [head.name for head in heads if head.is_frozen] == ["conv"]
     assert [head.name for head in heads if not is_runnable(head)] == ["pool"]

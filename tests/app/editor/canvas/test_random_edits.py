@@ -12,7 +12,7 @@ from netbrew.prototxt.reading import parse_net
 from netbrew_app.editor.palette.catalog import entries
 from tests.app.editor.canvas.conftest import NET
 
-FORKED = NET + 'layer { name: "odd" type: "Permute" bottom: "fc" top: "odd" order { a: 1 } } # 层\n'
+FORKED = NET + 'layer { name: "odd" type: "Reorg" bottom: "fc" top: "odd" order { a: 1 } } # 层\n'
 FILES = {
     "plain": NET.encode(),
     "utf-16 with CRLF": FORKED.replace("\n", "\r\n").encode("utf-16"),

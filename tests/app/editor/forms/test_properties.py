@@ -149,11 +149,11 @@ def test_a_forks_layer_is_edited_as_it_is_written(window, panel):
     load(window, NET + FORK)
     select(window, "prior")
     rows = panel.form.rows
-    fill(rows["prior_box_param.variance"], "0.3, 0.2")
-    fill(rows["prior_box_param.code_type"], "CENTER")
-    fill(rows["prior_box_param.nms_param.file"], "b.txt")
+    fill(rows["anchor_box_param.variance"], "0.3, 0.2")
+    fill(rows["anchor_box_param.code_type"], "CENTER")
+    fill(rows["anchor_box_param.nms_param.file"], "b.txt")
     click(rows["fold"].toggle)
-    fill(panel.form.rows["new field"], "prior_box_param.flip: true")
+    fill(panel.form.rows["new field"], "anchor_box_param.flip: true")
     expected = FORK.replace("0.1", "0.3").replace("CORNER", "CENTER\n    flip: true")
     assert window.workspace.net.text == NET + expected.replace("a.txt", "b.txt")
 

@@ -11,7 +11,7 @@ from netbrew_app.editor.text.suggestions import suggest
         ('layer { type: "ReLU" include { } _pa', ["relu_param"]),
         ('layer { name: "}" top: "a" }\nlayer { top: "b" }\nlayer { bottom: "', ["b", "a"]),
         ("layer { scale_param { bias_term: t", ["true"]),
-        ("layer { permute_param { o", []),
+        ("layer { reorg_param { o", []),
         ("layer { # na", []),
         ('layer { name: "my na', []),
         ("layer { convolution_param { num_output: 1", []),

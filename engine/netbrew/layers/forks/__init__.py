@@ -1,0 +1,1 @@
+"""Layer types from Caffe's forks. Their data layers are in `data`."""
