@@ -36,7 +36,7 @@ def resize_nearest(picture: Array, height: int, width: int) -> Array:
         np.arange(new) * old // new
         for old, new in zip(picture.shape[1:], (height, width), strict=True)
     )
-    return picture.take(rows, axis=1).take(columns, axis=2)
+    return np.asarray(picture.take(rows, axis=1).take(columns, axis=2))
 
 
 def like(picture: Array, values: Array) -> Array:

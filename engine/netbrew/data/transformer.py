@@ -47,7 +47,7 @@ def _read_mean(path: Path) -> Floats:
 
 def check_transform(param: TransformationParameter, *, has_boxes: bool = False) -> None:
     for name in ("augment",) if has_boxes else _BOX_FIELDS:
-        if param.HasField(name):  # type: ignore[arg-type]
+        if param.HasField(name):
             cause = "does not move boxes" if has_boxes else "works only in an AnnotatedData layer"
             raise NetbrewError(f"{name} {cause}. Remove it.", field=f"transform_param.{name}")
     if param.HasField("mean_file") and param.mean_value:

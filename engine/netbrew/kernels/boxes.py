@@ -13,7 +13,7 @@ _LEAST_OVERLAP = 1e-6
 
 
 @helper
-def _overlap(a: FloatPtr, b: FloatPtr, extra: float) -> np.float32:
+def _overlap(a: FloatPtr, b: FloatPtr, extra: float | np.float32) -> np.float32:
     """Intersection over union. `extra` is added to each side: 1 where corners are pixels."""
     width = min(a[2], b[2]) - max(a[0], b[0]) + extra
     height = min(a[3], b[3]) - max(a[1], b[1]) + extra

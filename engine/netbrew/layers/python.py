@@ -55,7 +55,7 @@ def runs_own_code(param: LayerParameter, folder: Path | None) -> bool:
     names = param.python_param
     if (names.module, names.layer) != ("rpn.proposal_layer", "ProposalLayer"):
         return True
-    places = [*sys.path, *([folder] if folder else [])]
+    places = [*sys.path, *([str(folder)] if folder else [])]
     is_there = (os.path.isfile(Path(place, "rpn", "proposal_layer.py")) for place in places)  # noqa: PTH113 (never raises)
     return names.module in sys.modules or any(is_there)
 

@@ -96,7 +96,8 @@ def _dropout_flag(fields: list[_Field], types: set[str]) -> str:
 
 
 def _fields(message: Message) -> list[_Field]:
-    return [_Field(f.field_number, f.wire_type, f.data) for f in UnknownFieldSet(message)]
+    unknown: Any = UnknownFieldSet(message)
+    return [_Field(each.field_number, each.wire_type, each.data) for each in unknown]
 
 
 def _parsed(content: bytes) -> list[_Field] | None:

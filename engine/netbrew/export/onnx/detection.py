@@ -11,7 +11,7 @@ from netbrew.layers.forks.priors import PriorBox
 from netbrew.layers.forks.proposal import MOST_OVERLAP, SMALLEST_SIDE, Proposal
 from netbrew.proto.caffe_pb2 import PriorBoxParameter
 
-_LOWEST = np.finfo(np.float32).min
+_LOWEST = float(np.finfo(np.float32).min)
 
 
 def _halves(graph: Graph, x: str) -> list[str]:

@@ -46,7 +46,7 @@ class DetectionEvaluate(Layer):
     def _classes(self) -> Floats:
         param = self.layer_param.detection_evaluate_param
         classes = np.arange(param.num_classes, dtype=np.float32)
-        return classes[classes != param.background_label_id]
+        return np.asarray(classes[classes != param.background_label_id])
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         param, field = self.layer_param.detection_evaluate_param, "detection_evaluate_param"
@@ -137,7 +137,8 @@ def mark_detections(overlaps: Floats, threshold: float, counted: NDArray[np.bool
 def precision_and_recall(scores: Floats, hits: Floats, true_count: int) -> tuple[Floats, Floats]:
     """After each detection of one class, going down the scores."""
     found = np.cumsum(hits[np.argsort(-scores, kind="stable")], dtype=np.float32)
-    return found / np.arange(1, len(found) + 1, dtype=np.float32), found / max(true_count, 1)
+    precision = np.divide(found, np.arange(1, len(found) + 1), dtype=np.float32)
+    return precision, np.divide(found, max(true_count, 1), dtype=np.float32)
 
 
 def average_precision(precision: Floats, recall: Floats, version: str) -> float:

@@ -56,10 +56,10 @@ class PriorBox(Layer):
         """As (x, y), from one field for both axes or a field for each."""
         param = self.layer_param.prior_box_param
         apart = both_or_neither(param, "prior_box_param", height, width)
-        if not apart and not param.HasField(both):  # type: ignore[arg-type]
+        if not apart and not param.HasField(both):
             return None
         x, y = (getattr(param, name) for name in ((width, height) if apart else (both, both)))
-        if not (x > 0 and y > 0) or (apart and param.HasField(both)):  # type: ignore[arg-type]
+        if not (x > 0 and y > 0) or (apart and param.HasField(both)):
             raise NetbrewError(
                 f"Give either {both}, or {height} and {width}, and make them larger than 0.",
                 field=f"prior_box_param.{height if apart else both}",
