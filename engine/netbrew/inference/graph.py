@@ -91,8 +91,8 @@ class Graph:
         phases = [Phase.of_factors(source)]
         return Filter([source], Tensor(source.shape), phases, np.zeros(source.channels))
 
-    def leave(self, node: Node, earliest: int = 1) -> None:
+    def leave(self, node: Node, *, reads_bottoms: bool = True) -> None:
         """Has the layer run as it does in a Net."""
-        stage = max([earliest, *map(self.fill, node.bottom)])
+        stage = max([1, *map(self.fill, node.bottom if reads_bottoms else ())])
         self.layers[stage].append(node)
         self.values.update((top, Value(top, blob_stage=stage)) for top in node.top)

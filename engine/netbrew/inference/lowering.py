@@ -8,9 +8,9 @@ import numpy as np
 
 from netbrew.blob import Blob
 from netbrew.inference.convolutions import PackedLayer
-from netbrew.inference.filters import Activation, Filter
+from netbrew.inference.filters import Activation, Doubles, Filter
 from netbrew.inference.graph import Graph, Value
-from netbrew.inference.operations import Map, Normalize, Pool
+from netbrew.inference.operations import CopyOut, Map, Normalize, Pool, Shuffle
 from netbrew.inference.tensors import Tensor
 from netbrew.jit import LANES
 from netbrew.kernels.channels_last import cells, tile
@@ -23,13 +23,18 @@ from netbrew.layers.convolution import Convolution, Deconvolution
 from netbrew.layers.cutting import Crop, Slice
 from netbrew.layers.dropout import Dropout
 from netbrew.layers.eltwise import Eltwise
+from netbrew.layers.forks.bn import BN
+from netbrew.layers.forks.mobile import Axpy, ReLU6
+from netbrew.layers.forks.priors import PriorBox
+from netbrew.layers.forks.reordering import Permute, ShuffleChannel
+from netbrew.layers.forks.resizing import Upsample
 from netbrew.layers.lrn import LRN
 from netbrew.layers.pooling import Pooling
 from netbrew.layers.relu import PReLU, ReLU
 from netbrew.layers.scale import Bias, Scale
 from netbrew.layers.split import Split
 from netbrew.net.nodes import Node
-from netbrew.proto.caffe_pb2 import TEST, EltwiseParameter, PoolingParameter
+from netbrew.proto.caffe_pb2 import EltwiseParameter, PoolingParameter
 
 # Adds a layer to the graph and gives True, or else changes nothing and gives False.
 Rule = Callable[[Graph, Node], bool]
@@ -83,19 +88,29 @@ def _split(graph: Graph, node: Node) -> bool:
 
 
 def _drop_out(graph: Graph, node: Node) -> bool:
-    if node.layer.phase != TEST:
+    assert isinstance(node.layer, Dropout)
+    if node.layer.drops:
         return False
+    if node.layer.factor != 1:
+        _fold(graph, node.bottom[0], node.top[0], node.layer.factor, 0)
+        return True
     old = graph.value(node.bottom[0])
     graph.values[node.top[0]] = Value(node.top[0], old.tensor, open_filter=old.open_filter)
     return True
 
 
+def _fold(
+    graph: Graph, bottom: Blob, top: Blob, factors: Doubles | float, shifts: Doubles | float
+) -> None:
+    operation = graph.filter_for(bottom, summing=True)
+    operation.fold(factors, shifts)
+    graph.make(operation, top)
+
+
 def _scale(graph: Graph, node: Node) -> bool:
     shapes = [blob.shape for blob in node.bottom]
     if (mapped := channel_map(node.layer, shapes)) is not None:
-        operation = graph.filter_for(node.bottom[0], summing=True)
-        operation.fold(*mapped)
-        graph.make(operation, node.top[0])
+        _fold(graph, node.bottom[0], node.top[0], *mapped)
         return True
     if not isinstance(node.layer, Scale) or len(shapes) < 2 or node.layer.blobs:
         return False
@@ -111,6 +126,8 @@ def _activate(graph: Graph, node: Node) -> bool:
     operation = graph.filter_for(node.bottom[0], summing=False)
     if isinstance(layer, Clip):
         operation.activation = Activation(tile.CLAMP, param.clip_param.min, param.clip_param.max)
+    elif isinstance(layer, ReLU6):
+        operation.activation = Activation(tile.CLAMP, 0, 6)
     elif isinstance(layer, PReLU):
         operation.activation = Activation(tile.LEAKY, layer.blobs[0].data.ravel())
     else:
@@ -141,9 +158,7 @@ def _combine(graph: Graph, node: Node) -> bool:
     terms = []
     for blob, factor in zip(node.bottom, param.coeff or [1] * len(node.bottom), strict=True):
         if factor != 1:
-            scaled = graph.filter_for(blob, summing=True)
-            scaled.fold(factor, 0)
-            graph.make(scaled, blob := Blob(top.shape))
+            _fold(graph, blob, blob := Blob(top.shape), factor, 0)
         terms.append(blob)
     total = terms.pop()
     for term in terms:
@@ -159,6 +174,16 @@ def _add(graph: Graph, first: Blob, second: Blob, top: Blob) -> None:
     operation: Filter = graph.filter_for(first, summing=True)
     operation.inputs.append(shortcut)
     graph.make(operation, top)
+
+
+def _scale_and_add(graph: Graph, node: Node) -> bool:
+    factors, image, shortcut = node.bottom
+    if len(image.shape) != 4:
+        return False
+    inputs, scaled = [graph.tensor(image), graph.tensor(factors)], Blob(image.shape)
+    graph.make(Map(inputs, Tensor(image.shape), cells.PRODUCT), scaled)
+    _add(graph, scaled, shortcut, node.top[0])
+    return True
 
 
 def _pool(graph: Graph, node: Node) -> bool:
@@ -219,10 +244,44 @@ def _crop(graph: Graph, node: Node) -> bool:
     return True
 
 
+def _repeat_cells(graph: Graph, node: Node) -> bool:
+    assert isinstance(node.layer, Upsample)
+    if node.layer.has_mask:
+        return False
+    source, top = graph.tensor(node.bottom[0]), node.top[0]
+    ys, xs = (np.arange(size) // node.layer.scale for size in top.shape[2:])
+    graph.make(Map([source], Tensor(top.shape), picks=(ys, xs)), top)
+    return True
+
+
+def _shuffle(graph: Graph, node: Node) -> bool:
+    assert isinstance(node.layer, ShuffleChannel)
+    source = graph.tensor(node.bottom[0])
+    view, _ = node.layer.transposition(source.shape)
+    order = np.arange(source.channels, dtype=np.int32).reshape(view[1:3]).T.ravel()
+    graph.make(Shuffle([source], Tensor(source.shape), order), node.top[0])
+    return True
+
+
+def _permute(graph: Graph, node: Node) -> bool:
+    assert isinstance(node.layer, Permute)
+    bottom, top = node.bottom[0], node.top[0]
+    if node.layer.transposition(bottom.shape)[1] != (0, 2, 3, 1):
+        return False
+    stage = graph.add(CopyOut([graph.tensor(bottom)], None, top))
+    graph.values[top] = Value(top, blob_stage=stage + 1)
+    return True
+
+
+def _from_shapes_alone(graph: Graph, node: Node) -> bool:
+    graph.leave(node, reads_bottoms=False)
+    return True
+
+
 _RULES: dict[type[Layer], Rule] = {
     **dict.fromkeys((Convolution, Deconvolution), _convolve),
-    **dict.fromkeys((BatchNorm, Scale, Bias, Power), _scale),
-    **dict.fromkeys((ReLU, PReLU, Clip), _activate),
+    **dict.fromkeys((BatchNorm, BN, Scale, Bias, Power), _scale),
+    **dict.fromkeys((ReLU, ReLU6, PReLU, Clip), _activate),
     Sigmoid: _curve(cells.SIGMOID),
     TanH: _curve(cells.TANH),
     ELU: _curve(cells.ELU, lambda layer: layer.layer_param.elu_param.alpha),
@@ -235,4 +294,9 @@ _RULES: dict[type[Layer], Rule] = {
     Concat: _concatenate,
     Slice: _slice,
     Crop: _crop,
+    Axpy: _scale_and_add,
+    Upsample: _repeat_cells,
+    ShuffleChannel: _shuffle,
+    Permute: _permute,
+    PriorBox: _from_shapes_alone,
 }

@@ -27,6 +27,14 @@ ONE_TO_ONE = (
     ("Swish", "swish_param { beta: 1.5 }"),
     ("AbsVal", ""),
     ("Softmax", ""),
+    ("ReLU6", ""),
+    ("BN", "bn_param { bn_mode: INFERENCE }"),
+    ("BN", "bn_param { bn_mode: LEARN }"),
+    ("Dropout", "dropout_param { dropout_ratio: 0.3 scale_train: false }"),
+    ("ShuffleChannel", "shuffle_channel_param { group: 4 }"),
+    ("Upsample", "upsample_param { scale: 2 }"),
+    ("Permute", "permute_param { order: [0, 2, 3, 1] }"),
+    ("Permute", "permute_param { order: [0, 1, 3, 2] }"),
 )
 
 
@@ -40,6 +48,7 @@ class RandomNet:
         self.convolve("data")
         moves = [self.convolve] * 4 + [self.map] * 5 + [self.combine] * 2 + [self.join] * 2
         moves += [self.pool, self.normalize, self.slice, self.crop, self.gate, self.deconvolve]
+        moves += [self.add_priors]
         while self.count < layers:
             names = list(self.shapes)
             self.pick(*moves)(names[-1] if self.random.random() < 0.7 else self.pick(*names))
@@ -119,7 +128,15 @@ class RandomNet:
     def gate(self, bottom):
         means = self.add("Pooling", [bottom], "pooling_param { pool: AVE global_pooling: true }")
         gates = self.add("Flatten", [means])
-        self.add("Scale", [bottom, gates], "scale_param { axis: 0 }")
+        if self.pick(True, False):
+            self.add("Scale", [bottom, gates], "scale_param { axis: 0 }")
+        else:
+            self.add(
+                "Axpy", [self.pick(gates, means), bottom, self.others(bottom, [0, 1, 2, 3])[0]]
+            )
+
+    def add_priors(self, bottom):
+        self.add("PriorBox", [bottom, "data"], "prior_box_param { min_size: 4 }")
 
     @property
     def shapes(self):

@@ -96,6 +96,13 @@ def test_other_sizes_need_neither_the_file_nor_the_same_method(tmp_path, monkeyp
     assert model.forward(data=np.zeros((0, 40, 9, 9)))["both"].shape == (0, 79, 9, 9)
 
 
+def test_dropout_that_stays_on_drops(tmp_path):
+    field = "dropout_param { sample_weights_test: true }"
+    text = f'{BLOCK} layer {{ name: "drop" type: "Dropout" bottom: "both" top: "drop" {field} }}'
+    _, model = net_and_model(parse_net(text), tmp_path)
+    assert 0.45 < (model.forward(data=np.ones((1, 40, 13, 18)))["drop"] == 0).mean() < 0.55
+
+
 def test_a_nan_is_not_hidden_and_does_not_linger(tmp_path):
     net, model = net_and_model(parse_net(BLOCK), tmp_path)
     assert np.isnan(model.forward(data=np.full((1, 40, 13, 18), np.nan))["both"]).all()
