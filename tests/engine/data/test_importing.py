@@ -155,6 +155,13 @@ def test_cifar_files_and_archive(tmp_path):
         assert dataset.class_names[9] == "truck" and dataset.test.count == 3
 
 
+def test_cifars_python_version_is_named(tmp_path):
+    with tarfile.open(tmp_path / "cifar-10-python.tar.gz", "w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("cifar-10-batches-py/data_batch_1"))
+    with pytest.raises(NetbrewError, match="Python version"):
+        imported(tmp_path / "cifar-10-python.tar.gz")
+
+
 RGB, LABELS = noise(10, 3, 5, 6), np.arange(10) % 2
 
 

@@ -56,6 +56,10 @@ def rows_of(dataset):
         "# made by savetxt on Monday\n# a b label\n" + BODY.replace(",", " ") + "# the end\n",
         "# height weight tree\n" + BODY,
         "0,1,2\n" + BODY,
+        CLEAN.replace("1.5", "１．５"),
+        "h,w,tree,remarks\n" + BODY.replace("\n", ",checked\n"),
+        "h,w,seen,tree\n"
+        + "".join(f"{a},{b},{n + 1}.05.2020,{c}\n" for n, (a, b, c) in enumerate(ROWS)),
         "0,1,tree\n" + BODY,
         ",0,1,2\n" + "".join(f"{n},{a},{b},{c}\n" for n, (a, b, c) in enumerate(ROWS)),
         "PassengerId,h,w,tree\n"
@@ -90,6 +94,9 @@ def test_a_table_as_people_save_it_gives_the_same_set(tmp_path, content):
         (HEADER + "".join(f"{a},{b} kg,{c}\n" for a, b, c in ROWS), '"weight".*without units'),
         (CLEAN + '1,2,"oak\n3,4,oak\n', ":14: .*quotation mark"),
         (CLEAN.replace(".", ","), "cells"),
+        (CLEAN.replace("1.5", "about 1.5", 1), ':2: "about 1.5" in column "height"'),
+        (BODY.replace("1.5", "about 1.5", 1), ':1: "about 1.5"'),
+        ("a,price\n" + "".join(f"{n % 3},${n}00\n" for n in range(9)), '"price".*without units'),
         (HEADER, "no rows"),
         ("", "No table"),
         (b"\x00\x01\x02" * 50 + b"\xff", "not a text file|No table"),
@@ -180,6 +187,12 @@ def test_columns_are_judged_by_the_whole_of_a_long_file(tmp_path):
     assert '401 rows lacked "late"' in result.remarks[0] and '"notes" is filled in 16%' in str(
         result.notes
     )
+
+
+def test_a_row_of_units_is_not_the_header(tmp_path):
+    result = imported(tmp_path, HEADER + "(m),kg,-\n" + BODY.replace("oak", "5 m²"))
+    assert result.dataset.import_record.columns == ("height", "weight")
+    assert result.dataset.class_names == ["5 m²", "élm"] and result.skipped[0].where == "line 2"
 
 
 def test_a_first_row_of_0_1_2_stays_a_sample_among_its_like(tmp_path):

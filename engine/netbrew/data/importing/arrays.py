@@ -167,6 +167,12 @@ class CifarReader(Reader):
                 with tarfile.open(path, "r|*") as archive:  # read in passing, never unpacked
                     for member in archive:
                         name = member.name.rpartition("/")[2]
+                        if name == "data_batch_1":
+                            raise NetbrewError(
+                                "This is CIFAR-10's Python version, whose pickles could run code. "
+                                "Get the binary version, cifar-10-binary.tar.gz.",
+                                file=path,
+                            )
                         if member.isfile() and name.endswith(".bin") and name[0] != ".":
                             content = cast(IO[bytes], archive.extractfile(member))
                             yield from self._batch(content, name, member.size)

@@ -52,9 +52,20 @@ class Table:
             for column in range(self.width)
             if _mostly(_is_value(row.cells[column]) for row in body[:20] if row.cells[column:])
         ]
-        start = next((n for n, row in enumerate(head) if self._is_sample(row)), len(head))
+        words = {
+            (n, cell)
+            for row in body
+            for n, cell in enumerate(row.cells[:100])
+            if not _is_value(cell)
+        }
+        starts = (
+            n
+            for n, row in enumerate(head)
+            if self._is_sample(row) or self._is_spoilt_sample(row, words)
+        )
+        start = next(starts, len(head))
         self.is_numbered = start == 0 and self._numbers_columns(head)
-        self.header = head[0] if self.is_numbered else self._find_header(head[: start + 1])
+        self.header = head[0] if self.is_numbered else self._find_header(head, start)
         header_line = self.header.line if self.header else 0
         self.head = [row for row in head[start:] if row.line > header_line and self._is_row(row)]
         if not self.head:
@@ -169,6 +180,11 @@ class Table:
         ]
         return _mostly(map(_is_value, islice(present, 50))) or not self._value_columns
 
+    def _is_spoilt_sample(self, row: TableRow, words: set[tuple[int, str]]) -> bool:
+        """One with a typing error, which must not pass for the header. `words` are later rows'."""
+        values = (_is_value(row.cells[n]) for n in self._value_columns if row.cells[n:])
+        return any(values) and any(each in words for each in enumerate(row.cells) if each[1])
+
     def _numbers_columns(self, rows: list[TableRow]) -> bool:
         """Whether the first row is 0,1,2, as pandas names columns, perhaps with a label's name."""
         titles = rows[0].cells[1:] if rows[0].cells[0] == "" else rows[0].cells
@@ -187,17 +203,24 @@ class Table:
             )
         return stands_out or (counted > 2 and titles not in later)
 
-    def _find_header(self, rows: list[TableRow]) -> TableRow | None:
+    def _find_header(self, head: list[TableRow], start: int) -> TableRow | None:
         """Among the rows up to the first that looks like a sample, which a header can too."""
+        rows = head[: start + 1]
         for row in reversed(rows):
             known = any(cell.lower() in (*LABEL_NAMES, *TARGET_NAMES[::2]) for cell in row.cells)
             if known and len(row.cells) >= self.width and sum(map(bool, row.cells)) > 1:
                 return row
         last = rows[-1]
-        if not self._is_sample(last) or not self._value_columns:
+        if start == len(head) or not self._value_columns:
             return last
         full = [row for row in rows[:-1] if sum(map(bool, row.cells)) > 1]
-        return max(full, key=lambda row: (len(row.cells) == self.width, row.line), default=None)
+
+        def likeness(row: TableRow) -> tuple[bool, int, int]:
+            """A row of units below the header has fewer names, and a title comes before it."""
+            names = {cell for cell in row.cells if re.match(r"[^\W\d_]", cell)}
+            return len(row.cells) == self.width, min(len(names), self.width), row.line
+
+        return max(full, key=likeness, default=None)
 
     def _titles(self) -> list[str]:
         titles = self.header.cells if self.header else [""] * self.width

@@ -17,6 +17,7 @@ _ALSO_WORDS = frozenset({"na", "null", "none", "-", "inf", "infinity"})
 
 _GROUPING = re.compile(r"(?<=[0-9])[ '’\u00a0\u202f](?=[0-9]{3}(?![0-9]))")
 _NAMES = {".": "point", ",": "comma"}
+_PLAIN_SIGNS = str.maketrans("−－＋．０１２３４５６７８９", "--+.0123456789")
 _TRUTH = {"true": "1", "false": "0"}
 
 
@@ -30,7 +31,7 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def _tidy(text: str) -> str:
-    text = text.strip().replace("−", "-")
+    text = text.strip() if text.isascii() else text.strip().translate(_PLAIN_SIGNS)
     return _TRUTH.get(text.lower()) or _GROUPING.sub("", text)
 
 

@@ -153,7 +153,7 @@ def looks_like_classes(values: Array) -> bool:
 
 def named_classes(labels: Sequence[str]) -> Labelling:
     # Unicode can spell one accented letter in two ways, and macOS uses the rarer one for files.
-    spelt = {label: unicodedata.normalize("NFKC", label) for label in set(labels)}
+    spelt = {label: unicodedata.normalize("NFC", label) for label in set(labels)}
     names = sorted(set(spelt.values()), key=natural_order)
     numbers = {name: number for number, name in enumerate(names)}
     return Labelling(np.fromiter((numbers[spelt[each]] for each in labels), np.int64), names)

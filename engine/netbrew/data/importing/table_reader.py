@@ -6,7 +6,7 @@ import math
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
@@ -37,6 +37,7 @@ from netbrew.util.wording import listed, plural
 _ID_WORDS = {"id", "index", "idx", "unnamed", "no", "nr", "number", "serial", "row"}
 _AXIS_WORDS = {"time", "step", "hour", "day", "week", "month", "year", "age"}  # which also count up
 _AMOUNT = re.compile(r"[-−$€£¥\s]*[0-9][0-9.,\s]*[^0-9]{0,8}")
+_DATE = re.compile(r"[0-9]{1,4}\. ?[0-9]{1,2}\. ?[0-9]")
 _DIGITS = re.compile(r"[-−0-9.,\s]")
 _MOST_CATEGORIES = 32
 _MOST_CLASSES = 20  # beyond this, whole numbers under a neutral name are taken for a quantity
@@ -65,6 +66,11 @@ class TableReader(Reader):
                 "The first row only numbers the columns, and was taken as the header."
             )
         self.label_columns = self._choose_labels()
+        label, is_stated = self.label_columns[0], options.label_column and not options.guesses_goal
+        classes = set(self._cells[label])
+        has_many = len(classes) > min(_MOST_CLASSES, len(self._sample) / 2)
+        if has_many and not is_stated and not self._is_numeric[label]:
+            self._refuse_amounts(table.names[label], classes)
         self._find_decimal_mark()
         skipped = {*map(table.column, options.skip_columns), *self.label_columns}
         inputs = [column for column in range(table.width) if column not in skipped]
@@ -153,6 +159,8 @@ class TableReader(Reader):
         columns = (c for c in range(table.width) if c not in skipped)
         filled = [c for c in columns if not self._is_sparse(c) and not self._names_pictures(c)]
         is_untitled = table.header is None or table.is_numbered
+        if not is_untitled and len(filled) > 2:  # a last column of remarks may say one thing
+            filled = [c for c in filled if len(set(self._cells[c])) > 1] or filled
         texts = [c for c in filled if not self._is_numeric[c]]
         column = max(filled, default=table.width - 1)
         if is_untitled and len(texts) == 1:
@@ -236,19 +244,13 @@ class TableReader(Reader):
         categories = {}
         for column, values in found.items():
             name = self.table.names[column]
-            # Amounts with a unit or a currency sign must not pass for words.
-            amounts = [value for value in sorted(values) if _AMOUNT.fullmatch(value)]
-            units = {_DIGITS.sub("", amount) for amount in amounts}
-            if 2 * len(amounts) > len(values) and len(units) == 1:
-                raise NetbrewError(
-                    f'Column "{name}" holds values such as "{amounts[0]}", but not plain numbers '
-                    "throughout. Save it without units or signs, or leave the column out.",
-                    file=self.path,
-                )
+            self._refuse_amounts(name, values)
             distinct = len(set(map(folded, values)))
             most = _MOST_CATEGORIES if column in self._kept else max(self.count / 2, 2)
             if distinct > min(_MOST_CATEGORIES, most) or len(values) > 4 * _MOST_CATEGORIES:
                 self.notes.append(f'"{name}" is text with many different values, and was left out.')
+            elif distinct == 1 and self._numeric and column not in self._kept:
+                self.notes.append(f'"{name}" says the same in every row, and was left out.')
             else:
                 self.notes.append(
                     f'"{name}" is text, and became {plural(distinct, "column")} of 0 or 1.'
@@ -258,6 +260,17 @@ class TableReader(Reader):
                     set(self._spellings[column].values()), key=natural_order
                 )
         return categories
+
+    def _refuse_amounts(self, name: str, values: Collection[str]) -> None:
+        """Numbers with a unit or a currency sign must not pass for words."""
+        amounts = [v for v in sorted(values) if _AMOUNT.fullmatch(v) and not _DATE.match(v)]
+        units = {_DIGITS.sub("", amount) for amount in amounts}
+        if 2 * len(amounts) > len(values) and len(units) == 1:
+            raise NetbrewError(
+                f'Column "{name}" holds values such as "{amounts[0]}", but not plain numbers '
+                "throughout. Save it without units or signs, or leave the column out.",
+                file=self.path,
+            )
 
     def _image_side(self) -> int:
         """A square number of byte columns, at least 8×8, is a grey image in each row."""
