@@ -1,16 +1,13 @@
 """Each mistake in README.md gets the response that its table asks for."""
 
-import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
-from netbrew_app.cli import main
+from tests.situations import Situations
 
-HERE = Path(__file__).parent
-EXPECTED = json.loads((HERE / "expect.json").read_text())
+PITFALLS = Situations(Path(__file__).parent)
 # What the table asks for beyond the words in expect.json.
 ALSO = {
     "pool_rounds_up": ["round"],
@@ -26,27 +23,13 @@ ALSO = {
 
 
 @pytest.fixture
-def attempt(tmp_path, monkeypatch, capsys):
-    def attempt(name, *more):
-        if not (tmp_path / name).exists():
-            shutil.copytree(HERE / name, tmp_path / name)
-        monkeypatch.chdir(tmp_path / name)
-        case = EXPECTED[name]
-        option = ["--solver"] if case["command"] == "train" else []
-        status = main([case["command"], *option, case["file"], *more])
-        # Without the log's prefix and the folder, whose digits and words would match by chance.
-        text = re.sub(r"(?m)^[IW]\d{4} .*?\] ", "", "".join(capsys.readouterr()))
-        return status, text.replace(str(tmp_path / name), "").lower()
-
-    return attempt
+def attempt(tmp_path):
+    return lambda name, *more: PITFALLS.attempt(name, tmp_path, *more)
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_gets_its_response(attempt, name):
-    status, text = attempt(name)
-    assert status == EXPECTED[name]["exit"], text
-    for pattern in EXPECTED[name]["mentions"] + ALSO.get(name, []):
-        assert re.search(pattern, text), text
+@pytest.mark.parametrize("name", PITFALLS.expected)
+def test_gets_its_response(tmp_path, name):
+    PITFALLS.verify(name, tmp_path, ALSO.get(name, ()))
 
 
 def test_a_harmless_in_place_layer_is_accepted(attempt):
@@ -62,9 +45,10 @@ def test_a_list_with_spaces_trains(attempt):
     assert float(losses[0]) < 0.05
 
 
-def test_a_resumed_run_ends_like_an_unbroken_one(attempt):
+def test_a_resumed_run_ends_like_an_unbroken_one(attempt, tmp_path):
     attempt("resume")
-    unbroken = Path("run_iter_20.caffemodel").read_bytes()
-    Path("run_iter_20.caffemodel").unlink()
+    weights = tmp_path / "resume" / "run_iter_20.caffemodel"
+    unbroken = weights.read_bytes()
+    weights.unlink()
     assert attempt("resume", "--snapshot", "run_iter_10.solverstate")[0] == 0
-    assert Path("run_iter_20.caffemodel").read_bytes() == unbroken
+    assert weights.read_bytes() == unbroken
