@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 
 from netbrew.blob import Floats, Shape, format_shape
-from netbrew.data.dataset import ImportRecord, is_dataset, open_dataset
+from netbrew.data.dataset import ImportRecord, is_dataset
 from netbrew.data.fitting import FITS, fitted
 from netbrew.data.images import resize_bilinear
 from netbrew.data.importing.csv_layout import LABEL_NAMES, TARGET_NAMES
@@ -121,7 +121,6 @@ def _read_items(model: Model, spool: Spool, progress: Progress) -> Labelling:
     steps, targets = working_preprocessing(model), import_record_of(model).targets
     is_named = is_table(spool.path) and targets and not targets[0].startswith("target")
     reader = open_reader(spool.path, ImportOptions(target_columns=targets if is_named else ()))
-    stored = open_dataset(spool.path).import_record if is_dataset(spool.path) else None
     labels = []
     for done, item in enumerate(reader.items()):
         progress(min(done, reader.count), reader.count)
@@ -129,28 +128,24 @@ def _read_items(model: Model, spool: Spool, progress: Progress) -> Labelling:
             spool.skipped.append(item)
             continue
         try:
-            spool.add(_fitted(item, steps, stored, model.preprocessing is not None), item.where)
+            spool.add(_fitted(item, steps, model.preprocessing is not None), item.where)
             labels.append(item.label)
         except NetbrewError as error:
             spool.skipped.append(Skipped(item.where, error.problems[0].message))
     _require_samples(spool)
-    if not isinstance(labels[0], str) and (targets or (stored and stored.targets)):
+    if not isinstance(labels[0], str) and targets:
         values = np.array(labels, np.float64).reshape(len(labels), -1)
-        return Labelling(stored.in_own_units(values) if stored else values, None, targets)
+        return Labelling(values, None, targets)
     if model.class_names is None:  # then the source's numbers are all that can be matched
         reader.class_names = None
     return reader.labelling(labels)
 
 
-def _fitted(item: Item, steps: Preprocessing, stored: ImportRecord | None, known: bool) -> Array:
+def _fitted(item: Item, steps: Preprocessing, known: bool) -> Array:
     """As the model's own data was before its preprocessing: pixels, or a table's own units."""
     content = item.content
     if isinstance(content, Path):
         return steps.pixels(content)
-    if stored is not None and stored.column_means:
-        content = content.ravel() * stored.column_deviations + stored.column_means
-    if stored is not None and stored.scale != 1:
-        content = np.round(content / stored.scale)
     is_bytes = content.ndim == 3 and np.array_equal(content, content.clip(0, 255).round())
     if steps.takes_pictures and is_bytes and len(content) in (1, 3):
         pixels, (channels, height, width) = content.astype(np.uint8), steps.shape

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from netbrew.analysis.solver import analyse_solver
+from netbrew.data.dataset import open_dataset
 from netbrew.project.project import Project
 from netbrew.training import estimate
 from netbrew_app.cli import main
@@ -53,6 +54,21 @@ def test_a_regression_is_scored_in_its_own_units(tmp_path, capsys, monkeypatch):
     project = made(drawn_sets.prices(tmp_path / "in"), tmp_path / "out")
     metrics = metrics_after(project, 500, capsys, monkeypatch)
     assert metrics["r2"] > 0.9 and metrics["rmse"] > 5000
+
+
+@pytest.mark.parametrize("name", ["prices", "ring", "dials"])
+def test_an_imported_set_keeps_its_names_and_units(tmp_path, name):
+    source = getattr(drawn_sets, name)(tmp_path / "in", 30)
+    assert main(["dataset", str(source), "--out", str(tmp_path / "set"), "--standardize"]) == 0
+    made(tmp_path / "set", tmp_path / "out")
+    first, second = (open_dataset(tmp_path / each).import_record for each in ("set", "out/data"))
+    assert (first.columns, first.targets, first.scale) == (
+        second.columns,
+        second.targets,
+        second.scale,
+    )
+    for field in ("column_deviations", "target_means"):
+        assert getattr(second, field) == pytest.approx(getattr(first, field), rel=1e-4)
 
 
 def test_unnamed_columns_of_any_scale_are_standardised(tmp_path, capsys, monkeypatch):

@@ -9,7 +9,7 @@ import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -17,8 +17,8 @@ from typing import IO, Any, cast
 import numpy as np
 
 from netbrew.blob import Shape, format_shape
-from netbrew.data.dataset import open_dataset
-from netbrew.data.importing.reader import Item, Reader, Skipped
+from netbrew.data.dataset import ImportRecord, open_dataset
+from netbrew.data.importing.reader import Item, Label, Labelling, Reader, Skipped
 from netbrew.data.origins import origin_of
 from netbrew.data.source import Array
 from netbrew.data.text_files import class_names_beside
@@ -296,6 +296,8 @@ class StoredReader(Reader):
         self.count = sum(part.count for part in self._parts)
         self.has_test_part = dataset.test is not None
         self.class_names = dataset.class_names
+        self._record = dataset.import_record or ImportRecord()
+        self.columns = self._record.columns
 
     def items(self) -> Iterator[Item | Skipped]:
         for part in self._parts:
@@ -304,6 +306,23 @@ class StoredReader(Reader):
                 indexes = np.arange(start, min(start + step, part.count))
                 inputs, labels = part.read(indexes)[:2]
                 for index, values, label in zip(indexes.tolist(), inputs, labels, strict=True):
+                    label = self._record.in_own_units(label.ravel())
                     number = label.item() if label.size == 1 else label.ravel()
                     is_test = part is not self._parts[0]
-                    yield Item(np.atleast_1d(values), number, origin_of(part, index), is_test)
+                    yield Item(self._original(values), number, origin_of(part, index), is_test)
+
+    def labelling(self, labels: Sequence[Label]) -> Labelling:
+        if not self._record.targets:
+            return super().labelling(labels)
+        values = np.array(labels, np.float64).reshape(len(labels), -1)
+        return Labelling(values, None, self._record.targets)
+
+    def _original(self, values: Array) -> Array:
+        """As it was before an import of ours: pixels, or a row in the table's own units."""
+        record = self._record
+        if record.column_means:
+            row = values.ravel() * record.column_deviations + record.column_means
+            values = row.reshape(values.shape)
+        if record.scale != 1:
+            values = np.round(values / record.scale).astype(np.uint8)
+        return values.ravel() if record.columns else np.atleast_1d(values)
