@@ -15,6 +15,7 @@ from netbrew.analysis.heads import Head
 from netbrew.analysis.report import NetAnalysis
 from netbrew.blob import Floats, Shape, format_shape
 from netbrew.data.dataset import DataSet, ImportRecord
+from netbrew.data.images import is_picture
 from netbrew.data.importing import reader as reading
 from netbrew.data.importing.reader import ImportOptions, Labelling, Reader
 from netbrew.data.origins import origin_of
@@ -81,6 +82,15 @@ class Evaluation(ABC):
         origins = (origin_of(self.data.source, index) for index in range(len(self.losses)))
         yield "sample", *columns, "loss"
         yield from zip(origins, *columns.values(), self.losses, strict=True)
+
+    def mistakes(self) -> Indexes:
+        """The samples that a report shows, the worst first."""
+        return self.by_loss()
+
+    def illustrate(self, index: int) -> dict[str, Array]:
+        """C×H×W pictures of one of the `mistakes`, by their captions. Colour is in BGR order."""
+        stored = self.data.source.sample(index)[0]
+        return {"input": stored} if is_picture(stored.shape, any_channels=True) else {}
 
     def by_loss(self, among: Array | None = None) -> Indexes:
         """The samples that `among` marks, or all, from the worst to the best."""

@@ -34,6 +34,10 @@ class Reconstruction(Evaluation):
         with np.errstate(divide="ignore", invalid="ignore"):
             return {"psnr": float(np.mean(10 * np.log10(self.peak**2 / self.losses)))}
 
+    def illustrate(self, index: int) -> dict[str, Array]:
+        pair = zip(("target", "prediction"), self.pictures.get(index, ()), strict=False)
+        return super().illustrate(index) | dict(pair)
+
 
 class PictureToPictureTask(Task):
     name = "picture-to-picture"
