@@ -4,6 +4,7 @@ import gc
 import signal
 from pathlib import Path
 
+from netbrew.util.files import add_project_folder
 from netbrew_app.system_check import require_desktop
 
 
@@ -20,11 +21,12 @@ def launch(file: Path | None = None) -> int:
 
     application = Application()
     guard_overrides()
+    add_project_folder(None)  # where the window was started from means nothing to its user
     window = Workbench()
     FaultReporter(window, window.project.autosave).take_over()
     application.files_opened.connect(window.open_dropped)
     if file is None:
-        window.project.new("lenet")
+        window.project.restore_last()
     else:
         window.project.open(file)
     window.show()

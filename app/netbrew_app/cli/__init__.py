@@ -6,10 +6,12 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from netbrew import __version__
 from netbrew.errors import NetbrewError
+from netbrew.util.files import reporting_shadowed
 from netbrew_app import interrupts
 from netbrew_app.cli import wildcards
 
@@ -54,9 +56,20 @@ def _run_command(name: str, words: list[str]) -> int:
     parser = argparse.ArgumentParser(f"netbrew {name}", description=description, allow_abbrev=False)
     module.add_arguments(parser)
     interrupts.raise_as_usual()
-    status: int = module.run(parser.parse_args(_with_double_dashes(words, parser)))
+    with reporting_shadowed(partial(_warn_of_shadowed, set())):
+        status: int = module.run(parser.parse_args(_with_double_dashes(words, parser)))
     sys.stdout.flush()
     return status
+
+
+def _warn_of_shadowed(told: set[Path], name: str, taken: Path, own: Path) -> None:
+    if taken not in told and len(told) < _MOST_SHADOWED:
+        told.add(taken)
+        print(
+            f'warning: "{name}" is read from the current folder, as in Caffe ({taken}), but the '
+            f"file that names it has another ({own}). To use that one, run from its folder.",
+            file=sys.stderr,
+        )
 
 
 def _with_double_dashes(words: list[str], parser: argparse.ArgumentParser) -> list[str]:
@@ -80,7 +93,7 @@ def _open_window(words: list[str]) -> int:
         allow_abbrev=False,
     )
     parser.add_argument(
-        "file", nargs="?", type=Path, metavar="FILE", help="a net, solver, caffemodel or run folder"
+        "file", nargs="?", type=Path, metavar="FILE", help="a project, net, solver, weights or run"
     )
     parser.add_argument("--version", action="version", version=f"netbrew {__version__}")
     if words and words[0].replace("_", "").isalpha() and not os.path.lexists(words[0]):

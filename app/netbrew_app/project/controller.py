@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from netbrew.errors import NetbrewError
 from netbrew.project.project import Project
 from netbrew.project.templates import empty_project, from_template
 from netbrew.prototxt.document import Document
+from netbrew.util.files import full_path
 from netbrew_app.project.lone_solver import LoneSolver
 from netbrew_app.project.recovery import Orphan, RecoveryFile, latest_orphan
 from netbrew_app.project.saving import Saver, last_folder
@@ -56,6 +58,24 @@ class ProjectController(QObject):
     def new(self, template: str | None = None) -> None:
         self._replace(empty_project if template is None else partial(from_template, template))
 
+    def restore_last(self) -> None:
+        """The project that was open when the window last closed, or else a template."""
+        last = settings.get("project/last", "")
+        if os.path.exists(last):  # noqa: PTH110 (it never raises)
+            self._open_project(Path(last))
+        if not (self._workspace.net.text or self._workspace.solver.text):
+            complaint = self._window.banner.message
+            self.new("lenet")
+            if complaint:
+                self._window.notify(complaint, "warning")
+
+    def note_as_last(self) -> None:
+        """An unsaved project counts once it has a run to be opened from."""
+        if (address := self._workspace.project.address) is not None:
+            settings.put("project/last", str(address))
+            if self._workspace.project.path is None:
+                self._list_as_recent(address)
+
     def choose_and_open(self, folder: Path | None = None) -> None:
         start = str(folder or last_folder())
         chosen, _ = QFileDialog.getOpenFileName(self._window, "Open", start, _FILTERS)
@@ -63,16 +83,17 @@ class ProjectController(QObject):
             self.open(Path(chosen))
 
     def open(self, path: Path) -> None:
-        """A net, a solver, a caffemodel or a run folder."""
-        path = path.absolute()
-        if path.is_dir() and not (path / "run.json").exists():
-            offers = {"Choose a File in It…": partial(self.choose_and_open, path)}
-            self._window.notify(f'The folder "{path.name}" is not a run.', offers=offers)
-        elif path.is_dir() or path.name == "run.json":
+        """A net, a solver, a caffemodel, or the folder of a project or a run."""
+        path = full_path(path)
+        if path.name == "run.json" or (path / "run.json").exists():
             self.run_opened.emit(path if path.is_dir() else path.parent)
-        elif ".caffemodel" in path.suffixes or path.suffix.lower() == ".h5":
+        elif not path.is_dir() and (".caffemodel" in path.suffixes or path.suffix.lower() == ".h5"):
             self.weights_opened.emit(path)
-        elif path.is_file() and path.stat().st_size > _QUICK_TO_OPEN:
+        else:
+            self._open_project(path)
+
+    def _open_project(self, path: Path) -> None:
+        if path.is_file() and path.stat().st_size > _QUICK_TO_OPEN:
             self._window.run_task(
                 f"Opening {path.name}",
                 lambda _: Project.open(path),
@@ -85,7 +106,7 @@ class ProjectController(QObject):
         """Asks about unsaved work, if there is any."""
         if not self.saver.is_modified:
             return True
-        question = f'Save the changes to "{self._name()}"?'
+        question = f'Save the changes to "{self._workspace.project.name}"?'
         saves = ask(self._window, "Unsaved Changes", question, {"Save": True, "Discard": False})
         return self.saver.save() if saves else saves is not None
 
@@ -110,7 +131,7 @@ class ProjectController(QObject):
         """Whether there was any work to offer."""
         orphan = latest_orphan()
         if orphan is not None:
-            name = _name_of(orphan.project, orphan.project.net.definition().header.name)
+            name = orphan.project.name
             self._window.notify(
                 f'Netbrew ended on {orphan.when:%d %B at %H:%M} with unsaved changes to "{name}".',
                 "warning",
@@ -150,22 +171,25 @@ class ProjectController(QObject):
     def _take_drop(self, paths: list[Path]) -> bool:
         path = paths[0]
         is_run = (path / "run.json").is_file() or path.name == "run.json"
-        taken = is_run or path.suffix.lower() in TEXT_SUFFIXES or ".caffemodel" in path.suffixes
+        is_project = path.is_dir() and next(path.glob("*.prototxt"), None) is not None
+        taken = is_run or is_project or path.suffix.lower() in TEXT_SUFFIXES or ".caffemodel" in path.suffixes
         if taken:
             self.open(path)
         return taken
 
     def _on_loaded(self) -> None:
         self.saver.mark_saved()
+        self.note_as_last()
 
     def _on_saved(self) -> None:
         if (path := self.saver.project.path) is not None:
             self._remember(path)
+        self.note_as_last()
         self._on_change()
         self.autosave()
 
     def _on_change(self) -> None:
-        name, path = self._name(), self.saver.project.path
+        name, path = self._workspace.project.name, self.saver.project.path
         shown = f"{name} ({path.name})" if path and path.name != name else name
         self._window.setWindowTitle(f"{shown.replace('[*]', '[*][*]')}[*] — Netbrew")
         self._window.setWindowModified(self.saver.is_modified)
@@ -203,19 +227,18 @@ class ProjectController(QObject):
         self._window.notify(message, "warning", {"Save": self.saver.save})
 
     def _remember(self, path: Path) -> None:
-        paths = list(dict.fromkeys([path, *self.recent()]))[:_MOST_RECENT]
-        settings.put("project/recent", [str(each) for each in paths])
-        settings.put("project/folder", str(path.parent))
+        self._list_as_recent(path)
+        if (folder := self._workspace.project.folder) is not None:
+            settings.put("project/folder", str(folder))
 
-    def _name(self) -> str:
-        return _name_of(self.saver.project, self._workspace.definition.header.name)
+    def _list_as_recent(self, path: Path) -> None:
+        """Saving empties the folder of an unsaved project's runs, which then leaves the list."""
+        draft = self._workspace.project.draft
+        kept = [each for each in self.recent() if each != draft]
+        paths = list(dict.fromkeys([path, *kept]))[:_MOST_RECENT]
+        settings.put("project/recent", [str(each) for each in paths])
 
     def _close(self) -> None:
         self._autosave_timer.stop()
         self.saver.watcher.forget_all()
         self._recovery.discard()
-
-
-def _name_of(project: Project, net_name: str) -> str:
-    name = net_name or (project.path.name if project.path else "Untitled")
-    return " ".join(name.split())[:80]

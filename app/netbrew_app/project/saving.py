@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import QEventLoop, QObject, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QProgressDialog
 
 from netbrew.blob import Shape
 from netbrew.diagram.annotations import Annotations
@@ -17,13 +17,18 @@ from netbrew.errors import NetbrewError
 from netbrew.project.project import Project
 from netbrew.project.sidecar import Positions
 from netbrew.prototxt.document import Document
+from netbrew.util.wording import format_bytes
+from netbrew_app.widgets.background import Task, start_task
 from netbrew_app.project.disk import DiskWatcher
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.widgets import settings
 from netbrew_app.widgets.dialogs import confirm
 
+_SILENT_MS = 400
+_COPYING = "Copying the data and runs into the project"
 
-class State(NamedTuple):
+
+class SavedContent(NamedTuple):
     net: str
     solver: str
     positions: Positions
@@ -31,7 +36,7 @@ class State(NamedTuple):
     annotations: Annotations
 
     @classmethod
-    def of(cls, project: Project) -> State:
+    def of(cls, project: Project) -> SavedContent:
         return cls(
             project.net.text,
             project.solver.text,
@@ -52,7 +57,7 @@ class Saver(QObject):
         super().__init__(window)
         self.watcher = DiskWatcher(self)
         self._window, self._workspace = window, window.workspace
-        self._on_disk: State | None = State.of(self.project)
+        self._on_disk: SavedContent | None = SavedContent.of(self.project)
 
     @property
     def project(self) -> Project:
@@ -60,10 +65,10 @@ class Saver(QObject):
 
     @property
     def is_modified(self) -> bool:
-        return State.of(self.project) != self._on_disk
+        return SavedContent.of(self.project) != self._on_disk
 
     def mark_saved(self) -> None:
-        self._on_disk = State.of(self.project)
+        self._on_disk = SavedContent.of(self.project)
         self.watcher.forget_all()
         for document in (self._workspace.net, self._workspace.solver):
             if document.path is not None:
@@ -139,6 +144,8 @@ class Saver(QObject):
                     self._window, "Save", f'"{path.name}" {fact}. Replace it?', "Replace"
                 ):
                     return False
+        if not self._gather(net_path, solver_path):
+            return False
         failure, moved = None, len(project.moved_runs)
         with self._workspace.edit("Point the Files at Their New Place"):
             try:
@@ -150,13 +157,46 @@ class Saver(QObject):
             self._workspace.runs_moved.emit()
         if failure is not None:
             self._remember_written()
-            self._window.notify(failure, offers={"Save As…": self.save_as})
+            self._refuse(failure)
             return False
         self.mark_saved()
         self.saved.emit()
         if project.warnings and to is not None:
             self._window.notify("\n".join(["Saved.", *project.warnings[:3]]), "warning")
         return True
+
+    def _gather(self, net: Path | None, solver: Path | None) -> bool:
+        """Copies data and runs in the background, behind a dialog if that takes a while."""
+        project, loop = self.project, QEventLoop()
+        outcome: list[object] = []
+
+        def work(task: Task) -> None:
+            project.gather(net, solver, task.report)
+
+        task = start_task(self, work, outcome.append, self._refuse)
+        if not task.is_running:  # the window is closing, and `save_files` copies too
+            return True
+        task.ended.connect(loop.quit)
+        QTimer.singleShot(_SILENT_MS, loop, loop.quit)
+        loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        if task.is_running:
+            dialog = QProgressDialog(f"{_COPYING}…", "Cancel", 0, 0, self._window)
+            dialog.setWindowTitle("Save")
+            dialog.canceled.connect(task.cancel)
+            task.progressed.connect(
+                lambda done, *_: dialog.setLabelText(f"{_COPYING}: {format_bytes(done)}")
+            )
+            waiting = QEventLoop()
+            task.ended.connect(waiting.quit)
+            dialog.setModal(True)
+            dialog.show()
+            waiting.exec()
+            dialog.hide()
+            dialog.deleteLater()
+        return bool(outcome)
+
+    def _refuse(self, error: NetbrewError) -> None:
+        self._window.notify(error, offers={"Save As…": self.save_as})
 
     def _remember_written(self) -> None:
         """So that our own half of a failed save does not pass for another program's change."""

@@ -14,6 +14,7 @@ import numpy as np
 from netbrew.blob import Shape, format_shape
 from netbrew.data import text_files
 from netbrew.data.image_list import Finder, MissingFileError
+from netbrew.data.moved import is_imported
 from netbrew.data.source import (
     SURVEY_BYTES,
     SURVEY_SAMPLES,
@@ -44,10 +45,11 @@ def listed_files(path: Path, net_folder: Path | None = None) -> tuple[Path, ...]
         text = line.strip().strip("\"'")
         if not text or text.startswith("#"):
             continue
-        # The bare name serves once the folder has been moved, as lists often hold absolute paths.
-        whole = finder.find(text)
+        # Lists often hold full paths, which a copy of the folder leaves pointing at the original.
+        beside = locate(path.absolute().parent / PureWindowsPath(text).name, None)
+        whole = beside if beside and is_imported(path) else finder.find(text)
         if not whole and PureWindowsPath(text).anchor:
-            whole = locate(path.parent / PureWindowsPath(text).name, None)
+            whole = beside
         # Caffe splits the list at any blank, so one line may name several files.
         found = [whole] if whole else [finder.find(word) for word in text.split()[:1000]]
         if not all(found):

@@ -10,6 +10,7 @@ from pathlib import Path
 from netbrew.analysis.solver_nets import plan_nets
 from netbrew.errors import NetbrewError
 from netbrew.prototxt.definition import SolverDefinition
+from netbrew.data.moved import locate_data
 from netbrew.prototxt.file_fields import files_named
 from netbrew.training.folder import RunFolder, StoredWeights
 from netbrew.training.metrics import LOSS
@@ -49,7 +50,7 @@ def _data_of(run: RunFolder) -> set[Path | None]:
     with suppress(NetbrewError):
         plan = run.plan()
         return {
-            locate(named.written, each.definition.folder)
+            locate_data(named.written, each.definition.folder)
             for each in plan_nets(plan.solver, plan.net)
             for named in files_named(each.definition)
             if named.field.endswith("data_param.source")

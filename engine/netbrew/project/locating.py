@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 
 from netbrew.prototxt.definition import NetDefinition
+from netbrew.data.moved import locate_data
 from netbrew.prototxt.file_fields import NamedFile, files_named
 from netbrew.util.files import locate
 
@@ -14,7 +15,7 @@ _DEPTH = 3
 
 
 def missing_paths(net: NetDefinition) -> list[NamedFile]:
-    return [each for each in files_named(net) if locate(each.written, net.folder) is None]
+    return [each for each in files_named(net) if locate_data(each.written, net.folder) is None]
 
 
 def find_again(

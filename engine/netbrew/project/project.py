@@ -92,6 +92,13 @@ class Project:
         return self.net.path or self.solver.path
 
     @property
+    def address(self) -> Path | None:
+        """What to open to get back to it, also if it is unsaved but has runs."""
+        if self.path is None and self.run is not None:
+            return self.run.path
+        return self.solver.path or self.net.path or (self.draft if self.draft.exists() else None)
+
+    @property
     def folder(self) -> Path | None:
         """The one that its paths are written from, and in which Caffe trains it."""
         return _folder_of(self.net.path, self.solver.path)
@@ -114,11 +121,13 @@ class Project:
         file = self.solver.path or self.net.path
         return self.draft / "runs" if file is None else runs_folder_for(file)
 
-    def runs(self) -> list[RunFolder]:
-        """The window's and the command line's, oldest first. Damaged ones are left out."""
-        found = [*_read_runs(self.draft / "runs"), *([self.run] if self.run else [])]
+    def runs(self, unreadable: list[NetbrewError] | None = None) -> list[RunFolder]:
+        """The window's and the command line's, oldest first. Damaged ones go to `unreadable`."""
+        found = _read_runs(self.draft / "runs", unreadable)
+        if self.run is not None and self.run.path.exists():
+            found.append(RunFolder.open(self.run.path))
         if self.path is not None:
-            found += filter(self._is_mine, _read_runs(self.runs_folder))
+            found += filter(self._is_mine, _read_runs(self.runs_folder, unreadable))
             # The runs of a project whose own folder cannot be written to.
             lodged = _read_runs(home.runs_folder())
             found += [run for run in lodged if Path(run.record.net_file) == self.net.path]
@@ -192,6 +201,8 @@ class Project:
         relocation = self._relocation(net, solver, progress)
         for document in (self.net, self.solver):
             relocation.bring_files_of(document, _parent(document.path))
+        copied = [run for run in self.runs() if not run.path.is_relative_to(self.draft)]
+        self._bring_runs(copied, relocation, runs_folder_for(solver or net), net)
 
     def save_files(
         self, net: Path | None, solver: Path | None, progress: Progress | None = None
@@ -229,21 +240,25 @@ class Project:
             self._take_in(_read_runs(self.draft / "runs"), relocation)
 
     def _take_in(self, runs: list[RunFolder], relocation: Relocation) -> None:
-        place = self.runs_folder
-        there = {_identity(run): run.path for run in _read_runs(place)}
-        for run in runs:
-            is_lodged = run.path.parent == home.runs_folder() and run is not self.run
-            if run.path.parent == place or run.record.status == RUNNING or is_lodged:
-                continue
-            move = run.path.is_relative_to(self.draft)
-            copy = None if move else there.get(_identity(run))
-            self.moved_runs[run.path] = copy or relocation.take_run(
-                run, place, self.net.path, move=move
-            )
+        self.moved_runs |= self._bring_runs(runs, relocation, self.runs_folder, self.net.path)
         self.run = None
         with suppress(OSError):
             (self.draft / "runs").rmdir()
             self.draft.rmdir()
+
+    def _bring_runs(
+        self, runs: list[RunFolder], relocation: Relocation, place: Path, net: Path | None
+    ) -> dict[Path, Path]:
+        """The draft's are moved. Those of the folder that it was saved in before are copied."""
+        there, brought = {_identity(run): run.path for run in _read_runs(place)}, {}
+        for run in runs:
+            is_lodged = run.path.parent == home.runs_folder() and self.run is None
+            if run.path.parent == place or run.record.status == RUNNING or is_lodged:
+                continue
+            move = run.path.is_relative_to(self.draft)
+            copy = None if move else there.get(_identity(run))
+            brought[run.path] = copy or relocation.take_run(run, place, net, move=move)
+        return brought
 
     def _relocation(
         self, net: Path | None, solver: Path | None, progress: Progress | None
@@ -259,11 +274,14 @@ class Project:
             )
 
 
-def _read_runs(parent: Path) -> list[RunFolder]:
+def _read_runs(parent: Path, unreadable: list[NetbrewError] | None = None) -> list[RunFolder]:
     runs = []
     for path in find_runs(parent):
-        with suppress(NetbrewError):
+        try:
             runs.append(RunFolder.open(path))
+        except NetbrewError as error:
+            if unreadable is not None:
+                unreadable.append(error)
     return sorted(runs, key=_start_of)
 
 
@@ -273,7 +291,7 @@ def _start_of(run: RunFolder) -> tuple[str, int]:
 
 def _identity(run: RunFolder) -> tuple[object, ...]:
     record = run.record
-    return record.created, record.seed, record.iteration, record.seconds
+    return record.created, record.seed, record.iteration, record.seconds, *record.varied.items()
 
 
 def _folder_of(net: Path | None, solver: Path | None) -> Path | None:

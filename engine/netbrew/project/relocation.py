@@ -15,6 +15,8 @@ from pathlib import Path
 from netbrew.data.dataset import ImportRecord
 from netbrew.data.hdf5_source import is_hdf5, listed_files
 from netbrew.data.image_list import Finder, entries
+from netbrew.data.moved import is_imported, locate_data
+from netbrew.data.samples import SAMPLES
 from netbrew.data.writing import LABELS_FILE, new_folder
 from netbrew.errors import NetbrewError
 from netbrew.prototxt.file_fields import Holds, NamedFile, files_in, holds, respell, spelled
@@ -46,14 +48,14 @@ class Relocation:
     def bring_files_of(self, document: TextDocument, origin: Path | None) -> None:
         """Copies what the text reads from `origin`, and leaves the text as it is."""
         for named in files_in(document):
-            if found := files.locate(named.written, origin):
+            if found := locate_data(named.written, origin):
                 self._place(found, named, document, origin)
 
     def repoint(self, document: TextDocument, origin: Path | None) -> None:
         """Has a text that read its files from `origin` read them from the new folder."""
 
         def new_name(named: NamedFile) -> str:
-            found = files.locate(named.written, origin)
+            found = locate_data(named.written, origin)
             if found is None:
                 return named.written
             place = self._place(found, named, document, origin)
@@ -209,13 +211,14 @@ class Relocation:
 
 def _full_name(run: Path, named: NamedFile) -> str:
     """A run's copies of its test nets stay with it, so those keep their names."""
-    found = None if named.field.startswith("test_net[") else files.locate(named.written, run)
+    found = None if named.field.startswith("test_net[") else locate_data(named.written, run)
     return named.written if found is None else spelled(found, named.field, None)
 
 
 def _imported_set(path: Path) -> Path | None:
     """The folder of the bundled, downloaded or imported data set that `path` is a part of."""
-    is_ours = path.parent.parent == home.data_folder() or ImportRecord.beside(path) is not None
+    is_bundled = path.parent.parent == home.data_folder() or path.parent.name in SAMPLES
+    is_ours = is_bundled or is_imported(path)
     is_data = not any(path.match(pattern) for pattern in _NOT_DATA)
     return path.parent if is_ours and is_data else None
 

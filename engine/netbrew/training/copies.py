@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from netbrew.data.moved import locate_data
 from netbrew.prototxt.file_fields import NamedFile, respell, spelled
 from netbrew.prototxt.text_document import TextDocument
 from netbrew.util.files import locate, require
@@ -68,7 +69,7 @@ def anchor(document: TextDocument, origin: Path | None, run: Path | None) -> Non
     """
 
     def new_name(named: NamedFile) -> str:
-        found = locate(named.written, origin)
+        found = locate_data(named.written, origin)
         if found is None:
             return named.written
         if run is None:

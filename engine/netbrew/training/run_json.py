@@ -17,6 +17,7 @@ from netbrew.util.files import relative_path
 from netbrew.util.records import from_fields, read_record, write_record
 
 FORMAT_VERSION = 2  # version 1 had full paths
+QUEUED = "queued"
 RUNNING = "running"
 CRASHED = "crashed"  # never stored: a run that says it is running, but whose process is gone
 _SIZE_LIMIT = 16 << 20
@@ -69,6 +70,9 @@ class Record:
     note: str = ""
     message: str = ""  # why it failed or diverged
     origin: str = ""  # the run and iteration that it branched from
+    sweep: str = ""  # the same in all runs of one sweep
+    varied: dict[str, str] = field(default_factory=dict)  # the values that the sweep gave it
+    worker: str = ""  # the cluster's worker that trained it
     seed: int = 0
     threads: int = 0  # the last bits of sums depend on their number
     iteration: int = 0
@@ -143,5 +147,6 @@ def _from_fields(path: Path, content: dict[str, Any]) -> Record:
     ]
     record.best = from_fields(Best, content["best"]) if record.best else None
     record.process = from_fields(Process, content["process"]) if record.process else None
+    record.varied = {str(name): str(value) for name, value in record.varied.items()}
     first_home = _first_home(record, path) if content["version"] == 1 else None
     return record._with_paths(partial(_full, path, first_home))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import secrets
 import shutil
@@ -18,7 +19,8 @@ StrPath = str | os.PathLike[str]
 # Caffe looks for a file only from the current folder, so by default that comes first. A project
 # must mean the same wherever it is opened from, so its files look from their own folder first.
 _projects: set[Path] = set()
-_order: Literal["by project", "own", "caffe"] = "by project"
+_ANY_FOLDER = Path()
+_LARGEST_COMPARED = 64 << 20
 _on_shadowed: Callable[[str, Path, Path], None] | None = None
 
 
@@ -28,34 +30,42 @@ def locate(name: StrPath, folder: Path | None) -> Path | None:
     Files are often written for a folder above their own, so `folder`'s parents are tried too.
     """
     own = [] if folder is None else [folder.absolute(), *folder.absolute().parents]
-    if _order == "own" or (_order == "by project" and not _projects.isdisjoint(own)):
+    if own and (_ANY_FOLDER in _projects or not _projects.isdisjoint(own)):
         return _first_found(name, [*own, Path()])
     found = _first_found(name, [Path(), *own])
-    if found and _on_shadowed and (nearer := _first_found(name, own)) and nearer != found:
+    if found and _on_shadowed and (nearer := _first_found(name, own)) and _differ(nearer, found):
         _on_shadowed(os.fspath(name), found, nearer)
     return found
 
 
-def add_project_folder(folder: Path) -> None:
-    """From now on the files in and below it look from their own folder first."""
-    _projects.add(folder.absolute())
+def add_project_folder(folder: Path | None) -> None:
+    """From now on the files in and below it, or with None all, look from their own folder first."""
+    _projects.add(_ANY_FOLDER if folder is None else folder.absolute())
 
 
 @contextmanager
-def searching(
-    first: Literal["own", "caffe"], on_shadowed: Callable[[str, Path, Path], None] | None = None
-) -> Iterator[None]:
-    """Fixes the order of `locate` for all files and threads: own folder first, or Caffe's.
-
-    `on_shadowed(name, taken, own)` hears of each file that Caffe's order passed over.
-    """
-    global _order, _on_shadowed
-    before = _order, _on_shadowed
-    _order, _on_shadowed = first, on_shadowed
+def reporting_shadowed(report: Callable[[str, Path, Path], None]) -> Iterator[None]:
+    """Calls `report(name, taken, own)` when the current folder hides another file of that name."""
+    global _on_shadowed
+    before, _on_shadowed = _on_shadowed, report
     try:
         yield
     finally:
-        _order, _on_shadowed = before
+        _on_shadowed = before
+
+
+def _differ(one: Path, other: Path) -> bool:
+    """Large files count as different unread, unless they are copies with the same time."""
+    with suppress(OSError):
+        if one.samefile(other):
+            return False
+        if one.is_dir() and (one / "data.mdb").is_file():
+            one, other = one / "data.mdb", other / "data.mdb"
+        first, second = one.stat(), other.stat()
+        if first.st_size > _LARGEST_COMPARED:
+            return (first.st_size, first.st_mtime) != (second.st_size, second.st_mtime)
+        return not filecmp.cmp(one, other, shallow=False)
+    return True
 
 
 def _first_found(name: StrPath, bases: list[Path]) -> Path | None:

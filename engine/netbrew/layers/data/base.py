@@ -18,6 +18,7 @@ from netbrew.data.prefetch import Prefetcher
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array, Column, Indexes, Source, Survey
 from netbrew.data.text_files import class_names_beside
+from netbrew.data.moved import name_here
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
 from netbrew.layers.base import (
     Blobs,
@@ -257,7 +258,7 @@ class DataLayer(Layer):
 
     @property
     def _source_name(self) -> tuple[str, Path | None]:
-        return self.settings.source, self.context.folder
+        return name_here(self.settings.source, self.context.folder), self.context.folder
 
     def _with_import(self, own: Preprocessing) -> Preprocessing:
         """Adds what an import did before the samples were stored."""

@@ -12,6 +12,7 @@ from netbrew.data.lmdb_source import backend_of, open_lmdb
 from netbrew.data.preprocessing import Preprocessing, Resize
 from netbrew.data.source import Array, Column, Indexes, Source, Survey, cached
 from netbrew.data.transformer import Transformer, check_transform, read_mean
+from netbrew.data.moved import locate_data, name_here
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
 from netbrew.layers.base import Blobs, LayerContext, Ports, Shapes
 from netbrew.layers.data.base import DataLayer
@@ -87,10 +88,11 @@ class ImageLayer(DataLayer):
 
     def _require_mean(self) -> None:
         if name := self.layer_param.transform_param.mean_file:
-            require(name, self.context.folder, "mean file", field=_MEAN_FIELD)
+            folder = self.context.folder
+            require(name_here(name, folder), folder, "mean file", field=_MEAN_FIELD)
 
     def _mean(self) -> Floats | None:
-        path = locate(self.layer_param.transform_param.mean_file, self.context.folder)
+        path = locate_data(self.layer_param.transform_param.mean_file, self.context.folder)
         return read_mean(path) if path else None
 
     def _check_settings(self) -> None:
