@@ -19,6 +19,7 @@ from netbrew_app.cli import wildcards
 COMMANDS = {
     "new": "make a project from images or a table, with a net and a solver that suit them",
     "train": "train a net with a solver",
+    "sweep": "train with each combination of some settings, here or on a cluster",
     "test": "score a net's weights on its test data",
     "time": "time each layer, forward and backward",
     "check": "find the shapes and problems of a net or solver, without running it",
@@ -27,6 +28,7 @@ COMMANDS = {
     "predict": "give a model's answers for images, tensors or the rows of a table",
     "export": "write a model for another tool",
 }
+_MOST_SHADOWED = 5
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -29,11 +29,15 @@ _STYLES = {"error": "red", "warning": "yellow", "note": "dim"}
 def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--level", type=int, help="the level of a net with include rules")
     parser.add_argument("--stage", type=_names, default=[], help="its stages, separated by commas")
+    add_running_arguments(parser)
+    parser.add_argument("--gpu", metavar="IDS", help="accepted and ignored: all runs on the CPU")
+
+
+def add_running_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=_threads, metavar="N", help="by default, one per core")
     parser.add_argument(
         "--allow-python", action="store_true", help="let the net's Python layers run their code"
     )
-    parser.add_argument("--gpu", metavar="IDS", help="accepted and ignored: all runs on the CPU")
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:

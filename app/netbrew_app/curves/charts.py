@@ -14,7 +14,7 @@ from netbrew.training.folder import StoredSnapshot
 from netbrew.training.metrics import LOSS, RATE
 from netbrew_app.curves.chart import Chart
 from netbrew_app.curves.traces import Axis, Trace
-from netbrew_app.training.library import Entry, Library, colour_of
+from netbrew_app.training.library import Library, ListedRun, colour_of
 from netbrew_app.widgets.labels import plain_label
 from netbrew_app.widgets.theme import theme
 
@@ -37,7 +37,7 @@ class Charts(QWidget):
         self.following = True
         self._library = library
         self._content: object = None
-        self._marks: list[tuple[Entry, StoredSnapshot, float]] = []
+        self._marks: list[tuple[ListedRun, StoredSnapshot, float]] = []
         self._mark_items: list[Any] = []
         self._dots: Any = None
         self.view: Any = pg.GraphicsLayoutWidget()
@@ -89,7 +89,7 @@ class Charts(QWidget):
         for line in (line for chart in self.charts for line in chart.lines):
             line.set_density(ratio)
 
-    def mark_position(self, entry: Entry, iteration: int) -> QPoint:
+    def mark_position(self, entry: ListedRun, iteration: int) -> QPoint:
         """In the viewport."""
         x = next(x for e, mark, x in self._marks if e is entry and mark.iteration == iteration)
         chart = self.charts[0]
@@ -179,7 +179,7 @@ class Charts(QWidget):
             chart.draw(self.smoothing, self.log and not is_share)
         self._dots.setPos(0, self.charts[0].floor)
 
-    def _marks_at(self, scene_point: QPointF) -> list[tuple[Entry, StoredSnapshot]]:
+    def _marks_at(self, scene_point: QPointF) -> list[tuple[ListedRun, StoredSnapshot]]:
         """Each run's nearest, since those of several runs often lie on one another."""
         point = self.view.mapFromScene(scene_point)
         distances = [

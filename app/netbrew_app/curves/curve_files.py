@@ -19,7 +19,7 @@ from netbrew_app.curves.charts import Charts
 from netbrew_app.curves.legend import Legend
 from netbrew_app.curves.traces import Axis
 from netbrew_app.project.saving import last_folder
-from netbrew_app.training.library import Entry
+from netbrew_app.training.library import ListedRun
 from netbrew_app.training.run_actions import RunActions
 from netbrew_app.widgets.background import Task
 from netbrew_app.widgets.theme import theme
@@ -47,7 +47,7 @@ def choose_and_save(runs: RunActions, charts: Charts, legend: Legend, kind: str)
         window.notify(error)
 
 
-def write_table(path: Path, entries: Sequence[Entry], task: Task) -> None:
+def write_table(path: Path, entries: Sequence[ListedRun], task: Task) -> None:
     """Every point, unsmoothed, in the columns of metrics.csv after the run's name."""
     with files.replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)

@@ -21,7 +21,7 @@ from netbrew_app.curves.charts import Charts
 from netbrew_app.curves.curve_files import FORMATS, choose_and_save
 from netbrew_app.curves.legend import Legend
 from netbrew_app.curves.traces import Axis
-from netbrew_app.training.library import Entry
+from netbrew_app.training.library import ListedRun
 from netbrew_app.training.run_actions import RunActions
 from netbrew_app.widgets import settings
 from netbrew_app.widgets.buttons import Segmented, icon_button
@@ -170,7 +170,7 @@ class CurvesPanel(QWidget):
         early = self._runs.training.pace.iteration < _EARLY_ITERATIONS
         self._timer.start(_REDRAW_MS if early else _LATER_REDRAW_MS)
 
-    def _offer(self, marks: list[tuple[Entry, StoredSnapshot]], at: QPoint) -> None:
+    def _offer(self, marks: list[tuple[ListedRun, StoredSnapshot]], at: QPoint) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for entry, snapshot in marks:

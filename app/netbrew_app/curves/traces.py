@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.training.metrics import Key, Series
-from netbrew_app.training.library import Entry
+from netbrew_app.training.library import ListedRun
 
 Numbers = NDArray[np.float64]
 _SMOOTH_POINTS = 240
@@ -25,7 +25,7 @@ class Axis(enum.Enum):
 class Trace:
     """One series of one run, along one axis."""
 
-    entry: Entry
+    entry: ListedRun
     key: Key
     series: Series
     axis: Axis

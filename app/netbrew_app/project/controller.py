@@ -172,7 +172,12 @@ class ProjectController(QObject):
         path = paths[0]
         is_run = (path / "run.json").is_file() or path.name == "run.json"
         is_project = path.is_dir() and next(path.glob("*.prototxt"), None) is not None
-        taken = is_run or is_project or path.suffix.lower() in TEXT_SUFFIXES or ".caffemodel" in path.suffixes
+        taken = (
+            is_run
+            or is_project
+            or path.suffix.lower() in TEXT_SUFFIXES
+            or ".caffemodel" in path.suffixes
+        )
         if taken:
             self.open(path)
         return taken

@@ -18,10 +18,10 @@ from netbrew.project.project import Project
 from netbrew.project.sidecar import Positions
 from netbrew.prototxt.document import Document
 from netbrew.util.wording import format_bytes
-from netbrew_app.widgets.background import Task, start_task
 from netbrew_app.project.disk import DiskWatcher
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.widgets import settings
+from netbrew_app.widgets.background import Task, start_task
 from netbrew_app.widgets.dialogs import confirm
 
 _SILENT_MS = 400

@@ -42,14 +42,14 @@ def install_runs(
     window.add_panel("runs", "Runs", partial(RunsPanel, runs))
     window.add_panel("log", "Log", partial(LogPanel, RunLog(window, training)))
     add = partial(window.add_action, "Train", section="runs")
-    add("S&weep…", partial(_sweep, window, training))
+    add("S&weep…", partial(_sweep, runs))
     add("&Open a Run…", runs.choose_and_open)
     return runs
 
 
-def _sweep(window: MainWindow, training: TrainingController) -> None:
-    if training.gate.editor_job() is not None:
-        _show(SweepDialog(window, training))
+def _sweep(runs: RunActions) -> None:
+    if runs.training.gate.editor_job() is not None:
+        _show(SweepDialog(runs.sweeps))
 
 
 def _show(dialog: QDialog) -> None:

@@ -3,55 +3,60 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QColor
 
 from netbrew.errors import NetbrewError
 from netbrew.training import events
 from netbrew.training.comparison import Setting, read_settings
 from netbrew.training.events import Event
-from netbrew.training.folder import RunFolder, StoredSnapshot, find_runs
-from netbrew.training.metrics import Curves, RowMaker, read_curves
-from netbrew.training.run_json import CRASHED, RUNNING
+from netbrew.training.folder import RunFolder, StoredSnapshot
+from netbrew.training.metrics import LOSS, Curves, RowMaker, read_curves
+from netbrew.training.run_json import CRASHED, QUEUED, RUNNING
+from netbrew.util import home
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.widgets.background import start_task
+from netbrew_app.widgets.background import Latest, Task, start_task
 from netbrew_app.widgets.theme import theme
+
+_POLL_MS = 1500  # for runs that the command line, a cluster or another window trains
 
 
 @dataclass(eq=False)
-class Entry:
+class ListedRun:
     folder: RunFolder
     settings: dict[Setting, str] = field(default_factory=dict)
     snapshots: list[StoredSnapshot] = field(default_factory=list)
     curves: Curves | None = None  # read when first shown
     shown: bool = False
     pinned: bool = False  # shown by the user's choice, so a new run does not replace it
+    is_guest: bool = False  # opened from outside the project
 
     @classmethod
-    def read(cls, path: Path) -> Entry:
-        folder = RunFolder.open(path)
+    def read(cls, folder: RunFolder, with_curves: bool = False) -> ListedRun:
         entry = cls(folder, read_settings(folder), folder.snapshots())
-        if folder.record.status == CRASHED:  # the curves are written more often than the record
+        is_behind = folder.record.status in (RUNNING, CRASHED)
+        if with_curves or folder.record.status == CRASHED:
             entry.curves = folder.curves()
-            if loss := entry.curves.get(("train", "loss")):
+            # The curves are written more often than the record.
+            if is_behind and (loss := entry.curves.get(("train", LOSS))):
                 folder.record.iteration = int(loss.iterations[-1]) + 1
                 folder.record.seconds = float(loss.seconds[-1])
         return entry
 
 
-def colour_of(entry: Entry) -> QColor:
-    """By the run's number, so it is the same whatever else is shown, and after a restart."""
+def colour_of(entry: ListedRun) -> QColor:
+    """By number, so it is the same whatever else is shown, and after a restart."""
     return theme.series(entry.folder.number - 1)
 
 
-def colour_of_tests(entry: Entry, alone: bool) -> QColor:
-    """Among several runs, colour tells the run. With one, it is free to tell the phase."""
+def colour_of_tests(entry: ListedRun, alone: bool) -> QColor:
     return theme.series(entry.folder.number) if alone else colour_of(entry)
 
 
@@ -62,26 +67,31 @@ class Library(QObject):
 
     def __init__(self, window: MainWindow, training: TrainingController) -> None:
         super().__init__(window)
-        self.entries: list[Entry] = []
+        self.entries: list[ListedRun] = []
         self.unreadable: list[NetbrewError] = []
-        self.live: Entry | None = None
+        self.live: ListedRun | None = None  # listed only while its own project is open
         self._window, self._training = window, training
         self._place: Path | None = None
+        self._is_first_scan = False
         self._row_maker = RowMaker()
-        self._in_sweep = False
+        self._scans = Latest(self)
+        self._scans.failed.connect(window.notify)
+        self._poll = QTimer(self, singleShot=True, interval=_POLL_MS)
+        self._poll.timeout.connect(self.rescan)
         training.started.connect(self._on_started)
         training.events.connect(self._on_events)
         window.workspace.loaded.connect(self._on_loaded)
-        window.workspace.analysed.connect(self._scan)
+        window.workspace.analysed.connect(self._follow_place)
+        window.workspace.runs_moved.connect(self._follow_moves)
 
     @property
-    def shown(self) -> list[Entry]:
+    def shown(self) -> list[ListedRun]:
         return [entry for entry in self.entries if entry.shown and entry.curves is not None]
 
-    def find(self, path: Path) -> Entry | None:
+    def find(self, path: Path) -> ListedRun | None:
         return next((entry for entry in self.entries if entry.folder.path == path), None)
 
-    def add(self, entry: Entry) -> Entry:
+    def add(self, entry: ListedRun) -> ListedRun:
         """Gives the entry that the folder already has, if it has one."""
         if known := self.find(entry.folder.path):
             return known
@@ -89,80 +99,124 @@ class Library(QObject):
         self.entries.sort(key=lambda each: (each.folder.record.created, each.folder.number))
         return entry
 
-    def set_shown(self, entry: Entry, shown: bool, pin: bool = True) -> None:
+    def set_shown(self, entry: ListedRun, shown: bool, pin: bool = True) -> None:
         entry.shown, entry.pinned = shown, shown and pin
         if shown and entry.curves is None:
             self._in_background(entry.folder.curves, partial(self._take_curves, entry))
         self.changed.emit()
 
-    def show_only(self, entry: Entry) -> None:
+    def show_only(self, *entries: ListedRun) -> None:
         for other in self.entries:
             other.shown = other.pinned = False
-        self.set_shown(entry, True, pin=False)
+        for entry in entries:
+            self.set_shown(entry, True, pin=False)
 
-    def delete(self, entry: Entry) -> None:
+    def delete(self, entry: ListedRun) -> None:
         entry.folder.delete()
         self.entries.remove(entry)
         self.changed.emit()
 
     def rescan(self) -> None:
-        """Takes in what the command line or another window has run meanwhile."""
-        if self._place is not None:
-            self._in_background(partial(_read_all, self._place), partial(self._take, self._place))
+        """Takes in what has been run elsewhere meanwhile. Only what has changed is read again."""
+        project = self._window.workspace.project
+        known = {entry.folder.path: replace(entry.folder.record) for entry in self.entries}
+        drawn = {entry.folder.path for entry in self.entries if entry.shown}
+        own = self.live and self.live.folder.path
 
-    def _take_curves(self, entry: Entry, curves: Curves) -> None:
+        def scan(task: Task) -> _Scan:
+            found = _Scan()
+            for run in project.runs(found.unreadable):
+                task.checkpoint()
+                found.paths.add(run.path)
+                is_changed = known.get(run.path) != run.record or run.record.status == RUNNING
+                if is_changed and run.path != own:
+                    try:
+                        found.fresh.append(ListedRun.read(run, run.path in drawn))
+                    except NetbrewError as error:
+                        found.unreadable.append(error)
+            return found
+
+        self._scans.request(scan, self._take)
+
+    def _take_curves(self, entry: ListedRun, curves: Curves) -> None:
         if entry.curves is None:
             entry.curves = curves
             self.changed.emit()
 
     def _on_loaded(self) -> None:
-        self.entries = [self.live] if self.live else []
-        self._place = None
+        self.entries, self.unreadable, self._place = [], [], None
+        self._is_first_scan = True
         self.changed.emit()
-        self._scan()
+        self._follow_place()
 
-    def _scan(self) -> None:
+    def _follow_place(self) -> None:
         place = self._window.workspace.project.runs_folder
         if place != self._place:
             self._place = place
-            self._in_background(partial(_read_all, place), partial(self._take_first, place))
+            self.rescan()
 
-    def _take_first(self, place: Path, found: list[Entry | NetbrewError]) -> None:
-        """A project opens with its latest run on show."""
-        self._take(place, found)
-        name = self._window.workspace.definition.header.name
-        own = [entry for entry in self.entries if entry.folder.record.net_name == name]
-        if own and place == self._place and not any(entry.shown for entry in self.entries):
-            self.set_shown(own[-1], True, pin=False)
-            if own[-1].folder.record.status == CRASHED:
-                self.crash_found.emit(own[-1])
+    def _follow_moves(self) -> None:
+        moved = self._window.workspace.project.moved_runs
+        for entry in self.entries:
+            if entry.folder.path in moved and entry is not self.live:
+                with suppress(NetbrewError):  # the scan reports it
+                    entry.folder = RunFolder.open(moved[entry.folder.path])
+                    entry.snapshots, entry.is_guest = entry.folder.snapshots(), False
+        self.changed.emit()
+        self.rescan()
 
-    def _take(self, place: Path, found: list[Entry | NetbrewError]) -> None:
-        if place != self._place:
-            return
-        self.unreadable = [each for each in found if isinstance(each, NetbrewError)]
-        for fresh in (each for each in found if isinstance(each, Entry)):
+    def _take(self, found: _Scan) -> None:
+        self.unreadable = found.unreadable
+        self.entries = [
+            entry
+            for entry in self.entries
+            if entry.folder.path in found.paths or entry.is_guest or entry is self.live
+        ]
+        if self.live is not None and self.live.folder.path in found.paths:
+            self.add(self.live)
+        for fresh in found.fresh:
             if not fresh.folder.path.exists():  # deleted while it was being read
                 continue
             known = self.add(fresh)
-            if (
-                known is not fresh
-                and known is not self.live
-                and known.folder.record.status == RUNNING
-            ):
-                known.folder, known.snapshots, known.curves = fresh.folder, fresh.snapshots, None
-                self.set_shown(known, known.shown, known.pinned)
+            if known is not fresh and known is not self.live:
+                known.folder, known.snapshots = fresh.folder, fresh.snapshots
+                known.settings, known.curves = fresh.settings, fresh.curves
+                if known.shown and known.curves is None:
+                    self.set_shown(known, True, known.pinned)
+        others = (entry for entry in self.entries if entry is not self.live)
+        if any(entry.folder.record.status == RUNNING for entry in others):
+            self._poll.start()
+        if self._is_first_scan:
+            self._is_first_scan = False
+            self._show_latest()
         self.changed.emit()
+
+    def _show_latest(self) -> None:
+        """A project opens with its latest run shown, or all of its latest sweep."""
+        begun = [entry for entry in self.entries if entry.folder.record.status != QUEUED]
+        if not begun or any(entry.shown for entry in self.entries):
+            return
+        latest = self.sweep_of(begun[-1])
+        self.show_only(*latest)
+        cut_short = (CRASHED, QUEUED)
+        if left := [entry for entry in latest if entry.folder.record.status in cut_short]:
+            self.crash_found.emit(left[0])
+
+    def sweep_of(self, entry: ListedRun) -> list[ListedRun]:
+        """The runs of its sweep, or itself alone."""
+        sweep = entry.folder.record.sweep
+        return [each for each in self.entries if each.folder.record.sweep == sweep != ""] or [entry]
 
     def _on_started(self, event: events.Started) -> None:
         worker, folder = self._training.worker, self._training.folder
         assert worker is not None and folder is not None
-        if not self._in_sweep and not worker.job.origin:
+        if not folder.record.sweep and not worker.job.origin:
             for other in self.entries:
                 other.shown = other.pinned
-        self._in_sweep = bool(self._training.waiting)
         self._row_maker = RowMaker(worker.recorder.row_maker.earlier_seconds)
-        entry = self.live = self.add(Entry(folder))
+        entry = self.live = self.find(folder.path) or ListedRun(folder)
+        if folder.path.parent in (self._place, home.runs_folder()):
+            self.add(entry)
         entry.folder, entry.shown, entry.curves = folder, True, Curves()
         entry.snapshots = folder.snapshots()
         self._in_background(partial(read_settings, folder), partial(self._take_settings, entry))
@@ -171,11 +225,11 @@ class Library(QObject):
             self._in_background(earlier, partial(self._take_earlier, entry, entry.curves))
         self.changed.emit()
 
-    def _take_settings(self, entry: Entry, settings: dict[Setting, str]) -> None:
+    def _take_settings(self, entry: ListedRun, settings: dict[Setting, str]) -> None:
         entry.settings = settings
         self.changed.emit()
 
-    def _take_earlier(self, entry: Entry, since: Curves, earlier: Curves) -> None:
+    def _take_earlier(self, entry: ListedRun, since: Curves, earlier: Curves) -> None:
         if entry.curves is since:
             earlier.continue_with(since)
             entry.curves = earlier
@@ -188,7 +242,6 @@ class Library(QObject):
         entry.curves.add(row for event in batch for row in self._row_maker.rows(event))
         if isinstance(batch[-1], events.Ended):
             self.live = None
-            self._in_sweep = bool(self._training.waiting)
         if any(
             isinstance(e, events.Snapshotted | events.RateChanged | events.Ended) for e in batch
         ):
@@ -201,11 +254,8 @@ class Library(QObject):
         start_task(self, lambda _: work(), done, self._window.notify)
 
 
-def _read_all(place: Path) -> list[Entry | NetbrewError]:
-    found: list[Entry | NetbrewError] = []
-    for path in find_runs(place):
-        try:
-            found.append(Entry.read(path))
-        except NetbrewError as error:
-            found.append(error)
-    return found
+@dataclass
+class _Scan:
+    paths: set[Path] = field(default_factory=set)
+    fresh: list[ListedRun] = field(default_factory=list)
+    unreadable: list[NetbrewError] = field(default_factory=list)

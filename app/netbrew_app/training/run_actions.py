@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -14,14 +15,16 @@ from netbrew.analysis.solver_nets import plan_nets
 from netbrew.errors import NetbrewError
 from netbrew.model.model import Model
 from netbrew.project.project import Project
-from netbrew.training.folder import StoredSnapshot
+from netbrew.training.folder import RunFolder, StoredSnapshot
+from netbrew.training.job import Job
 from netbrew.training.run_json import RUNNING
 from netbrew.util import files
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.project.saving import last_folder
 from netbrew_app.shell.window import MainWindow, Mode
 from netbrew_app.training.controller import TrainingController
-from netbrew_app.training.library import Entry, Library
+from netbrew_app.training.library import Library, ListedRun
+from netbrew_app.training.sweeps import Sweeps
 from netbrew_app.widgets.dialogs import confirm
 
 
@@ -32,8 +35,12 @@ class RunActions(QObject):
         super().__init__(window)
         self.window, self.project, self.training = window, project, training
         self.library = Library(window, training)
+        self.sweeps = Sweeps(window, training, self.library)
         self.library.crash_found.connect(self._offer_resume)
         training.run_opened.connect(self.open)
+        training.started.connect(project.note_as_last)
+        training.ended.connect(self._take_in_runs)
+        window.workspace.runs_moved.connect(self._follow_moves)
 
     def choose_and_open(self) -> None:
         start = self.window.workspace.project.runs_folder
@@ -41,15 +48,19 @@ class RunActions(QObject):
             self.open(Path(chosen))
 
     def open(self, path: Path) -> None:
-        self.window.run_task(f"Opening {path.name}", lambda _: Entry.read(path), self._show_opened)
+        self.window.run_task(
+            f"Opening {path.name}",
+            lambda _: ListedRun.read(RunFolder.open(path)),
+            self._show_opened,
+        )
 
-    def resume(self, entry: Entry) -> None:
+    def resume(self, entry: ListedRun) -> None:
         self.training.start(self.training.gate.resuming_job(entry.folder))
 
-    def branch(self, entry: Entry, snapshot: StoredSnapshot) -> None:
+    def branch(self, entry: ListedRun, snapshot: StoredSnapshot) -> None:
         self.training.start(self.training.gate.branching_job(entry.folder, snapshot))
 
-    def use(self, entry: Entry, snapshot: StoredSnapshot) -> bool:
+    def use(self, entry: ListedRun, snapshot: StoredSnapshot) -> bool:
         """Makes the snapshot the current model."""
         try:
             plan = entry.folder.plan()
@@ -65,17 +76,17 @@ class RunActions(QObject):
         )
         return True
 
-    def use_best(self, entry: Entry) -> None:
+    def use_best(self, entry: ListedRun) -> None:
         """Or the last, of a run that was never tested."""
         best = entry.folder.record.best
         found = (each for each in entry.snapshots if best and each.iteration == best.iteration)
         self.use(entry, next(found, entry.snapshots[-1]))
 
-    def inspect(self, entry: Entry, snapshot: StoredSnapshot) -> None:
+    def inspect(self, entry: ListedRun, snapshot: StoredSnapshot) -> None:
         if self.use(entry, snapshot):
             self.window.set_mode(Mode.INSPECT)
 
-    def save_weights(self, entry: Entry, snapshot: StoredSnapshot) -> None:
+    def save_weights(self, entry: ListedRun, snapshot: StoredSnapshot) -> None:
         name = snapshot.weights.name.replace("snapshot", entry.folder.name, 1)
         chosen, _ = QFileDialog.getSaveFileName(
             self.window, "Save Weights", str(last_folder() / name)
@@ -83,7 +94,7 @@ class RunActions(QObject):
         if chosen:
             self.window.run_task("Saving weights", lambda _: _copy(snapshot.weights, Path(chosen)))
 
-    def edit(self, entry: Entry) -> None:
+    def edit(self, entry: ListedRun) -> None:
         """Puts the run's net and solver in the editor, as unsaved copies."""
         try:
             project = Project.open(entry.folder.path)
@@ -94,7 +105,7 @@ class RunActions(QObject):
             self.window.workspace.open(project)
             self.library.show_only(self.library.add(entry))
 
-    def delete(self, entries: list[Entry]) -> None:
+    def delete(self, entries: list[ListedRun]) -> None:
         what = (
             f'the run "{entries[0].folder.name}"' if len(entries) == 1 else f"{len(entries)} runs"
         )
@@ -110,7 +121,7 @@ class RunActions(QObject):
         if model is not None and model.file is not None and not model.file.exists():
             self.training.return_to_run()
 
-    def fill_run_menu(self, menu: QMenu, entries: list[Entry]) -> None:
+    def fill_run_menu(self, menu: QMenu, entries: list[ListedRun]) -> None:
         if len(entries) == 1:
             entry = entries[0]
             resume = menu.addAction("&Resume", partial(self.resume, entry))
@@ -124,7 +135,7 @@ class RunActions(QObject):
         delete = menu.addAction("&Delete…", partial(self.delete, entries))
         delete.setEnabled(all(entry.folder.record.status != RUNNING for entry in entries))
 
-    def fill_snapshots_menu(self, menu: QMenu, entry: Entry) -> None:
+    def fill_snapshots_menu(self, menu: QMenu, entry: ListedRun) -> None:
         best = entry.folder.record.best
         menu.setEnabled(bool(entry.snapshots))
         for snapshot in reversed(entry.snapshots):
@@ -132,7 +143,7 @@ class RunActions(QObject):
             title = f"Iteration {snapshot.iteration:,}{' (best)' if is_best else ''}"
             self.fill_snapshot_menu(menu.addMenu(title), entry, snapshot)
 
-    def fill_snapshot_menu(self, menu: QMenu, entry: Entry, snapshot: StoredSnapshot) -> None:
+    def fill_snapshot_menu(self, menu: QMenu, entry: ListedRun, snapshot: StoredSnapshot) -> None:
         inspect = f"&Inspect the Net at Iteration {snapshot.iteration:,}"
         menu.addAction(inspect, partial(self.inspect, entry, snapshot))
         menu.addAction(
@@ -144,9 +155,10 @@ class RunActions(QObject):
         branch.setEnabled(not self.training.active)
         menu.addAction("&Save the Weights As…", partial(self.save_weights, entry, snapshot))
 
-    def _show_opened(self, entry: Entry) -> None:
+    def _show_opened(self, entry: ListedRun) -> None:
         if not self.window.workspace.net.text.strip():
             self.edit(entry)
+        entry.is_guest = True
         entry = self.library.add(entry)
         self.library.show_only(entry)
         self.window.set_mode(Mode.TRAIN)
@@ -159,7 +171,25 @@ class RunActions(QObject):
             offers = {"Edit Its Net": partial(self.edit, entry)}
             self.window.notify(f'The run "{entry.folder.name}" is of another net.', offers=offers)
 
-    def _offer_resume(self, entry: Entry) -> None:
+    def _take_in_runs(self) -> None:
+        """A run that was in progress when its project was first saved follows it now."""
+        project = self.window.workspace.project
+        if project.path is not None and project.draft.exists():
+            try:
+                project.take_in_runs()
+            except NetbrewError as error:
+                self.window.notify(error)
+            self.window.workspace.runs_moved.emit()
+
+    def _follow_moves(self) -> None:
+        moved, waiting = self.window.workspace.project.moved_runs, self.training.waiting
+        for index, job in enumerate(list(waiting)):
+            if isinstance(job.source, RunFolder) and job.source.path in moved:
+                with suppress(NetbrewError):  # the run reports it when its turn comes
+                    folder = RunFolder.open(moved[job.source.path])
+                    waiting[index] = Job(folder.plan(job.plan.allow_python), folder)
+
+    def _offer_resume(self, entry: ListedRun) -> None:
         record = entry.folder.record
         verb = "stopped" if record.status == "stopped" else "was cut short"
         self.window.notify(

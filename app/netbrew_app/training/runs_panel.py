@@ -22,7 +22,7 @@ from netbrew.training.comparison import Setting, differing, short_name
 from netbrew.training.pace import format_duration
 from netbrew.training.run_json import CRASHED, RUNNING
 from netbrew_app.training.controller import State
-from netbrew_app.training.library import Entry, colour_of
+from netbrew_app.training.library import ListedRun, colour_of
 from netbrew_app.training.run_actions import RunActions
 from netbrew_app.widgets.buttons import icon_button
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_tooltip
@@ -34,7 +34,7 @@ _STATUS_ROLES = {RUNNING: "accent", "diverged": "error", "failed": "error", CRAS
 
 
 class _Row(QTreeWidgetItem):
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: ListedRun) -> None:
         super().__init__()
         self.entry = entry
         self.keys: list[tuple[float, str]] = []
@@ -50,7 +50,7 @@ class RunsPanel(QWidget):
     def __init__(self, runs: RunActions) -> None:
         super().__init__()
         self._runs, self._library, self._training = runs, runs.library, runs.training
-        self._rows: dict[Entry, _Row] = {}
+        self._rows: dict[ListedRun, _Row] = {}
         self._settings: list[Setting] = []
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
@@ -84,7 +84,7 @@ class RunsPanel(QWidget):
         theme.changed.connect(self.refresh)
 
     @property
-    def selected(self) -> list[Entry]:
+    def selected(self) -> list[ListedRun]:
         return [entry for entry, row in self._rows.items() if row.isSelected()]
 
     def showEvent(self, event: QShowEvent) -> None:

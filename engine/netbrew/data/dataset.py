@@ -17,15 +17,15 @@ from netbrew.data.fitting import FITS, Fit
 from netbrew.data.hdf5_source import Hdf5Source, dataset_names, listed_files, open_hdf5
 from netbrew.data.leveldb_file import OWN_FILES, is_leveldb
 from netbrew.data.lmdb_source import open_lmdb
+from netbrew.data.moved import is_imported
 from netbrew.data.source import Array, Source
 from netbrew.data.text_files import class_names_beside, lines
-from netbrew.data.writing import MEAN_FILE, TRAIN_LMDB
+from netbrew.data.writing import IMPORT_RECORD_FILE, MEAN_FILE, TRAIN_LMDB
 from netbrew.errors import NetbrewError
 from netbrew.util.file_kinds import FileKind, is_hdf5, refuse_other_kind
 from netbrew.util.records import read_record, write_record
 from netbrew.util.wording import plural
 
-IMPORT_RECORD_FILE = "dataset.json"
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 TEST_WORDS = ("test", "val", "valid", "validation")
 _VERSION = 1
@@ -59,11 +59,9 @@ class ImportRecord:
     @classmethod
     def beside(cls, data: Path) -> ImportRecord | None:
         """None for data that was not imported, even if another tool left a file of this name."""
-        path = data.parent / IMPORT_RECORD_FILE
-        with suppress(OSError), path.open("rb") as file:
-            if b'"netbrew-dataset"' in file.read(200):
-                return read_record(path, "dataset", _VERSION, cls._from_fields)
-        return None
+        if not is_imported(data):
+            return None
+        return read_record(data.parent / IMPORT_RECORD_FILE, "dataset", _VERSION, cls._from_fields)
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> ImportRecord:

@@ -6,10 +6,9 @@ import os
 from pathlib import Path, PureWindowsPath
 
 from netbrew.data.samples import SAMPLES, ensure_sample
+from netbrew.data.writing import IMPORT_RECORD_FILE
 from netbrew.util import home
 from netbrew.util.files import locate
-
-RECORD_FILE = "dataset.json"
 
 
 def locate_data(name: str, folder: Path | None) -> Path | None:
@@ -37,7 +36,7 @@ def name_here(name: str, folder: Path | None) -> str:
 def is_imported(part: Path) -> bool:
     """Whether it lies in a data set of our own making, and not just beside another tool's file."""
     try:
-        with (part.parent / RECORD_FILE).open("rb") as file:
+        with (part.parent / IMPORT_RECORD_FILE).open("rb") as file:
             return b'"netbrew-dataset"' in file.read(200)
     except OSError:
         return False

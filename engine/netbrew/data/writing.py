@@ -23,6 +23,7 @@ from netbrew.util.locks import when_unlocked
 
 TRAIN_LMDB, TEST_LMDB = "train_lmdb", "test_lmdb"
 MEAN_FILE, LABELS_FILE = "mean.binaryproto", "labels.txt"
+IMPORT_RECORD_FILE = "dataset.json"
 
 _TRANSACTION_BYTES = 2 << 20
 _HDF5_BYTES = 512 << 20  # Caffe loads a whole file at a time

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from netbrew.analysis.solver_nets import plan_nets
+from netbrew.data.moved import locate_data
 from netbrew.errors import NetbrewError
 from netbrew.prototxt.definition import SolverDefinition
-from netbrew.data.moved import locate_data
 from netbrew.prototxt.file_fields import files_named
 from netbrew.training.folder import RunFolder, StoredWeights
 from netbrew.training.metrics import LOSS

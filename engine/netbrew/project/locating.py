@@ -6,10 +6,9 @@ import os
 from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 
-from netbrew.prototxt.definition import NetDefinition
 from netbrew.data.moved import locate_data
+from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.file_fields import NamedFile, files_named
-from netbrew.util.files import locate
 
 _DEPTH = 3
 

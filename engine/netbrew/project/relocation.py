@@ -12,7 +12,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from netbrew.data.dataset import ImportRecord
 from netbrew.data.hdf5_source import is_hdf5, listed_files
 from netbrew.data.image_list import Finder, entries
 from netbrew.data.moved import is_imported, locate_data
@@ -176,7 +175,7 @@ class Relocation:
             return None
         parts, size = {}, 0
         try:
-            for part in _read_through(found, named, document, origin):
+            for part in files_read_through(found, named, document, origin):
                 size += part.stat().st_size
                 target = parts[part] = self._mirrored(part)
                 is_taken = target.exists() and not filecmp.cmp(part, target)
@@ -255,7 +254,7 @@ def _fits(data_set: Path, place: Path) -> bool:
     return all(filecmp.cmp(data_set / name, place / name) for name in there)
 
 
-def _read_through(
+def files_read_through(
     found: Path, named: NamedFile, document: TextDocument, origin: Path | None
 ) -> Iterator[Path]:
     """Every file that a layer reads by way of this path."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePath
@@ -46,6 +47,11 @@ def short_name(setting: Setting) -> str:
     layer, path = setting
     head, _, rest = path.partition(".")
     return f"{layer} {rest if rest and head.endswith('_param') else path}".strip()
+
+
+def short_field(name: str) -> str:
+    """Of a swept field: "conv1.convolution_param.num_output" gives "conv1 num_output"."""
+    return re.sub(r"\.\w+_param\.", " ", name)
 
 
 def _flatten(message: Message, prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from netbrew.data.moved import locate_data
 from netbrew.prototxt.file_fields import NamedFile, respell, spelled
 from netbrew.prototxt.text_document import TextDocument
-from netbrew.util.files import locate, require
+from netbrew.util.files import require
 
 SOLVER_FILE = "solver.prototxt"
 # Paths are tried from the current folder first, so this must not be the name of a user's net.

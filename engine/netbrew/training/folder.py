@@ -17,10 +17,11 @@ from netbrew.layers.registry import is_a
 from netbrew.model.model import Model
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.reading import read_net, read_solver
+from netbrew.prototxt.text_document import TextDocument
 from netbrew.training.copies import NET_FILE, SOLVER_FILE, Sources, write_copies
 from netbrew.training.metrics import Curves, read_curves
 from netbrew.training.plan import Plan
-from netbrew.training.run_json import CRASHED, RUNNING, Best, Record
+from netbrew.training.run_json import CRASHED, QUEUED, RUNNING, Best, Record
 from netbrew.util import home
 from netbrew.util.files import reason
 
@@ -124,10 +125,30 @@ class RunFolder:
 
     @property
     def resumable(self) -> bool:
-        return self.record.status in ("stopped", "failed", CRASHED)
+        return self.record.status in (QUEUED, "stopped", "failed", CRASHED)
 
     def save(self) -> None:
         self.record.write(self.path / "run.json")
+
+    def describe(self, title: str, note: str) -> None:
+        """Gives it a name and a note. The folder keeps its own name, to which paths lead."""
+        self.record.title, self.record.note = " ".join(title.split())[:80], note.strip()
+        if self.record.title == self.name:
+            self.record.title = ""
+        self.save()
+
+    def lengthen(self, iterations: int) -> None:
+        """Makes a finished run a stopped one, with so many more iterations to go."""
+        if self.record.status != "finished" or not self.snapshots():
+            message = "Only a finished run that has kept a snapshot can be trained longer."
+            raise NetbrewError(message, file=self.path)
+        solver, goal = TextDocument.open(self.path / SOLVER_FILE), self.record.max_iter + iterations
+        solver.set_field(None, "max_iter", goal)
+        solver.save()
+        self.record.status, self.record.max_iter = "stopped", goal
+        if self.record.sweep:  # it is no longer like the other seeds of its setting
+            self.record.varied = self.record.varied | {"max_iter": str(goal)}
+        self.save()
 
     def curves(self) -> Curves:
         return read_curves(self.metrics_file)

@@ -25,9 +25,15 @@ class Job:
     source: Sources | RunFolder  # the texts of a new run, or the folder of one to resume
     origin: str = ""
 
-    def perform(self, on_event: Callable[[Event], object] | None = None) -> RunFolder:
-        """Trains to the end on this thread. A run that diverges returns; one that fails raises."""
-        with closing(Run(self.plan)) as run:
+    def perform(
+        self, on_event: Callable[[Event], object] | None = None, run: Run | None = None
+    ) -> RunFolder:
+        """Trains to the end on this thread. A run that diverges returns; one that fails raises.
+
+        `run` is a `Run` of its plan, for a caller who wants to send it commands.
+        """
+        run = run or Run(self.plan)
+        with closing(run):
             recorder = Recorder(run, self.source, KEPT_SNAPSHOTS, self.origin)
             with closing(recorder.events()) as stream:
                 for event in stream:

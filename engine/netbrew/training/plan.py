@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from netbrew.analysis.solver import analyse_solver, without_filler_warnings
-from netbrew.analysis.solver_nets import find_weights
+from netbrew.analysis.solver_nets import find_weights, plan_nets
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import is_a
@@ -20,6 +20,7 @@ from netbrew.prototxt.definition import NetDefinition, SolverDefinition
 from netbrew.solver.solver import Solver
 from netbrew.training.events import Event, Noted, Started, WeightsLoaded
 from netbrew.util.records import NewerVersionError
+from netbrew.util.wording import listed
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,23 @@ class Plan:
     final_loss: bool = False  # one more forward pass after the last snapshot, as Caffe does
     # Changes of rate that an interrupted run made: the factor on the schedule, by iteration.
     rate_scales: Mapping[int, float] = field(default_factory=dict)
+
+
+def python_modules(net: NetDefinition) -> set[str]:
+    """The modules whose code its Python layers would run."""
+    params = (layer.param for layer in net.layers)
+    return {param.python_param.module for param in params if is_a(param.type, "Python")}
+
+
+def require_consent(plan: Plan) -> None:
+    """For a caller who must know before any run starts."""
+    for net in (each.definition for each in plan_nets(plan.solver, plan.net)):
+        if (modules := python_modules(net)) and not plan.allow_python:
+            raise NetbrewError(
+                f"The net's Python layers run the code in {listed(sorted(modules), quoted=True)}. "
+                "If you trust its source, give --allow-python.",
+                file=net.path,
+            )
 
 
 def prepare(plan: Plan) -> Generator[Event, None, Solver]:

@@ -7,18 +7,25 @@ import time
 from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
 from netbrew.errors import NetbrewError, Problem
 from netbrew.jit import thread_count
-from netbrew.training import commands, events
+from netbrew.training import commands, events, run_json
 from netbrew.training.copies import Sources
 from netbrew.training.events import Event, Outcome, Started
 from netbrew.training.folder import RunFolder, stamp_of
 from netbrew.training.metrics import LOSS, MetricsWriter, Row, RowMaker, cut_back
 from netbrew.training.run import Run
-from netbrew.training.run_json import RUNNING, Best, Process, RateChange, Record, in_progress
+from netbrew.training.run_json import (
+    QUEUED,
+    RUNNING,
+    Best,
+    Process,
+    RateChange,
+    Record,
+    in_progress,
+)
 from netbrew.util.files import reason
 
 _SAVE_SECONDS = 5.0
@@ -70,6 +77,11 @@ class Recorder:
     def _note(self, event: Event) -> None:
         if isinstance(event, Started):
             self._start(event)
+        source = self._source
+        if isinstance(source, RunFolder) and source.record.status == QUEUED:
+            if isinstance(event, events.Ended):  # it could not even start
+                self._end(source, event.outcome, event.problems)
+            return
         folder, writer = self.folder, self._writer
         if folder is None or writer is None:
             return
@@ -108,7 +120,7 @@ class Recorder:
     def _start(self, event: Started) -> None:
         self._accuracies = event.accuracies
         if isinstance(self._source, RunFolder):
-            folder = self._reopen(self._source, event.iteration)
+            folder = self._reopen(self._source, event)
         else:
             folder = RunFolder.create(self._source, self._new_record(event))
         if self._keep is not None:
@@ -121,7 +133,7 @@ class Recorder:
     def _new_record(self, event: Started) -> Record:
         plan = self._run.plan
         return Record(
-            created=datetime.now().astimezone().isoformat(timespec="seconds"),
+            created=run_json.now(),
             net_name=event.net_name,
             net_file=str(event.net.path.absolute()) if event.net and event.net.path else "",
             origin=self._origin,
@@ -136,7 +148,8 @@ class Recorder:
             process=Process.current(),
         )
 
-    def _reopen(self, folder: RunFolder, iteration: int) -> RunFolder:
+    def _reopen(self, folder: RunFolder, event: Started) -> RunFolder:
+        iteration = event.iteration
         try:
             self.row_maker.earlier_seconds = cut_back(folder.metrics_file, iteration)
             for scratch in folder.path.rglob(".*.part"):  # left by a crash in mid-write
@@ -145,7 +158,9 @@ class Recorder:
             message = f"The run cannot be resumed: {reason(error)}. Check its permissions."
             raise NetbrewError(message, file=folder.path) from error
         record = replace(folder.record, status=RUNNING, message="", process=Process.current())
-        record.iteration = iteration
+        record.iteration, record.max_iter, record.worker = iteration, event.max_iter, ""
+        record.batch_size, record.epoch_size = event.batch_size, event.epoch_size or 0
+        record.threads = record.threads or thread_count()
         if record.best is not None and record.best.iteration > iteration:
             record.best = None  # its snapshot was lost, and the test will come round again
         record.write(folder.path / "run.json")

@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 import psutil
 
 from netbrew.training.copies import project_of
+from netbrew.training.metrics import LOSS
 from netbrew.util.files import relative_path
 from netbrew.util.records import from_fields, read_record, write_record
 
@@ -62,7 +64,7 @@ class Process:
 
 @dataclass
 class Record:
-    status: str = RUNNING  # or the value of an `Outcome`
+    status: str = RUNNING  # or QUEUED, or the value of an `Outcome`
     created: str = ""  # in ISO 8601
     net_name: str = ""
     net_file: str = ""  # the original, beside which its Python layers' modules are
@@ -117,6 +119,14 @@ class Record:
         if record.status == RUNNING and not going:
             record.status = CRASHED
         return record
+
+
+def now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+def format_score(measure: str, value: float) -> str:
+    return f"loss {value:.4g}" if measure == LOSS else f"{value:.2%}"
 
 
 def _stored(record_file: Path, name: str) -> str:

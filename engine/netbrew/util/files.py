@@ -9,7 +9,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
-from typing import Literal
 
 from netbrew.errors import FieldChange, Fix, NetbrewError
 from netbrew.util.locks import when_unlocked

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from netbrew.training.commands import Stop
-from netbrew_app.training.sweep_dialog import SweepDialog, split_values
+from netbrew_app.training.sweep_dialog import SweepDialog
 from tests.app.training.helpers import choose
 from tests.engine.training.helpers import after, record, weights_of, write_project
 
@@ -16,18 +16,22 @@ def table_of(panel):
     return [{table.headerItem().text(c): row.text(c) for c in columns} for row in rows]
 
 
-def sweep(bench, target, field, values):
-    dialog = SweepDialog(bench.window, bench.training)
-    dialog.target.setCurrentText(target)
-    dialog.field.setCurrentText(field)
-    dialog.values.setText(values)
+def sweep(bench, target, field, values, seeds=""):
+    dialog = SweepDialog(bench.runs.sweeps)
+    dialog.open()
+    (row,) = dialog.rows
+    row.owner.setCurrentText(target)
+    row.field.setCurrentText(field)
+    row.values.setText(values)
+    dialog.seeds.setText(seeds)
     dialog.queue.click()
+    bench.until(lambda: not dialog.isVisible() or dialog.note.property("role") == "error")
     return dialog
 
 
 def test_a_sweep_runs_in_turn_and_its_runs_are_there_after_a_restart(make_bench):
     bench = make_bench().open(random_seed=None, max_iter=10)
-    sweep(bench, "conv (Convolution)", "convolution_param.num_output", "2, 3")
+    sweep(bench, "conv", "convolution_param.num_output", "2, 3")
     bench.finish()
     assert len(bench.library.shown) == 2
     assert len({entry.folder.record.seed for entry in bench.library.entries}) == 1
@@ -52,16 +56,12 @@ def test_a_sweep_runs_in_turn_and_its_runs_are_there_after_a_restart(make_bench)
     ("target", "field", "values", "cause"),
     [
         ("Solver", "base_lr", "0.1 fast", "fast"),
-        ("conv (Convolution)", "convolution_param.kernel_size", "3 99", "99"),
+        ("conv", "convolution_param.kernel_size", "3 99", "99"),
     ],
 )
 def test_a_sweep_with_one_bad_value_starts_nothing(bench, target, field, values, cause):
     assert cause in sweep(bench, target, field, values).note.text()
     assert not bench.training.active
-
-
-def test_values_may_have_decimal_commas():
-    assert split_values("0,1; 0,01") == split_values("0.1,0.01") == ["0.1", "0.01"]
 
 
 def test_a_branch_goes_on_from_a_snapshot_with_the_editors_solver(bench):
@@ -100,7 +100,7 @@ def test_a_crashed_runs_folder_opens_with_its_net_and_curves_and_resumes(make_be
 
 def test_a_folder_that_is_no_run_gets_a_message(bench):
     bench.window.project.open(bench.folder)
-    bench.until(lambda: "not a run" in bench.window.banner.message)
+    bench.until(lambda: "not a project" in bench.window.banner.message)
 
 
 def test_deleting_a_run_asks_first(bench, answers):

@@ -13,12 +13,12 @@ import numpy as np
 from netbrew.blob import Floats, Shape, format_shape
 from netbrew.data.dataset import ImportRecord
 from netbrew.data.image_list import MissingFileError
+from netbrew.data.moved import name_here
 from netbrew.data.order import Order
 from netbrew.data.prefetch import Prefetcher
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array, Column, Indexes, Source, Survey
 from netbrew.data.text_files import class_names_beside
-from netbrew.data.moved import name_here
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
 from netbrew.layers.base import (
     Blobs,

@@ -9,15 +9,15 @@ from pathlib import Path
 from netbrew.blob import Floats, Shape, format_shape
 from netbrew.data.image_list import ImageList
 from netbrew.data.lmdb_source import backend_of, open_lmdb
+from netbrew.data.moved import locate_data, name_here
 from netbrew.data.preprocessing import Preprocessing, Resize
 from netbrew.data.source import Array, Column, Indexes, Source, Survey, cached
 from netbrew.data.transformer import Transformer, check_transform, read_mean
-from netbrew.data.moved import locate_data, name_here
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
 from netbrew.layers.base import Blobs, LayerContext, Ports, Shapes
 from netbrew.layers.data.base import DataLayer
 from netbrew.proto.caffe_pb2 import TRAIN, DataParameter, LayerParameter
-from netbrew.util.files import locate, require
+from netbrew.util.files import require
 
 _TRANSFORM_FIELDS = tuple(
     f"transform_param.{name}"

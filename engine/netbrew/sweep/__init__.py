@@ -1,0 +1,1 @@
+"""A grid of settings times seeds, trained here or on a Dask cluster."""
