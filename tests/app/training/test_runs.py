@@ -98,8 +98,9 @@ def test_a_crashed_runs_folder_opens_with_its_net_and_curves_and_resumes(make_be
     assert bench.training.call(weights_of).result(60) == unbroken
 
 
-def test_a_folder_that_is_no_run_gets_a_message(bench):
-    bench.window.project.open(bench.folder)
+def test_a_folder_that_is_no_run_and_no_project_gets_a_message(bench):
+    (bench.folder / "empty").mkdir()
+    bench.window.project.open(bench.folder / "empty")
     bench.until(lambda: "not a project" in bench.window.banner.message)
 
 

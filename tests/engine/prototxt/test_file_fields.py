@@ -5,15 +5,17 @@ from netbrew.prototxt.document import Document
 from netbrew.prototxt.file_fields import LAYER_FIELDS, files_in, respell, spelled
 
 
+def paths_under(message):
+    endings = ("source", "_file", "_folder", "_directory", "file_name")
+    for block in (field for field in message.fields if field.message_type):
+        yield from paths_under(block.message_type)
+        for field in block.message_type.fields:
+            if field.type == field.TYPE_STRING and field.name.endswith(endings):
+                yield f"{block.name}.{field.name}"
+
+
 def test_every_field_that_looks_like_a_path_is_in_the_table():
-    endings = ("source", "_file", "_folder", "file_name")
-    found = {
-        f"{block.name}.{field.name}"
-        for block in LayerParameter.DESCRIPTOR.fields
-        if block.message_type
-        for field in block.message_type.fields
-        if field.type == field.TYPE_STRING and field.name.endswith(endings)
-    }
+    found = set(paths_under(LayerParameter.DESCRIPTOR))
     assert found == set(LAYER_FIELDS)
 
 
