@@ -12,19 +12,21 @@ OBJECT_COLUMNS = 7
 
 def areas(boxes: Floats, extra: int = 0) -> Floats:
     """0 for a box that is inside out. `extra` is added to each side: 1 where corners are pixels."""
-    sides = boxes[..., 2:] - boxes[..., :2]
-    return np.where((sides >= 0).all(-1), (sides + extra).prod(-1), np.float32(0))
+    return shared(boxes, boxes, extra)
 
 
-def intersections(first: Floats, second: Floats, extra: int = 0) -> Floats:
-    """The area that each of the first boxes shares with each of the second."""
-    lows = np.maximum(first[:, None, :2], second[None, :, :2])
-    highs = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    return areas(np.concatenate([lows, highs], -1), extra)
+def shared(first: Floats, second: Floats, extra: int = 0) -> Floats:
+    """The area that two boxes have in common. The other axes broadcast."""
+    width, height = (  # a column at a time, as NumPy is slow along a short last axis
+        np.minimum(first[..., n + 2], second[..., n + 2])
+        - np.maximum(first[..., n], second[..., n])
+        for n in (0, 1)
+    )
+    return np.where((width >= 0) & (height >= 0), (width + extra) * (height + extra), np.float32(0))
 
 
 def overlaps(first: Floats, second: Floats, extra: int = 0) -> Floats:
     """Intersection over union, for each of the first boxes with each of the second."""
-    shared = intersections(first, second, extra)
-    unions = areas(first, extra)[:, None] + areas(second, extra) - shared
-    return np.divide(shared, unions, out=np.zeros_like(shared), where=shared > 0)
+    common = shared(first[:, None], second, extra)
+    unions = areas(first, extra)[:, None] + areas(second, extra) - common
+    return np.divide(common, unions, out=np.zeros_like(common), where=common > 0)

@@ -13,6 +13,7 @@ from netbrew.blob import Floats, Shape
 from netbrew.data.annotated import open_annotated, read_label_map
 from netbrew.data.box_augmentation import BoxAugmenter, check_box_augmentation, mirrored
 from netbrew.data.boxes import OBJECT_COLUMNS
+from netbrew.data.dataset import ImportRecord
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array, Indexes, Source
 from netbrew.data.transformer import Transformer
@@ -69,6 +70,16 @@ class AnnotatedData(DatabaseLayer):
         except NetbrewError:  # which its advice reports
             return None
 
+    @property
+    def is_random(self) -> bool:
+        """Whether a sample may come out differently each time that it is read."""
+        return self.transformer.is_random or self._augmenter.is_random
+
+    def varied(self, index: int, seed: int) -> tuple[Floats, Floats]:
+        """A picture and its objects after the random changes, without the mean and the scale."""
+        pictures, rows = self._changed(np.array([index]), np.array([index]), seed, None)
+        return pictures[0], rows[:, 1:]
+
     def _mapped_names(self) -> list[str] | None:
         path = locate(self.layer_param.annotated_data_param.label_map_file, self.context.folder)
         return read_label_map(path) if path else None
@@ -78,7 +89,8 @@ class AnnotatedData(DatabaseLayer):
             super().preprocessing(),
             self.layer_param.transform_param.resize_param.resize_mode,
         )
-        if self.resize is None:
+        was_imported = (path := self.source_path) and ImportRecord.beside(path)
+        if self.resize is None or (was_imported and self.source.shapes[0] == own.shape):
             return own
         return replace(
             own, resize="pad" if mode == ResizeParameter.FIT_LARGE_SIZE_AND_PAD else "opencv"
@@ -127,37 +139,30 @@ class AnnotatedData(DatabaseLayer):
         return [self._prepared(self._sequence().indexes(each), each) for each in draws]
 
     def _prepared(self, indexes: Indexes, draws: Indexes | None) -> Batch:
-        stored, objects = self.source.read(indexes)
-        self._check_fits(stored, indexes)
-        pictures, rows = [], []
-        for number, sample in enumerate(zip(stored, objects, strict=True)):
-            random = (
-                None if draws is None else np.random.default_rng([self.context.seed, draws[number]])
-            )
-            picture, found = self._changed(*sample, random)
-            pictures.append(picture)
-            rows.append(np.column_stack([np.full(len(found), number, np.float32), found]))
-        label = np.concatenate(rows)
+        pictures, label = self._changed(indexes, draws, self.context.seed, self._shading)
         label = label if len(label) else np.full((1, 1 + OBJECT_COLUMNS), -1, np.float32)
-        return [np.ascontiguousarray(pictures, np.float32), label[None, None]][
-            : len(self.layer_param.top)
-        ]
+        return [pictures, label[None, None]][: len(self.layer_param.top)]
 
     def _changed(
-        self, picture: Array, objects: Floats, random: np.random.Generator | None
-    ) -> tuple[Array, Floats]:
-        param = self.layer_param.transform_param
-        picture, objects = self._augmenter.apply(picture, objects, self._mean_colour, random)
-        self.transformer.shape(picture.shape)
-        picture = self._shading.apply(picture[None])[0]
+        self, indexes: Indexes, draws: Indexes | None, seed: int, shading: Transformer | None
+    ) -> tuple[Floats, Floats]:
+        """The pictures, and a label's rows."""
+        param, (stored, objects) = self.layer_param.transform_param, self.source.read(indexes)
+        self._check_fits(stored, indexes)
+        owners = np.repeat(np.arange(len(objects), dtype=np.float32), list(map(len, objects)))
+        rows = np.column_stack([owners, np.concatenate(objects)])
+        chance = None if draws is None else [np.random.default_rng([seed, n]) for n in draws]
+        pictures, rows = self._augmenter.apply(list(stored), rows, self._mean_colour, chance)
+        for shape in {picture.shape for picture in pictures}:
+            self.transformer.shape(shape)
+        if shading is not None:
+            pictures = [shading.apply(picture[None])[0] for picture in pictures]
         if side := param.crop_size:
-            spare = np.subtract(picture.shape[1:], side)
-            top, left = random.integers(spare + 1) if random and self.phase == TRAIN else spare // 2
-            spans = range(top, top + side), range(left, left + side)
-            picture, objects = self._augmenter.cropped(picture, objects, *spans)
-        if param.mirror and random and random.random() < 0.5:
-            return mirrored(picture, objects)
-        return picture, objects
+            placing = chance if self.phase == TRAIN else None
+            pictures, rows = self._augmenter.cropped(pictures, rows, side, placing)
+        if param.mirror and chance:
+            pictures, rows = mirrored(pictures, rows, chance)
+        return np.ascontiguousarray(pictures, np.float32), rows
 
     @cached_property
     def _shading(self) -> Transformer:
@@ -169,5 +174,5 @@ class AnnotatedData(DatabaseLayer):
     @cached_property
     def _mean_colour(self) -> Array:
         if self.transformer.mean is not None:
-            return np.asarray(self.transformer.mean.mean((1, 2), keepdims=True))
-        return np.reshape(list(self.layer_param.transform_param.mean_value) or [0], (-1, 1, 1))
+            return np.asarray(self.transformer.mean.mean((1, 2)))
+        return np.array(list(self.layer_param.transform_param.mean_value) or [0])
