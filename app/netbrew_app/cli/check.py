@@ -5,9 +5,10 @@ import json
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from netbrew.analysis.learning import compare_phases
-from netbrew.analysis.memory import require_room
+from netbrew.analysis.memory import inference_memory, require_room
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver import analyse_solver
@@ -38,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="C,H,W",
         help="the shape of one sample, for a net whose data is not at hand",
     )
+    parser.add_argument(
+        "--weights", type=Path, metavar="FILE", help="say whether this caffemodel belongs to it"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -60,9 +64,34 @@ def run(args: argparse.Namespace) -> int:
             require_room(shown, backward=shown.state.phase == TRAIN and bool(shown.under_loss))
         except NetbrewError as error:  # the net may be meant for a larger machine
             problems += [replace(problem, severity="warning") for problem in error.problems]
+    pairing, found = _pairing(shown, args.weights) if args.weights and shown else (None, [])
+    problems += found
     problems = sorted(dict.fromkeys(problems), key=lambda each: (str(each.file), each.line or 0))
-    (_print_json if args.json else _print_text)(shown, problems)
+    if args.json:
+        _print_json(shown, problems, pairing)
+    else:
+        _print_text(shown, problems)
+        if pairing is not None:
+            verdict = "belong" if pairing["belong_together"] else "do not belong"
+            fitting = plural(len(pairing["matched"]), "layer")
+            print(f"The net and {args.weights.name} {verdict} together: it fits {fitting}.")
     return 1 if errors_among(problems) else 0
+
+
+def _pairing(net: NetAnalysis, weights: Path) -> tuple[dict[str, Any] | None, list[Problem]]:
+    from netbrew.model.review import review_pairing  # slow to import
+
+    try:
+        report, problems = review_pairing(net, read_weights(weights), weights)
+    except NetbrewError as error:
+        return None, list(error.problems)
+    return {
+        "belong_together": not errors_among(problems),
+        "matched": report.matched,
+        "missing": report.missing,
+        "unused": report.unused,
+        "mismatched": [each.layer for each in report.mismatched],
+    }, problems
 
 
 def _check_solver(
@@ -136,7 +165,9 @@ def _only_in_training(problem: Problem) -> Problem:
     return replace(problem, severity="warning", message=message)
 
 
-def _print_json(analysis: NetAnalysis | None, problems: list[Problem]) -> None:
+def _print_json(
+    analysis: NetAnalysis | None, problems: list[Problem], pairing: dict[str, Any] | None
+) -> None:
     listed = [
         {
             "severity": problem.severity,
@@ -148,7 +179,16 @@ def _print_json(analysis: NetAnalysis | None, problems: list[Problem]) -> None:
         for problem in problems
     ]
     shapes, count = (analysis.shapes, analysis.param_count) if analysis else ({}, 0)
-    print(json.dumps({"shapes": shapes, "param_count": count, "problems": listed}))
+    reports = analysis.layers if analysis else []
+    found: dict[str, Any] = {"shapes": shapes, "param_count": count, "problems": listed}
+    found["layers"] = [
+        {"name": each.name, "type": each.param.type, "multiply_adds": each.multiply_adds}
+        for each in reports
+    ]
+    found["multiply_adds"] = sum(each.multiply_adds for each in reports)
+    is_known = all(None not in each.top_shapes for each in reports)
+    found["peak_memory"] = inference_memory(analysis) if analysis and is_known else None
+    print(json.dumps(found | ({"weights": pairing} if pairing else {})))
 
 
 def _print_text(analysis: NetAnalysis | None, problems: list[Problem]) -> None:

@@ -1,5 +1,6 @@
 """Refuses a net that cannot fit, before any of it is allocated."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -43,6 +44,28 @@ def needed_memory(analysis: NetAnalysis, backward: bool) -> int:
         saved = first.is_in_place() and first.layer and first.layer.backward_reads_bottom
         copies += math.prod(shape or ()) * (len(readers) if len(readers) > 1 else bool(saved))
     return 2 * needed + copies * BYTES_PER_VALUE
+
+
+def inference_memory(analysis: NetAnalysis) -> int:
+    """The weights' bytes, and the most in blobs at one time if each goes after its last reader."""
+    blobs: dict[tuple[int, int] | None, list[int]] = {}  # first layer, last layer and bytes
+    changes, weights = [0] * (len(analysis.layers) + 1), 0
+    for report in analysis.layers:
+        weights += report.memory
+        for source in filter(None, report.sources):
+            blobs[source][1] = report.position
+        for top, shape in enumerate(report.top_shapes):
+            size = 0 if shape is None else BYTES_PER_VALUE * math.prod(shape)
+            weights -= 0 if report.is_in_place(top) else size
+            blob = [report.position, report.position, size]
+            if report.is_in_place(top) or (report.traits.tops_share_data and report.sources):
+                blob = blobs.get(report.sources[top if report.is_in_place(top) else 0], blob)
+            blobs[report.position, top] = blob
+    outputs = {id(blob) for source, blob in blobs.items() if source not in analysis.readers}
+    for key, (first, last, size) in {id(blob): blob for blob in blobs.values()}.items():
+        changes[first] += size
+        changes[-1 if key in outputs else last + 1] -= size
+    return weights + max(itertools.accumulate(changes))
 
 
 def require_room(

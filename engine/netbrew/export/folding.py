@@ -17,7 +17,7 @@ _Doubles = NDArray[np.float64]
 
 def folded(model: ExportNet) -> ExportNet:
     """A new model with the same outputs. Layers that cannot be folded stay."""
-    chains = {step: chain for step in model.steps if (chain := _followers(model, step))}
+    chains = {step: chain for step in model.steps if (chain := followers(model, step))}
     gone = {follower for chain in chains.values() for follower in chain}
     kept = [step for step in model.steps if step not in gone]
     layers = tuple(
@@ -34,16 +34,19 @@ def folded(model: ExportNet) -> ExportNet:
     for step, target in zip(kept, targets, strict=True):
         target._expect_blobs(len(step.weights))
         own = [blob.data for blob in blobs[step.report.position]]
-        values: Sequence[ArrayLike] = _folded_weights(step, chains[step]) if step in chains else own
+        values: Sequence[ArrayLike] = folded_weights(step, chains[step]) if step in chains else own
         for blob, value in zip(target.blobs, values, strict=True):
             blob.data = value
     return result
 
 
-def _followers(model: ExportNet, head: Step) -> list[Step]:
+def followers(model: ExportNet, head: Step) -> list[Step]:
     """The layers after `head` that only scale and shift each of its channels."""
+    return channel_maps_from(model, model.only_reader(head) if _can_absorb(model, head) else None)
+
+
+def channel_maps_from(model: ExportNet, step: Step | None) -> list[Step]:
     chain: list[Step] = []
-    step = model.only_reader(head) if _can_absorb(model, head) else None
     while step is not None and _channel_map(step) is not None:
         chain.append(step)
         step = model.only_reader(step)
@@ -56,14 +59,26 @@ def _can_absorb(model: ExportNet, step: Step) -> bool:
         has_channels = layer.sliding(step.shapes[0]).axis == 1 if step.shapes else False
     else:
         has_channels = step.report.is_a("InnerProduct") and len(step.tops[0].shape) == 2
+    return has_channels and not shares_weights(model, step) and bool(step.report.learnables)
+
+
+def shares_weights(model: ExportNet, step: Step) -> bool:
     names = {spec.name for spec in step.param.param if spec.name}
-    is_shared = bool(names) and any(
+    return bool(names) and any(
         spec.name in names
         for other in model.steps
         if other is not step
         for spec in other.param.param
     )
-    return has_channels and not is_shared and bool(step.report.learnables)
+
+
+def combined_map(chain: list[Step]) -> tuple[_Doubles, _Doubles]:
+    """The factor and the shift of each channel, through the whole chain."""
+    channels = chain[0].shapes[0][1]
+    factor, bias = np.ones(channels), np.zeros(channels)
+    for scale, shift in filter(None, map(_channel_map, chain)):
+        factor, bias = factor * scale, bias * scale + shift
+    return factor, bias
 
 
 def _channel_map(step: Step) -> tuple[_Doubles, _Doubles] | None:
@@ -79,12 +94,11 @@ def _absorbing(original: LayerParameter, last: Step) -> LayerParameter:
     return param
 
 
-def _folded_weights(head: Step, chain: list[Step]) -> list[_Doubles]:
+def folded_weights(head: Step, chain: list[Step]) -> list[_Doubles]:
     weights, *rest = (np.asarray(each, np.float64) for each in head.weights)
     channels = head.tops[0].shape[1]
-    factor, bias = np.ones(channels), rest[0] if rest else np.zeros(channels)
-    for scale, shift in filter(None, map(_channel_map, chain)):
-        factor, bias = factor * scale, bias * scale + shift
+    factor, shift = combined_map(chain)
+    bias = rest[0] * factor + shift if rest else shift
     if head.report.is_a("Deconvolution"):  # its weights are inputs × outputs of a group
         groups = head.param.convolution_param.group
         grouped = weights.reshape(groups, len(weights) // groups, channels // groups, -1)

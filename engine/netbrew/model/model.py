@@ -167,12 +167,15 @@ class Model:
 
     def save(self, path: StrPath) -> None:
         """Writes the weights as a caffemodel."""
-        stored = {layer.name: layer for layer in self.weights()}
+        stored: dict[str, list[StoredLayer]] = {}  # names may repeat
+        for each in self.weights():
+            stored.setdefault(each.name, []).append(each)
         message = NetParameter(name=self.net.header.name)
         for definition in self.net.layers:
             layer = message.layer.add()
             layer.CopyFrom(definition.param)
-            if source := stored.pop(layer.name, None):
+            if stored.get(layer.name):
+                source = stored[layer.name].pop(0)
                 layer.ClearField("blobs")
                 layer.blobs.extend(from_array(source.blobs[i].values) for i in sorted(source.blobs))
         write_message(path, message)

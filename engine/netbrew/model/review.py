@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver import without_filler_warnings
-from netbrew.errors import Problem
+from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.batch_norm import BatchNorm
-from netbrew.model.model import Model
+from netbrew.model.embedded_net import match
+from netbrew.model.model import Model, require_finite
 from netbrew.model.preparation import answer_of, likely_scale, training_range
 from netbrew.net.weight_files import StoredLayer
+from netbrew.net.weights import WeightReport, mismatch_problem
 from netbrew.proto.caffe_pb2 import TEST
 from netbrew.util.wording import format_number, listed, noun_for, plural
 
@@ -47,6 +50,31 @@ def review_weights(analysis: NetAnalysis, stored: Sequence[StoredLayer]) -> Iter
             "stored mean and variance, and the answers mean little. If a fork of Caffe saved "
             "these statistics, set that blob to 1; otherwise train the net first.",
         )
+
+
+def review_pairing(
+    analysis: NetAnalysis, stored: Sequence[StoredLayer], file: Path
+) -> tuple[WeightReport, list[Problem]]:
+    """Whether these are the net's weights, without building it. They are if there is no error."""
+    report = match(analysis, stored)
+    problems = [mismatch_problem(each, file) for each in report.mismatched]
+    if report.missing:
+        message = (
+            f"There are no weights for {listed(report.missing, quoted=True)}. Give this net's "
+            "weights, or restore the layers' names."
+        )
+        problems.append(Problem("error", message, file))
+    try:
+        require_finite(report, file)
+    except NetbrewError as error:
+        problems += error.problems
+    if unsure := [each.name for each in analysis.layers if None in each.bottom_shapes]:
+        message = (
+            f"The weights cannot be checked from {listed(unsure[:1], quoted=True)} on, where the "
+            "shapes are not known. Correct the net, or give the shape of a sample."
+        )
+        problems.append(Problem("error", message, file))
+    return report, problems + [p.located(file=file) for p in review_weights(analysis, stored)]
 
 
 def review_class_names(model: Model) -> Iterator[Problem]:

@@ -31,6 +31,7 @@ class NetDefinition:
     layers: tuple[LayerDefinition, ...]
     path: Path | None = None
     problems: tuple[Problem, ...] = ()  # found while reading: syntax, foreign fields, upgrades
+    text: str = ""  # that it was read from, which a changed copy no longer matches
 
     @property
     def folder(self) -> Path | None:

@@ -116,7 +116,7 @@ class Source:
         if self.kind == "solver":
             wrong = "This is a solver, not a net. Give the net file that it names."
             return NetDefinition(NetParameter(), (), path, (Problem("error", wrong, path),))
-        return replace(net, problems=self._with_syntax(net.problems, path))
+        return replace(net, problems=self._with_syntax(net.problems, path), text=self.text)
 
     def solver(self, path: Path | None) -> SolverDefinition:
         top, param, binder = self.top, SolverParameter(), Binder()

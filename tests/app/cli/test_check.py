@@ -95,3 +95,27 @@ def test_leftovers_of_training_do_not_fail_a_deploy_net(check):
     status, found = check(text)
     assert (status, [each["severity"] for each in found["problems"]]) == (0, ["warning"])
     assert check(text, "--phase=TRAIN")[0] == 1
+
+
+def test_json_has_costs_and_peak_memory(check):
+    relu = layer("relu", "ReLU", "a", "a")
+    chain = layer("x", "Input", body="input_param { shape { dim: [1, 10] } }") + dense("a", "x", 30)
+    _, found = check(chain + relu + dense("b", "a", 20) + dense("c", "b", 2))
+    assert [each["multiply_adds"] for each in found["layers"]] == [0, 300, 0, 600, 40]
+    assert found["multiply_adds"] == 940
+    assert found["peak_memory"] == 4 * (found["param_count"] + 30 + 20)
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        (CLASSIFIER, None),
+        (FEED + dense("hidden", "x", 6) + dense("scores", "hidden", 3) + LOSS, "mismatched"),
+        (FEED + dense("other", "x", 5) + dense("scores", "other", 3) + LOSS, "missing"),
+    ],
+)
+def test_weights_belong_to_the_net_or_not(check, tmp_path, text, fault):
+    build(CLASSIFIER).save(tmp_path / "w.caffemodel")
+    status, found = check(text, "--weights", str(tmp_path / "w.caffemodel"))
+    assert (status, found["weights"]["belong_together"]) == (bool(fault), not fault)
+    assert found["weights"][fault or "matched"]
