@@ -21,13 +21,13 @@ from netbrew.layers.data.images import ImageLayer
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.starters.copies import reading_originals
 from netbrew_app.data.bar_list import BarList
-from netbrew_app.data.pictures import to_image
 from netbrew_app.data.sample_view import Samples, SampleView, Tile
 from netbrew_app.data.tiles import stored_samples
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import ElidedLabel, EmptyHint, plain_tooltip
+from netbrew_app.widgets.pictures import to_image
 
 # The phase of each part, and whether its samples are shown with their random changes.
 _PARTS = {"Training": (TRAIN, False), "Augmented": (TRAIN, True), "Test": (TEST, False)}

@@ -38,8 +38,9 @@ from netbrew.data.importing.importer import (
     choose_format,
     import_dataset,
 )
-from netbrew.data.importing.reader import ImportOptions, Item, Reader
+from netbrew.data.importing.reader import ImportOptions, Item, OverlayReader, Reader
 from netbrew.data.importing.table_reader import TableReader
+from netbrew.data.overlay import Overlay
 from netbrew.data.source import spread_indexes
 from netbrew.data.text_files import encoding_of
 from netbrew.errors import NetbrewError
@@ -48,10 +49,10 @@ from netbrew.tasks.registry import task_of_source
 from netbrew.util import home
 from netbrew.util.wording import unique_name
 from netbrew_app.data.import_form import ImportForm
-from netbrew_app.data.pictures import to_image
 from netbrew_app.data.sample_view import Samples, SampleView, Tile, column_names
 from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
+from netbrew_app.widgets.pictures import to_image
 
 _INVITATION = (
     "Choose or drop a folder that has a folder of images for each class, or a CSV table, "
@@ -318,9 +319,11 @@ def _preview(look: SourcePreview, options: ImportOptions) -> Samples:
             is_named = isinstance(label, int) and 0 <= label < len(names)
             label = names[int(label)] if is_named else ", ".join(f"{n:g}" for n in np.ravel(label))
         if form.is_picture or isinstance(content, Path):
-            return Tile(
-                to_image(fitted(content, form.shape, options.fit, form.bits or 16)), (label,), where
-            )
+            picture = to_image(fitted(content, form.shape, options.fit, form.bits or 16))
+            if not isinstance(reader, OverlayReader):
+                return Tile(picture, (label,), where)
+            truth = reader.overlay(look.items[index], form.shape, options.fit)
+            return Tile(picture, (label,), where, overlays=(Overlay(), truth))
         return Tile(
             to_image(content) if is_picture(form.shape, any_channels=True) else content,
             (label,),
@@ -330,4 +333,5 @@ def _preview(look: SourcePreview, options: ImportOptions) -> Samples:
     shows_pictures = form.is_picture or is_picture(form.shape, any_channels=True)
     columns = None if shows_pictures else column_names(reader.columns, math.prod(form.shape))
     heading = look.columns[look.label_column] if look.columns else "Label"
-    return Samples(spread_indexes(len(look.items), 24), tile, (heading,), columns)
+    across = 2 if isinstance(reader, OverlayReader) else 1
+    return Samples(spread_indexes(len(look.items), 24), tile, (heading,), columns, across)

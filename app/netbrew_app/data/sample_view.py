@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from PySide6.QtCore import (
     QModelIndex,
     QPersistentModelIndex,
     QRect,
+    QRectF,
     QSize,
     Qt,
     QTimer,
@@ -28,12 +29,14 @@ from PySide6.QtWidgets import (
     QTableView,
 )
 
+from netbrew.data.overlay import Overlay
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError
 from netbrew.util.wording import format_amount
-from netbrew_app.data.pictures import draw_fitted, reduced
 from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.labels import plain_tooltip
+from netbrew_app.widgets.overlays import Drawing
+from netbrew_app.widgets.pictures import reduced
 from netbrew_app.widgets.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
@@ -53,6 +56,8 @@ class Tile:
     captions: tuple[str, ...]
     tip: str = ""
     is_wrong: bool = False  # whether the last caption is a mistake
+    overlays: Sequence[Overlay] = ()  # the picture is shown once under each, side by side
+    drawings: Sequence[Drawing] = ()  # what the view makes of the picture and those
 
 
 @dataclass(frozen=True)
@@ -165,9 +170,12 @@ def _read_tile(samples: Samples, index: int) -> Tile:
     content = tile.content
     if isinstance(content, QImage):
         content = reduced(content, QSize(2 * _SIDE * samples.pictures_across, 2 * _SIDE))
-    elif content is not None:
-        content = content.ravel()[:_MOST_COLUMNS].copy()
-    return Tile(content, tile.captions, tile.tip, tile.is_wrong)
+        overlays = [each.reduced(2 * _SIDE) for each in tile.overlays]
+        drawings = [Drawing(content, each) for each in overlays] or [Drawing(content)]
+        return replace(tile, content=content, overlays=overlays, drawings=drawings)
+    return (
+        tile if content is None else replace(tile, content=content.ravel()[:_MOST_COLUMNS].copy())
+    )
 
 
 def _smaller(font: QFont) -> QFont:
@@ -201,8 +209,12 @@ class _TilePainter(QStyledItemDelegate):
         area.adjust(spare, 0, -spare, 0)
         painter.setFont(_smaller(option.font))
         metrics = painter.fontMetrics()
-        if tile is not None and isinstance(tile.content, QImage):
-            draw_fitted(painter, area, tile.content)
+        if tile is not None and tile.drawings:
+            pane = QRectF(area.x(), area.y(), area.width() / len(tile.drawings), area.height())
+            gap = len(tile.drawings) > 1
+            for drawing in tile.drawings:
+                drawing.paint(painter, drawing.fitted_in(pane.adjusted(gap, 0, -gap, 0)))
+                pane.translate(pane.width(), 0)
         else:
             painter.fillRect(area, theme.color("hover"))
         line = QRect(cell.left() + 2, area.bottom() + 3, cell.width() - 4, metrics.height())

@@ -7,22 +7,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from netbrew.data.dataset import ImportRecord
+from netbrew.data.dataset import DataSet, ImportRecord
 from netbrew.data.images import is_picture
 from netbrew.data.origins import origin_of, short_origin
+from netbrew.data.overlay import Overlay
 from netbrew.data.source import Array, Indexes, Source
+from netbrew.tasks.base import Task
 from netbrew.tasks.classification import Classification
 from netbrew.tasks.picture_to_picture import Reconstruction
+from netbrew.tasks.registry import drawing_task
 from netbrew.tasks.regression import Regression
 from netbrew.util.wording import format_amount
-from netbrew_app.data.pictures import to_image
 from netbrew_app.data.sample_view import Samples, Tile, column_names
+from netbrew_app.widgets.pictures import to_image
 
 # From a sample's index and stored parts: its captions, a line for its tooltip, and if it is wrong.
 Describe = Callable[[int, list[Array]], tuple[tuple[str, ...], str, bool]]
 
 
 def stored_samples(source: Source, names: list[str] | None, indexes: Indexes) -> Samples:
+    if task := drawing_task(DataSet(source)):
+        return drawn_samples(source, task, names, indexes, source.sample)
     record = ImportRecord.beside(source.path) or ImportRecord()
 
     def describe(_index: int, parts: list[Array]) -> tuple[tuple[str, ...], str, bool]:
@@ -33,6 +38,25 @@ def stored_samples(source: Source, names: list[str] | None, indexes: Indexes) ->
         return (text,), text, False
 
     return _samples(source, indexes, (", ".join(record.targets) or "Label",), describe)
+
+
+def drawn_samples(
+    source: Source,
+    task: Task,
+    names: list[str] | None,
+    indexes: Indexes,
+    parts_of: Callable[[int], list[Array]],
+) -> Samples:
+    """Each picture bare, and beside it with its truth."""
+
+    def tile(index: int) -> Tile:
+        parts = parts_of(index)
+        truth = task.stored_overlay(parts, names or ()) or Overlay()
+        tip = f"{', '.join(map(truth.name, truth.labels()))}\n{origin_of(source, index)}".strip()
+        caption = short_origin(source, index)
+        return Tile(to_image(parts[0]), (caption,), tip, overlays=(Overlay(), truth))
+
+    return Samples(indexes, tile, ("From",), pictures_across=2)
 
 
 def classified_samples(result: Classification, indexes: Indexes) -> Samples:

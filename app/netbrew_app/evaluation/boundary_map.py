@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from netbrew.data.source import Array
 from netbrew.evaluation.boundary import Plane
 from netbrew.util.wording import format_amount
-from netbrew_app.data.pictures import to_image
 from netbrew_app.widgets.labels import plain_tooltip
+from netbrew_app.widgets.pictures import to_image
 from netbrew_app.widgets.theme import theme
 
 _STRONGEST = 0.5  # so that the samples stand out from their own class's ground

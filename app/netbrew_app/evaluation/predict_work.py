@@ -19,8 +19,8 @@ from netbrew.model.model import Model
 from netbrew.model.review import review, unknown_preprocessing
 from netbrew.model.samples import Sample
 from netbrew.tasks.base import Prediction
-from netbrew_app.data.pictures import to_image
 from netbrew_app.evaluation.sketch_pad import has_dark_ground
+from netbrew_app.widgets.pictures import to_image
 
 _PREVIEW = 400
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPainterPath, Q
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from netbrew.data.source import Array
-from netbrew_app.data.pictures import draw_fitted
+from netbrew_app.widgets.pictures import draw_fitted
 from netbrew_app.widgets.theme import theme
 
 _RENDERED = 280  # pixels along a side

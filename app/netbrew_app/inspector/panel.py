@@ -22,6 +22,7 @@ from netbrew.proto.caffe_pb2 import TEST
 from netbrew_app.inspector.answer_card import AnswerCard
 from netbrew_app.inspector.answering import Answering
 from netbrew_app.inspector.layer_view import LayerView
+from netbrew_app.inspector.overlay_strip import OverlayStrip
 from netbrew_app.inspector.sample_header import SampleHeader
 from netbrew_app.inspector.session import Session
 from netbrew_app.inspector.subjects import Pick, Subject, subject_for
@@ -50,6 +51,7 @@ class InspectorPanel(QWidget):
         super().__init__()
         self.session = session
         self.header = SampleHeader()
+        self.overlays = OverlayStrip(session)
         self.view, self.pinned_view = LayerView(), LayerView()
         self.card = AnswerCard()
         self.answering = Answering(session, self.card)
@@ -99,6 +101,7 @@ class InspectorPanel(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 8, 10, 4)
         layout.addWidget(self.header)
+        layout.addWidget(self.overlays)
         layout.addLayout(self._body, 1)
         layout.addWidget(self.read_out)
         layout.addWidget(debugger_bar)
@@ -115,6 +118,7 @@ class InspectorPanel(QWidget):
         direction = direction_for(self)
         stacked = direction == QBoxLayout.Direction.TopToBottom
         self._body.setDirection(direction)
+        self.overlays.make_way(not self.card.isHidden())
         self.view.set_compact(stacked and not self.card.isHidden())
         self.card.setMinimumWidth(0 if stacked else round(_CARD_WIDTH * theme.text_scale))
         self._body.setStretchFactor(self.card, 12 if stacked else 4)
@@ -133,6 +137,7 @@ class InspectorPanel(QWidget):
             self.header.caption.setText("Running the net…")  # what is on screen stays until then
             return
         self.header.setVisible(capture is not None)
+        self.overlays.show_sample(capture.record if capture else None, self.sample)
         layer = None if capture is None else capture.layer
         if capture is not None:
             self.header.show_sample(capture.record, self.sample, session.given is not None)

@@ -120,6 +120,17 @@ class Preprocessing:
         with np.errstate(over="ignore"):
             return self.cropped(values) * np.float32(self.scale)
 
+    def restored(self, values: Array) -> Pixels:
+        """Undoes `values`, for a picture of any size."""
+        pixels = np.nan_to_num(values / np.float32(self.scale or 1))
+        if len(self.mean_values) in (1, len(values)):
+            pixels += np.array(self.mean_values, np.float32).reshape(-1, 1, 1)
+        if self.mean_image is not None and len(self.mean_image) == len(values):
+            mean = self.cropped(self.mean_image)
+            pixels += mean if mean.shape == values.shape else mean.mean((1, 2), keepdims=True)
+        pixels = pixels[::-1] if self.channel_order == "RGB" else pixels
+        return np.asarray(pixels.round().clip(0, 255), np.uint8)
+
     def cropped(self, image: Array) -> Array:
         return _middle(image, self.crop_size, self.crop_size) if self.crop_size else image
 

@@ -1,8 +1,9 @@
-"""The small data sets that ship with Netbrew, which become LMDBs on first use."""
+"""The small data sets that come with Netbrew, which are unpacked or drawn on first use."""
 
 from __future__ import annotations
 
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -20,12 +21,21 @@ CLOTHES = (
     "Ankle boot",
 )  # fmt: skip
 
+_LMDB_FILES = (
+    f"{writing.TRAIN_LMDB}/data.mdb",
+    f"{writing.TEST_LMDB}/data.mdb",
+    writing.MEAN_FILE,
+    writing.LABELS_FILE,
+)
+
 
 @dataclass(frozen=True)
 class BundledSample:
     title: str
     class_names: tuple[str, ...]
     is_table: bool = False  # shipped as a CSV file, and otherwise as NumPy's archive
+    draw: Callable[[Path, Path], None] | None = None  # into a folder, given its final name too
+    files: tuple[str, ...] = _LMDB_FILES
 
 
 SAMPLES = {
@@ -43,7 +53,7 @@ def sample_folder(name: str) -> Path:
 
 
 def ensure_sample(name: str) -> Path:
-    """The folder with train_lmdb, test_lmdb, mean.binaryproto and labels.txt.
+    """The folder with the sample's files.
 
     Threads and processes may race here: each builds its own copy, and the first to finish wins.
     """
@@ -61,27 +71,22 @@ def ensure_sample(name: str) -> Path:
     return folder
 
 
-_FILES = (
-    f"{writing.TRAIN_LMDB}/data.mdb",
-    f"{writing.TEST_LMDB}/data.mdb",
-    writing.MEAN_FILE,
-    writing.LABELS_FILE,
-)
-
-
 def _is_whole(folder: Path) -> bool:
-    return all((folder / name).is_file() for name in _FILES)
+    return all((folder / name).is_file() for name in SAMPLES[folder.name].files)
 
 
 def _restore_missing(folder: Path, fresh: Path) -> None:
     """File by file, since the user may have put files of their own in the folder."""
-    for name in _FILES:
+    for name in SAMPLES[folder.name].files:
         if not (folder / name).is_file():
             (folder / name).parent.mkdir(exist_ok=True)
             when_unlocked((fresh / name).replace, folder / name)
 
 
 def _unpack(name: str, folder: Path) -> None:
+    if draw := SAMPLES[name].draw:
+        draw(folder, sample_folder(name))
+        return
     bundled = resources.files("netbrew_resources") / "samples"
     if SAMPLES[name].is_table:
         from netbrew.data.importing.importer import import_dataset  # slow to load at launch

@@ -6,6 +6,7 @@ from netbrew.data.samples import ensure_sample
 from netbrew.project.default_solver import default_solver, template_text
 from netbrew.project.project import Project
 from netbrew.prototxt.document import Document
+from netbrew.prototxt.file_fields import files_named
 
 # The name of each template's files, with its title in the menu. From the simplest up.
 TEMPLATES = {
@@ -23,10 +24,9 @@ TEMPLATES = {
 def from_template(key: str) -> Project:
     """Its sample is read from the user's folder until the project is saved."""
     net = Document(template_text(f"{key}.prototxt"), "net")
-    for layer in net.definition().layers:
-        if source := layer.param.data_param.source:
-            sample, database = PurePosixPath(source).parts
-            net.set_field(layer.index, "data_param.source", ensure_sample(sample) / database)
+    for named in files_named(net.definition()):
+        sample, file = PurePosixPath(named.written).parts
+        net.set_field(named.layer_index, named.field, ensure_sample(sample) / file)
     return Project(net, Document(template_text(f"{key}_solver.prototxt"), "solver"))
 
 

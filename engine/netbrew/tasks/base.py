@@ -19,6 +19,7 @@ from netbrew.data.images import is_picture
 from netbrew.data.importing import reader as reading
 from netbrew.data.importing.reader import ImportOptions, Labelling, Reader
 from netbrew.data.origins import origin_of
+from netbrew.data.overlay import Overlay
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.data.base import DataLayer
@@ -164,6 +165,10 @@ class Prediction:
         each = {f"p({name})": p for name, p in pairs} if len(pairs) <= _MOST_CELLS else {}
         return {"prediction": name, "probability": chance, **each}
 
+    def overlay(self) -> Overlay | None:
+        """The answer as it is drawn over the input, where its task draws."""
+        return None
+
     def files(self) -> dict[str, bytes]:
         """What `cells` cannot hold, by the ending that follows the sample's name."""
         if len(self.outputs) == 1 and self.is_vector and self.output.size <= _MOST_CELLS:
@@ -176,6 +181,7 @@ class Task(ABC):
 
     name: ClassVar[str]  # in JSON and on screen
     loss_type: ClassVar[str]
+    draws: ClassVar[bool] = False  # whether its truths and answers are drawn over the pictures
 
     @abstractmethod
     def matches_head(self, head: Head) -> bool:
@@ -203,6 +209,16 @@ class Task(ABC):
             f"This data has a class or some numbers for each sample, which cannot score a "
             f"{self.name} model. Give data of the kind that it was trained on."
         )
+
+    # Drawing. `Prediction.overlay` gives the answer.
+
+    def stored_overlay(self, parts: Sequence[Array], names: Sequence[str]) -> Overlay | None:
+        """The truth of a sample, from its parts as its source stores them."""
+        return None
+
+    def truth_overlay(self, truths: Array, sample: int, output: Output) -> Overlay | None:
+        """The truth of one sample of a batch, from the data layer's second top."""
+        return None
 
     # A new project. `netbrew.starters` has the parts.
 

@@ -27,6 +27,11 @@ def task_of_data(dataset: DataSet) -> Task:
     return next(task for task in TASKS if task.matches_data(dataset))
 
 
+def drawing_task(dataset: DataSet) -> Task | None:
+    """The data's task if it draws, found without counting any classes."""
+    return next((task for task in TASKS if task.draws and task.matches_data(dataset)), None)
+
+
 def task_of_source(reader: Reader) -> Task:
     """Classes and quantities are told apart only by the import, which treats them alike."""
     return next(task for task in TASKS if task.matches_source(reader))

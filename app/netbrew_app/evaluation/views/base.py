@@ -13,10 +13,10 @@ from netbrew.data.images import is_picture
 from netbrew.tasks.base import Prediction, describe_values
 from netbrew.util.wording import format_amount
 from netbrew_app.data.bar_list import BarList
-from netbrew_app.data.pictures import to_image
 from netbrew_app.data.sample_view import Samples, SampleView
 from netbrew_app.evaluation.sketch_pad import PictureBox
 from netbrew_app.widgets.labels import ElidedLabel, plain_label, plain_tooltip
+from netbrew_app.widgets.pictures import to_image
 
 _SHOWN = 5
 

@@ -28,6 +28,7 @@ from netbrew.data.importing.reader import (
     Item,
     Label,
     Labelling,
+    OverlayReader,
     Progress,
     Reader,
     Skipped,
@@ -100,6 +101,11 @@ def import_dataset(
     _check(options)
     progress("Looking at the source", 0, 0)
     reader = open_reader(source, options, progress)
+    if isinstance(reader, OverlayReader):
+        with writing.new_folder(out) as folder:
+            skipped = reader.write(folder, out.resolve(), options, progress)
+            _list_skipped(folder, skipped)
+        return Imported(open_dataset(out), skipped, reader.notes, reader.warnings)
     form = choose_format(reader.preview(PREVIEWED), options)
     if form and form.bits:
         form = replace(form, bits=_measure_depth(reader, progress))
@@ -116,11 +122,15 @@ def import_dataset(
         _Writer(decoded, labelling, parts, progress).write(folder, out.resolve(), reader, options)
         train, test = ([decoded.places[index] for index in part] for part in parts)
         write_origins(folder, source, {"train": train, "test": test})
-        if decoded.skipped:
-            report = "".join(f"{each}\n" for each in decoded.skipped)
-            (folder / SKIPPED_FILE).write_bytes(report.encode(errors="backslashreplace"))
+        _list_skipped(folder, decoded.skipped)
     remarks = [*reader.warnings, *_remarks(labelling, parts)]
     return Imported(open_dataset(out), decoded.skipped, reader.notes, remarks)
+
+
+def _list_skipped(folder: Path, skipped: list[Skipped]) -> None:
+    if skipped:
+        report = "".join(f"{each}\n" for each in skipped)
+        (folder / SKIPPED_FILE).write_bytes(report.encode(errors="backslashreplace"))
 
 
 def _files(items: Iterable[Item | Skipped]) -> Iterator[Path]:

@@ -14,7 +14,9 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from netbrew.blob import Shape
 from netbrew.data.fitting import Fit
+from netbrew.data.overlay import Overlay
 from netbrew.data.source import Array
 from netbrew.data.text_files import guess_warning
 from netbrew.util.wording import listed
@@ -134,6 +136,23 @@ class Reader(ABC):
             "0, as Caffe needs; labels.txt has the originals."
         )
         return Labelling(places, [str(number) for number in distinct])
+
+
+class OverlayReader(Reader):
+    """Pictures with masks, boxes or other pictures, which it stores in a form of its own.
+
+    An item's label is only a caption.
+    """
+
+    @abstractmethod
+    def write(
+        self, folder: Path, final: Path, options: ImportOptions, progress: Progress
+    ) -> list[Skipped]:
+        """Writes the whole data set into `folder`, which is then renamed to `final`."""
+
+    @abstractmethod
+    def overlay(self, item: Item, shape: Shape, fit: Fit) -> Overlay:
+        """The truth of one of the `preview`, once its picture is fitted to `shape`."""
 
 
 def folded(text: str) -> str:
