@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from netbrew.kernels.products.transforms import TILES
 Doubles = NDArray[np.float64]
 
 # Rough figures for a core of today. They only choose between ways that give the same result.
-_CACHED = 64_000  # floats that can be counted on to stay in its own cache, beside a panel
+CACHED = 64_000  # floats that can be counted on to stay in its own cache, beside a panel
 _FLOATS_FROM_MEMORY = 3  # in a cycle, for all cores together
 _FLOATS_FROM_CACHE = 6  # in a cycle, from the cache that cores share
 _TRANSFORM_CYCLES = 4  # for a vector at one of Winograd's points
@@ -78,6 +79,19 @@ class Filter(Operation):
     def takes_activation(self) -> bool:
         return self.activation.kind == tile.LINEAR
 
+    @cached_property
+    def packed(self) -> Packed:
+        """The weights of its first phase. Ask only once it has taken in all that it will."""
+        return self.phases[0].pack(self.factors.astype(np.float32))
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether one launch makes all its cells, by the definition of a convolution."""
+        phase = self.phases[0]
+        is_whole = (len(phase.down.outputs), len(phase.across.outputs)) == self.target.shape[2:]
+        has_taps = len(phase.down.taps) > 0 and len(phase.across.taps) > 0
+        return is_whole and has_taps and not self._suits_winograd(phase, self.packed)
+
     def fold(self, factors: Doubles | float, shifts: Doubles | float) -> None:
         self.factors, self.bias = self.factors * factors, self.bias * factors + shifts
 
@@ -96,21 +110,26 @@ class Filter(Operation):
                 self._launch_direct(phase, packed)
 
     def _launch_direct(self, phase: Phase, packed: Packed) -> None:
-        source, (_, down, across) = self.inputs[0], self.inputs[0].steps
-        taps, run = np.add.outer(phase.down.taps * down, phase.across.taps * across), packed.inputs
-        if not packed.lanewise and taps.size and np.all(np.diff(taps) == run):
-            taps, run = taps[:, :1], run * taps.shape[1]
+        source = self.inputs[0]
         rows = source.rows(phase.down.anchors, phase.across.anchors)
         width = sum(panel.width for panel in packed.panels)
         cycles = len(rows) * width / LANES * (packed.taps * packed.inputs / 2 + 2)
         height = tile_heights(packed.panels[0].vectors)[0]
         shares = _shares(len(rows), source.channels, packed, parts_for_cycles(cycles), height)
         # Few cells at a time where all the weights stay cached, so that memory is read in order.
-        is_small = packed.values.size <= _CACHED
-        block = 24 if is_small else round_up(max(_CACHED // source.channels, 96), 24)
-        cells = [each.rows(phase.down.outputs, phase.across.outputs) for each in self._written]
-        settings = self._settings(taps.ravel(), run, packed.lanewise)
-        self._launch(packed, shares, block, settings, [rows, *cells])
+        is_small = packed.values.size <= CACHED
+        block = 24 if is_small else round_up(max(CACHED // source.channels, 96), 24)
+        cells = [each.rows(phase.down.outputs, phase.across.outputs) for each in self.written]
+        self._launch(packed, shares, block, self.settings(phase, packed), [rows, *cells])
+
+    def settings(self, phase: Phase, packed: Packed, down: Offsets | None = None) -> Offsets:
+        """For the direct method. `down` has the offsets of the kernel's rows, if not the usual."""
+        _, row, cell = self.inputs[0].steps
+        down = phase.down.taps * row if down is None else down
+        taps, run = np.add.outer(down, phase.across.taps * cell), packed.inputs
+        if not packed.lanewise and taps.size and np.all(np.diff(taps) == run):
+            taps, run = taps[:, :1], run * taps.shape[1]
+        return self._settings(taps.ravel(), run, packed.lanewise)
 
     def _suits_winograd(self, phase: Phase, packed: Packed) -> bool:
         side = len(phase.down.taps)
@@ -147,7 +166,7 @@ class Filter(Operation):
             return table(split.transpose(0, 1, 3, 2, 4).reshape(-1, area))
 
         is_new = np.tile(by_tile(np.outer(new_ys, new_xs)), (batch, 1)) > 0
-        cells = [by_tile(each.rows(ys.ravel(), xs.ravel()))[is_new] for each in self._written]
+        cells = [by_tile(each.rows(ys.ravel(), xs.ravel()))[is_new] for each in self.written]
         shares, block = _winograd_shares(count, packed)
         pitch = pitch_for(packed.inputs)
         # An odd count of cache lines from point to point spreads a patch over the cache's sets.
@@ -171,7 +190,7 @@ class Filter(Operation):
         self._launch(packed, shares, block, settings, [rows, *cells], table(plan), room)
 
     @property
-    def _written(self) -> list[Tensor]:
+    def written(self) -> list[Tensor]:
         """The tensors that have a cell for each output: the result, and any shortcut."""
         return [self.target, *self.inputs[1:]]
 
@@ -189,18 +208,19 @@ class Filter(Operation):
         plan: Offsets | None = None,
         room: int = 0,
     ) -> None:
-        constants, panels = self._constants(packed)
+        constants, panels = self.constants(packed)
         identity = aligned_zeros(2 * kernel.WIDEST)
         identity[: kernel.WIDEST] = 1
         kernel.convolve[len(jobs)](
             *(table([*jobs, jobs[-1]]), block, panels, settings),  # each job looks at the next
             *(self.inputs[0].values, packed.values, constants),
-            *(self.target.values, self._written[-1].values, rows[0], rows[1], rows[-1]),
+            *(self.target.values, self.written[-1].values, rows[0], rows[1], rows[-1]),
             np.zeros(kernel.PLAN_SIZE, np.int64) if plan is None else plan,
             *(identity, Scratch(room)),
         )
 
-    def _constants(self, packed: Packed) -> tuple[Floats, Offsets]:
+    def constants(self, packed: Packed) -> tuple[Floats, Offsets]:
+        """The biases and the activation's numbers, and the kernel's table of panels."""
         target, (_, first, ceiling) = self.target, self.activation
         by_channel = np.stack(np.broadcast_arrays(self.bias, first, ceiling))
         constants = aligned_zeros(3 * sum(panel.width for panel in packed.panels))
@@ -239,9 +259,9 @@ def _shares(
 def _winograd_shares(tiles: int, packed: Packed) -> tuple[list[tuple[int, ...]], int]:
     """Jobs, and the tiles in a block. Each block reads all its weights again."""
     threads, weights, panels = thread_count(), packed.values.size, len(packed.panels)
-    wanted = 12 if weights <= 2 * _CACHED else 30 if weights < 16 * _CACHED else 64
+    wanted = 12 if weights <= 2 * CACHED else 30 if weights < 16 * CACHED else 64
     blocks = ceil_div(tiles, wanted)
-    is_uneven = panels % threads and weights < 8 * _CACHED
+    is_uneven = panels % threads and weights < 8 * CACHED
     if is_uneven or blocks >= threads or blocks * panels < threads:
         blocks = round_up(blocks, threads)
     down = edges(tiles, min(blocks, threads * PARTS_PER_THREAD))

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 from netbrew.blob import Shape
+from netbrew.inference.chains import join_chains
 from netbrew.inference.convolutions import PackedLayer
 from netbrew.inference.lowering import lower
 from netbrew.inference.operations import Operation, clear_border
@@ -48,16 +49,17 @@ class ForwardPass:
             with node.blamed():
                 node.layer.reshape(node.bottom, node.top)
         graph = lower(self._nodes, self._packed, self._release)
-        ordered = sorted(graph.operations, key=graph.operations.__getitem__)
+        stages = join_chains(graph.operations)
+        ordered = sorted(stages, key=stages.__getitem__)
         for operation in ordered:
             operation.claim_borders()
         lay_out([[*each.inputs, *filter(None, [each.output])] for each in ordered])
         first_writers = {each.output.owner: each for each in reversed(ordered) if each.output}
-        for stage in sorted({*graph.operations.values(), *graph.layers}):
+        for stage in sorted({*stages.values(), *graph.layers}):
             if stage in graph.layers:
                 self._stages.append(Executor(graph.layers[stage]).forward)
             else:
-                own = [each for each in ordered if graph.operations[each] == stage]
+                own = [each for each in ordered if stages[each] == stage]
                 self._stages.append(_recorded(own, first_writers))
 
 

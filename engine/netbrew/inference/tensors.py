@@ -75,14 +75,20 @@ class Tensor:
         before, after = self.owner.border[axis]
         self.owner.border[axis] = [max(before, -first), max(after, last + 1 - self.shape[2 + axis])]
 
-    def rows(self, ys: ArrayLike | None = None, xs: ArrayLike | None = None) -> Offsets:
-        """The offsets in `values` of a grid of cells in every image; by default, of all."""
+    def rows(
+        self,
+        ys: ArrayLike | None = None,
+        xs: ArrayLike | None = None,
+        images: ArrayLike | None = None,
+    ) -> Offsets:
+        """The offsets in `values` of a grid of cells in some images; by default, of all."""
         (top, _), (left, _) = self.owner.border
         image, down, across = self.steps
+        n = np.arange(self.shape[0]) if images is None else np.asarray(images)
         y = np.arange(self.shape[2]) if ys is None else np.asarray(ys)
         x = np.arange(self.shape[3]) if xs is None else np.asarray(xs)
         plane = np.add.outer((y + top) * down, (x + left) * across)
-        return np.add.outer(np.arange(self.shape[0]) * image, plane).astype(np.int64).ravel()
+        return np.add.outer(n * image, plane).astype(np.int64).ravel()
 
     def border_rows(self) -> Offsets:
         (top, _), (left, _) = self.border

@@ -38,14 +38,32 @@ class Program:
     scratch_size: int
 
 
+class Tables:
+    """Many tables in one array. Equal ones are stored once, so that they stay in the cache."""
+
+    def __init__(self) -> None:
+        self._starts: dict[bytes, int] = {}
+        self._size = 0
+
+    def add(self, offsets: Offsets) -> int:
+        """Gives where the table starts."""
+        key = offsets.astype(np.int64, copy=False).tobytes()
+        if key not in self._starts:
+            self._starts[key] = self._size
+            self._size += offsets.size
+        return self._starts[key]
+
+    def array(self) -> Offsets:
+        return np.frombuffer(bytearray().join(self._starts), np.int64)
+
+
 class Assembler:
     """Builds a program in `parts`, which can run side by side."""
 
     def __init__(self, parts: int) -> None:
         self.parts = parts
         self._steps: list[list[int]] = []
-        self._tables: dict[bytes, int] = {}
-        self._table_size = 0
+        self._tables = Tables()
         self._regions: dict[str, int] = {}
         self._region_uses: list[tuple[list[int], int, str]] = []
         self._stages: list[list[list[list[int]]]] = []
@@ -91,7 +109,7 @@ class Assembler:
         calls[:, SHIFTS + SCRATCH] *= size
         return Program(
             steps=np.array(self._steps, np.int64).reshape(-1, STEP_SIZE),
-            tables=np.frombuffer(bytearray().join(self._tables), np.int64),
+            tables=self._tables.array(),
             calls=calls,
             stages=tuple(stages),
             scratch_size=size * self.parts,
@@ -100,7 +118,7 @@ class Assembler:
     def _encode(self, step: Step) -> list[int]:
         row = [0] * STEP_SIZE
         row[PRIMITIVE] = _PRIMITIVE_NUMBERS[step.primitive]
-        row[TABLES:] = *map(self._table, step.tables), *step.numbers
+        row[TABLES:] = *map(self._tables.add, step.tables), *step.numbers
         repeats = np.broadcast(*(place.offset for place in step.places)).size
         offsets = np.zeros((repeats, 4), np.int64)
         for k, place in enumerate(step.places):
@@ -109,7 +127,7 @@ class Assembler:
                 offsets[:, k] = place.offset
             else:
                 row[BASES + k] = place.offset
-        row[REPEATS], row[OFFSETS] = repeats, self._table(offsets)
+        row[REPEATS], row[OFFSETS] = repeats, self._tables.add(offsets)
         return row
 
     def _locate(self, place: Place, row: list[int], k: int) -> None:
@@ -120,14 +138,6 @@ class Assembler:
             row[ARRAYS + k] = SCRATCH
         else:
             row[ARRAYS + k] = place.memory
-
-    def _table(self, offsets: Offsets) -> int:
-        """Equal tables are stored once, so that they stay in the cache."""
-        key = offsets.astype(np.int64, copy=False).tobytes()
-        if key not in self._tables:
-            self._tables[key] = self._table_size
-            self._table_size += offsets.size
-        return self._tables[key]
 
 
 def share_out(costs: Iterable[float], parts: int) -> list[int]:
