@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QPushButton, QStackedWidget, QVBoxLayout, QWidget
 
-from netbrew.data.dataset import ImportRecord, describe_shape
+from netbrew.data.dataset import DataSet, ImportRecord, describe_shape
 from netbrew.data.images import is_picture
-from netbrew.data.source import Array, Indexes, Source
-from netbrew.data.transformer import Transformer
+from netbrew.data.overlay import Overlay
+from netbrew.data.source import Array, Indexes, Source, spread_indexes
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
 from netbrew.layers.data.images import ImageLayer
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.starters.copies import reading_originals
+from netbrew.tasks.registry import drawing_task
 from netbrew_app.data.bar_list import BarList
 from netbrew_app.data.sample_view import Samples, SampleView, Tile
-from netbrew_app.data.tiles import stored_samples
+from netbrew_app.data.tiles import drawn_samples, stored_samples
 from netbrew_app.shell.workspace import Workspace
 from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.buttons import Segmented
@@ -32,6 +35,7 @@ from netbrew_app.widgets.pictures import to_image
 # The phase of each part, and whether its samples are shown with their random changes.
 _PARTS = {"Training": (TRAIN, False), "Augmented": (TRAIN, True), "Test": (TEST, False)}
 _MOST_CLASSES = 5000
+_MOST_LOOKED_AT = 3000  # pictures, to count the classes in their masks or boxes
 _NO_DATA = (
     "The net reads no data set in this phase. Drop a folder of images or a CSV file on the "
     "window, or choose one with Change Data."
@@ -46,7 +50,11 @@ _CANNOT_AUGMENT = "Only pictures that a Data or ImageData layer reads can be aug
 
 @dataclass(frozen=True)
 class _Census:
-    labels: Array  # of all samples, or of a survey
+    """Each entry says that a sample has a class. One with a mask or boxes may have several."""
+
+    labels: Array
+    samples: Indexes
+    seen: int  # all of the samples, or a survey's
     names: list[str]
 
 
@@ -64,7 +72,7 @@ class DataBrowser(QWidget):
         self._workspace = workspace
         self._layer: DataLayer | None = None
         self._source: Source | None = None
-        self._varying: Transformer | None = None  # what the samples on show go through
+        self._varying: ImageLayer | None = None  # what changes the samples on show
         self._census: _Census | None = None
         self._job = Latest(self)
         self.part = Segmented(_PARTS)
@@ -126,8 +134,9 @@ class DataBrowser(QWidget):
             varying = None
             has_pictures = is_picture(layer.source.shapes[0], any_channels=True)
             if is_augmented and has_pictures and isinstance(layer, ImageLayer):
-                varying = layer.transformer if layer.transformer.is_random else None
-                self.augment_button.setVisible(not layer.transformer.param.HasField("augment"))
+                varying = layer if layer.is_random else None
+                is_live = layer.has_boxes or layer.transformer.param.HasField("augment")
+                self.augment_button.setVisible(not is_live)
             if is_augmented and varying is None and layer is originals:
                 self._say(_CAN_AUGMENT if self.augment_button.isVisible() else _CANNOT_AUGMENT)
             elif layer.source is not self._source or _settings(varying) != _settings(self._varying):
@@ -162,11 +171,12 @@ class DataBrowser(QWidget):
         if varying is None:
             return stored
         seed = max(self._workspace.solver.solver_definition().param.random_seed, 0)
+        varied = partial(varying.varied_sample, seed=seed)
+        if task := drawing_task(DataSet(source)):
+            return drawn_samples(source, task, names, indexes, varied)
 
         def tile(index: int) -> Tile:
-            picture = source.sample(index)[0]
-            varied = varying.varied(picture, index, seed).astype(picture.dtype)
-            return replace(stored.tile(index), content=to_image(varied))
+            return replace(stored.tile(index), content=to_image(varied(index)[0]))
 
         return replace(stored, tile=tile)
 
@@ -175,24 +185,35 @@ class DataBrowser(QWidget):
         if census is None or self._source is None:
             return
         counts = np.bincount(census.labels, minlength=len(census.names))
-        is_exact = len(census.labels) == self._source.count
-        figures = [f"{n:,}" if is_exact else f"≈ {n / len(census.labels):.1%}" for n in counts]
-        bars = zip(census.names, figures, counts / counts.max(), strict=True)
+        is_exact = census.seen == self._source.count
+        figures = [f"{n:,}" if is_exact else f"≈ {n / census.seen:.1%}" for n in counts]
+        bars = zip(census.names, figures, counts / counts.max(initial=1), strict=True)
         self.classes.set_bars([("All classes", f"{self._source.count:,}", 0), *bars])
         self.classes.setCurrentRow(0)
         self._census = census if is_exact else None
 
     def _filter(self, row: int) -> None:
         if self._census is not None and self._source is not None and row >= 0:
-            indexes = np.flatnonzero((self._census.labels == row - 1) | (row == 0))
+            having = self._census.samples[self._census.labels == row - 1]
+            indexes = having if row else np.arange(self._source.count)
             self.samples.show_samples(self._samples(self._source, self._census.names, indexes))
 
 
-def _settings(transformer: Transformer | None) -> object:
-    return transformer and transformer.param
+def _settings(layer: ImageLayer | None) -> object:
+    return layer and layer.layer_param
 
 
 def _count_classes(source: Source, names: list[str] | None, task: Task) -> _Census | None:
+    if drawing := drawing_task(DataSet(source)):
+        looked_at = spread_indexes(source.count, _MOST_LOOKED_AT)
+        found: list[tuple[int, int]] = []
+        for index in looked_at.tolist():
+            task.report()
+            with suppress(NetbrewError):  # its tile says why
+                truth = drawing.stored_overlay(source.sample(index), names or ()) or Overlay()
+                found += ((label, index) for label in truth.labels())
+        classes, samples = np.array(found, np.int64).reshape(-1, 2).T
+        return _census(classes, samples, len(looked_at), names)
     survey, record = source.survey, ImportRecord.beside(source.path)
     if survey.labels is None or survey.classes is None or (record and record.targets):
         return None
@@ -205,9 +226,12 @@ def _count_classes(source: Source, names: list[str] | None, task: Task) -> _Cens
             task.report()
             parts.append(np.asarray(source.labels(indexes)))
         labels = np.concatenate(parts)
-    if not np.all((labels >= 0) & (labels < _MOST_CLASSES)):
+    return _census(labels, np.arange(len(labels)), len(labels), names)
+
+
+def _census(labels: Array, samples: Indexes, seen: int, names: list[str] | None) -> _Census | None:
+    if not labels.size or not np.all((labels >= 0) & (labels < _MOST_CLASSES)):
         return None
     known = names or []
-    return _Census(
-        labels.astype(np.int64), [*known, *map(str, range(len(known), int(labels.max()) + 1))]
-    )
+    names = [*known, *map(str, range(len(known), int(labels.max()) + 1))]
+    return _Census(labels.astype(np.int64), samples, seen, names)

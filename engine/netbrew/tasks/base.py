@@ -93,6 +93,10 @@ class Evaluation(ABC):
         stored = self.data.source.sample(index)[0]
         return {"input": stored} if is_picture(stored.shape, any_channels=True) else {}
 
+    def overlays(self, index: int) -> tuple[Array, dict[str, Overlay]]:
+        """Where the task draws: a sample's picture, and its answer and truth by their titles."""
+        return self.data.source.sample(index)[0], {}
+
     def by_loss(self, among: Array | None = None) -> Indexes:
         """The samples that `among` marks, or all, from the worst to the best."""
         indexes = np.arange(len(self.losses)) if among is None else np.flatnonzero(among)
@@ -125,6 +129,7 @@ class Prediction:
     names: list[str] = field(default_factory=list)  # of its values, if it is a vector
     is_probabilities: bool = False
     blob: str = ""  # the one of `outputs` that holds the answer
+    picture: Array | None = None  # what `overlay` is drawn over, if not `received`; BGR bytes
 
     @property
     def is_vector(self) -> bool:

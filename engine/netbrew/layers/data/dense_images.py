@@ -92,32 +92,46 @@ class DenseImageData(ListLayer):
             param.augment.ClearField("colour")
         return Transformer(param, None, self.phase == TRAIN)
 
+    @property
+    def is_random(self) -> bool:
+        return bool(self.settings.crop_height or self.settings.mirror) or super().is_random
+
+    def varied_sample(self, index: int, seed: int) -> list[Array]:
+        draws = np.array([index], np.int64)
+        pictures, masks = self.source.read(draws)
+        picture = self.transformer.varied(self._cut(pictures, draws, seed)[0], index, seed)
+        mask = self._moved(masks, pictures, draws, seed)[0]
+        return [picture.round().astype(np.uint8), mask]
+
     def _prepared(self, indexes: Indexes, draws: Indexes | None) -> Batch:
-        pictures, masks = self.source.read(indexes)
+        (pictures, masks), seed = self.source.read(indexes), self.context.seed
         self._check_fits(pictures, indexes)
-        data = self.transformer.apply(self._cut(pictures, draws), draws, self.context.seed)
+        data = self.transformer.apply(self._cut(pictures, draws, seed), draws, seed)
+        parts = data, self._moved(masks, pictures, draws, seed)
+        return [np.ascontiguousarray(part, np.float32) for part in parts]
+
+    def _moved(self, masks: Column, pictures: Column, draws: Indexes | None, seed: int) -> Column:
+        """The masks, cut, mirrored and moved as their pictures are."""
         own, mover = self.settings, self._mover
         if own.crop_height or own.mirror or mover.param.crop_size or mover.is_random:
             # Each pixel's row and column go the picture's way, and then say which label to read.
             grids = column_of([np.indices(each.shape[1:], np.float32) for each in pictures])
-            places = mover.apply(self._cut(grids, draws), draws, self.context.seed)
+            places = mover.apply(self._cut(grids, draws, seed), draws, seed)
             step = own.label_divide_factor
-            rows, columns = (slice(step // 2, size // step * step, step) for size in data.shape[2:])
+            rows, columns = (slice(step // 2, n // step * step, step) for n in places.shape[2:])
             cells = np.rint(places[:, :, rows, columns]).astype(np.intp) // step
             masks = [
                 mask[:, np.minimum(y, mask.shape[1] - 1), np.minimum(x, mask.shape[2] - 1)]
                 for mask, (y, x) in zip(masks, cells, strict=True)
             ]
-        return [np.ascontiguousarray(part, np.float32) for part in (data, masks)]
+        return masks
 
-    def _cut(self, images: Column, draws: Indexes | None) -> Column:
+    def _cut(self, images: Column, draws: Indexes | None, seed: int) -> Column:
         """The layer's own crop and mirror: central and none, without `draws`."""
         if not self.settings.crop_height and not self.settings.mirror:
             return images
         purposes, parts = (_ROW, _COLUMN, _MIRROR), list[Array]()
-        chances = draws is not None and [
-            random_numbers(self.context.seed, draws, p) for p in purposes
-        ]
+        chances = draws is not None and [random_numbers(seed, draws, p) for p in purposes]
         for number, image in enumerate(images):
             _, height, width = self._cropped_shape(image.shape)
             spare = np.array(

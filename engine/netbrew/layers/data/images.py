@@ -51,6 +51,16 @@ class ImageLayer(DataLayer):
         param = self.layer_param.transform_param
         return Transformer(param, self._mean(), self.phase == TRAIN)
 
+    @property
+    def is_random(self) -> bool:
+        """Whether a sample may come out differently each time that it is read."""
+        return self.transformer.is_random
+
+    def varied_sample(self, index: int, seed: int) -> list[Array]:
+        """Like `raw_sample`, after one draw of the random changes. The labels follow them."""
+        picture, *others = self.raw_sample(index)
+        return [self.transformer.varied(picture, index, seed).astype(picture.dtype), *others]
+
     def preprocessing(self) -> Preprocessing:
         """Works without the data too, where the fields fix the shape, but needs the mean file."""
         param, survey = self.layer_param.transform_param, self.survey()
