@@ -26,6 +26,7 @@ from netbrew_app.inspector.subjects import (
     shown_at,
     subjects_of,
 )
+from netbrew_app.inspector.unpooling_view import UnpoolingView
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import plain_label
 
@@ -61,7 +62,7 @@ class LayerView(QWidget):
             "pooling": Segmented(["Forward", "Backward"]),
         }
         self.panes = ArrayPane(), ArrayPane()
-        self.pooling = PoolingView()
+        self.pooling, self.unpooling = PoolingView(), UnpoolingView()
         self.responses, self.grad_cam = ResponsesView(), GradCamView()
         self.backward_need = plain_label(role="muted", wrap=True)
         self._lay_out()
@@ -75,6 +76,8 @@ class LayerView(QWidget):
             pane.mosaic.zoomed.connect(self.panes[1 - number].mosaic.set_zoom)
         self.pooling.read.connect(self.read)
         self.pooling.picked.connect(self._pick_in_pooling)
+        self.unpooling.read.connect(self.read)
+        self.unpooling.picked.connect(self._pick_in_pooling)
 
     def _lay_out(self) -> None:
         controls = QHBoxLayout()
@@ -96,7 +99,7 @@ class LayerView(QWidget):
         layout.addLayout(controls)
         layout.addLayout(self._stack, 1)
         layout.addWidget(self.backward_need)
-        for page in (self._arrays, self.pooling, self.responses, self.grad_cam):
+        for page in (self._arrays, self.pooling, self.unpooling, self.responses, self.grad_cam):
             self._stack.addWidget(page)
 
     def set_compact(self, compact: bool) -> None:
@@ -104,6 +107,7 @@ class LayerView(QWidget):
         if compact != self._compact:
             self._compact = compact
             self.pooling.set_compact(compact)
+            self.unpooling.set_compact(compact)
             for pane in self.panes:
                 pane.compact = compact
             self.redraw()
@@ -145,12 +149,15 @@ class LayerView(QWidget):
             return
         kind = self.subject.kind
         self.part = DIFF if self.part == UPDATE and kind != "param" else self.part
-        switch = self.switches.get(kind, self.switches["blob"])
+        switch = self.switches.get(
+            "pooling" if kind == "unpooling" else kind, self.switches["blob"]
+        )
         switch.set_value(self.part)
         for other in self.switches.values():
             other.setVisible(other is switch and kind not in ("responses", "grad-cam"))
-        self.channel.setVisible(kind in ("pooling", "responses"))
-        if kind in ("pooling", "responses"):
+        by_channel = kind in ("pooling", "unpooling", "responses")
+        self.channel.setVisible(by_channel)
+        if by_channel:
             with QSignalBlocker(self.channel):
                 self.channel.setMaximum(layer.tops[0].shape[1] - 1)
         self.places = places_of(self.subject, self.part) if self._subjects else []
@@ -177,14 +184,19 @@ class LayerView(QWidget):
 
     def _show_arrays(self, capture: Capture, layer: LayerCapture) -> None:
         kind = self.subject.kind
-        arrays = [shown_at(capture, layer, place, self._sample) for place in self.places]
+        ends = capture.mask_ends(layer) if kind == "unpooling" else None
+        drawn = ends[1] if ends else layer
+        arrays = [shown_at(capture, drawn, place, self._sample) for place in self.places]
         missing = [shown for shown in arrays if shown.values is None or not shown.values.size]
-        if kind == "pooling" and not missing:
-            sample = min(self._sample, layer.tops[0].shape[0] - 1)
-            self.pooling.show_layer(layer, sample, self.channel.value(), self.part == DIFF)
-            self._stack.setCurrentWidget(self.pooling)
+        if kind in ("pooling", "unpooling") and not missing:
+            at = min(self._sample, layer.tops[0].shape[0] - 1), self.channel.value()
+            if ends:
+                self.unpooling.show_layers(*ends, at, self.part == DIFF, own=layer)
+            else:
+                self.pooling.show_layer(layer, *at, self.part == DIFF)
+            self._stack.setCurrentWidget(self.unpooling if ends else self.pooling)
             return
-        if kind == "pooling" or len(missing) == len(arrays):
+        if kind in ("pooling", "unpooling") or len(missing) == len(arrays):
             arrays = missing[:1] or [Shown("", None, "This layer has no blobs.")]
         titles = ("Before", "After") if self.part == DATA else ("Input diff", "Output diff")
         if len(arrays) > 1:
@@ -203,16 +215,18 @@ class LayerView(QWidget):
     def mark(self, pick: Pick) -> None:
         """Outlines a value of the array on screen, as if it had been clicked."""
         self.forget_pick()
-        if self.subject.kind == "pooling":
+        if self.subject.kind in ("pooling", "unpooling"):
             with QSignalBlocker(self.channel):
                 self.channel.setValue(pick.index[1])
             self.redraw()
-            self.pooling.choose(pick.place.side, pick.index)
+            view = self.pooling if self.subject.kind == "pooling" else self.unpooling
+            view.choose(pick.place.side, pick.index)
         elif pick.place in self.places:
             self.panes[self.places.index(pick.place)].choose(pick.index)
 
     def forget_pick(self) -> None:
         self.pooling.choose("top", None)
+        self.unpooling.choose("top", None)
         for pane in self.panes:
             pane.choose(None)
 

@@ -17,7 +17,7 @@ from netbrew.util.wording import format_number
 _MOST_ADDENDS = 6
 
 
-def _place(cell: Cell) -> str:
+def place_name(cell: Cell) -> str:
     return f"({cell[0]},\N{NO-BREAK SPACE}{cell[1]})"
 
 
@@ -89,7 +89,7 @@ class PooledPlane:
 
     def about_output(self, output: Cell, backward: bool) -> str:
         inside, window = self.geometry.inside(output), self.geometry.window(output)
-        name, winner = f"Output {_place(output)}", self.winner(output)
+        name, winner = f"Output {place_name(output)}", self.winner(output)
         if not inside.area:
             return f"{name} has a window wholly outside the input, and is 0."
         cells = self.bottom[np.ix_(inside.rows, inside.columns)]
@@ -111,25 +111,25 @@ class PooledPlane:
             sent = " It gets the whole diff." if backward else ""
             return (
                 f"{name} is a tie: {ties} cells are equal but for rounding. A tie should go to the "
-                f"first, {_place(tied[0])}, but rounding picked {_place(winner)}.{sent}"
+                f"first, {place_name(tied[0])}, but rounding picked {place_name(winner)}.{sent}"
             )
         if backward:
             why = "nudging them would not change it" if ties <= 1 else "a tie goes to the first"
             return (
                 f"{name} sends its whole diff, {format_number(self.share(output))}, to its winner "
-                f"{_place(winner)}. The losers get nothing: {why}."
+                f"{place_name(winner)}. The losers get nothing: {why}."
             )
         how = "its window's maximum" if ties <= 1 else f"the first of {ties} equal maxima in a tie"
         how = how if self.method == PoolingParameter.MAX else "a cell drawn by its size"
         row, column, width = *winner, self.geometry.input[1]
         return (
             f"{name} copies {how}, {format_number(self.bottom[winner])}, from "
-            f"{_place(winner)}. The mask stores where it was: {row} × {width} + {column} = "
+            f"{place_name(winner)}. The mask stores where it was: {row} × {width} + {column} = "
             f"{row * width + column}."
         )
 
     def about_input(self, cell: Cell, backward: bool) -> str:
-        name, fed = f"Input {_place(cell)}", self.fed_by(cell)
+        name, fed = f"Input {place_name(cell)}", self.fed_by(cell)
         covering = len(self.geometry.covering(cell))
         if not fed:
             lost = "lost its window" if covering == 1 else f"lost all {covering} of its windows"
@@ -138,7 +138,7 @@ class PooledPlane:
             outcome = "its diff is 0" if backward else "no output depends on it"
             return f"{name} {lost if covering else 'lies in no window'}, so {outcome}."
         verb = "lies in" if self.mask is None else "won"
-        windows = f"the window of output {_place(fed[0])}"
+        windows = f"the window of output {place_name(fed[0])}"
         told = f"{name} {verb} {windows if len(fed) == 1 else f'{len(fed)} windows'}"
         if not backward or self.bottom_diff is None:
             return f"{told}."

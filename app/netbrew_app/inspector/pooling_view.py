@@ -29,7 +29,7 @@ from netbrew_app.widgets.theme import theme
 _THREE_ABREAST_FROM = 560  # pixels of width
 
 
-class _Titled(QWidget):
+class TitledPlane(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.title, self.view = ElidedLabel(role="muted"), MosaicView()
@@ -47,7 +47,7 @@ class PoolingView(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._panes = _Titled(), _Titled(), _Titled()
+        self._panes = TitledPlane(), TitledPlane(), TitledPlane()
         self.input, self.middle, self.output = (pane.view for pane in self._panes)
         self.colour_bar, self.close_up, self.wins = ColourBar(), GridRow(), GridRow()
         self.story = plain_label(wrap=True)
@@ -157,7 +157,7 @@ class PoolingView(QWidget):
         self.middle.tinted = None
         if layer.mask is None:
             divisors = geometry.divisors()
-            self.middle.show_picture(Picture.of_plane(divisors), _shades(divisors))
+            self.middle.show_picture(Picture.of_plane(divisors), shades(divisors))
             return
         places = np.arange(math.prod(geometry.kernel)).reshape(geometry.kernel)
         tones = Picture.of_plane(geometry.places(layer.mask[at]))
@@ -165,9 +165,9 @@ class PoolingView(QWidget):
         if plane.method == PoolingParameter.MAX and bottom is not None and top is not None:
             ties = geometry.maxima(bottom[:, at[1]], top[:, at[1]], plane.tolerance) > 1
             self.middle.tinted, mask = ties[at[0]], np.where(ties, -1, mask)
-        self.middle.show_picture(Picture.of_plane(layer.mask, at), _shades(places), tones=tones)
+        self.middle.show_picture(Picture.of_plane(layer.mask, at), shades(places), tones=tones)
         shares = (100 * geometry.win_shares(mask)).round()
-        self.wins.show_grids([Grid("% of wins", shares, tones=places)], [_shades(places)])
+        self.wins.show_grids([Grid("% of wins", shares, tones=places)], [shades(places)])
 
     def _pick(self, pane: int, index: Index) -> None:
         assert self._arguments is not None
@@ -216,6 +216,6 @@ class PoolingView(QWidget):
         self.close_up.show_grids(grids, scales)
 
 
-def _shades(values: Array) -> ColourScale:
+def shades(values: Array) -> ColourScale:
     """Grey, since the colour bar is not about these numbers."""
     return ColourScale(0, float(max(values.max(), 1)), Ramp.SLATE)

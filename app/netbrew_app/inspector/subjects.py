@@ -18,7 +18,15 @@ from netbrew.layers.registry import is_a
 from netbrew_app.inspector.array_pane import Shown
 
 Kind = Literal[
-    "pooling", "in place", "top", "bottom", "param", "responses", "grad-cam", "made diff"
+    "pooling",
+    "unpooling",
+    "in place",
+    "top",
+    "bottom",
+    "param",
+    "responses",
+    "grad-cam",
+    "made diff",
 ]
 _MOST_SCORES = 200_000
 
@@ -61,6 +69,9 @@ def subjects_of(capture: Capture, layer: LayerCapture) -> dict[Subject, str]:
     found: dict[Subject, str] = {}
     if layer.pooling is not None:
         found[Subject("pooling")] = "Pooling"
+    if (ends := capture.mask_ends(layer)) is not None:
+        title = "Unpooling" if layer.pooling is None else f"Unpooling in {ends[1].info.key.name}"
+        found[Subject("unpooling")] = title
     if layer.in_place:
         found[Subject("in place")] = "Before and after"
     sides: list[tuple[Side, str]] = [("top", "Output "), ("bottom", "Input "), ("param", "")]
@@ -83,6 +94,8 @@ def subject_for(layer: LayerCapture, side: Side, number: int) -> Subject:
     """The best way to show one of a layer's arrays."""
     if side != "param" and number == 0 and layer.pooling is not None:
         return Subject("pooling")
+    if number == 0 and layer.bottoms[1:] and is_a(layer.info.type, "Upsample"):
+        return Subject("unpooling")
     if side != "param" and number == 0 and layer.in_place:
         return Subject("in place")
     return Subject(side, number)
@@ -98,7 +111,7 @@ def made_diff(layer: LayerCapture) -> Subject | None:
 
 
 def places_of(subject: Subject, part: int) -> list[Place]:
-    if subject.kind == "pooling" or subject.kind == "in place":
+    if subject.kind in ("pooling", "unpooling", "in place"):
         return [Place("bottom", 0, part), Place("top", 0, part)]
     if subject.kind == "top" or subject.kind == "bottom" or subject.kind == "param":
         return [Place(subject.kind, subject.number, part)]

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from netbrew.analysis.alignment import check_alignment
 from netbrew.analysis.in_place import check_in_place
 from netbrew.analysis.labels import check_labels
 from netbrew.analysis.layer_settings import check_layer_settings
@@ -63,6 +64,7 @@ def analyse(
             _examine(report, context, analysis, shared)
     check_in_place(analysis)
     find_mistakes(analysis)
+    check_alignment(analysis)
     check_labels(analysis)
     return analysis
 
@@ -157,8 +159,8 @@ def _construct(report: LayerReport, context: LayerContext) -> None:
 def _unknown_type(name: str, foreign_fields: Sequence[str]) -> NetbrewError:
     if not name:
         return NetbrewError('The layer has no type. Give one, such as type: "Convolution".')
-    close = closest(name.replace("_", ""), layer_types())
-    # NdConvolution is a fork's layer, not a slip for Convolution.
+    close = None if foreign_fields else closest(name.replace("_", ""), layer_types())
+    # ConvolutionRistretto is a fork's layer, not a slip, and so is one with fields of its own.
     if close is None or abs(len(close) - len(name.replace("_", ""))) > 1:
         along = f", with {', '.join(dict.fromkeys(foreign_fields))}" if foreign_fields else ""
         return NetbrewError(

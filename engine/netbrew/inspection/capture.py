@@ -18,7 +18,7 @@ from netbrew.inspection.indices import Array
 from netbrew.inspection.layer_key import LayerKey
 from netbrew.inspection.pass_record import Goal, PassRecord
 from netbrew.inspection.pooling import PoolGeometry
-from netbrew.inspection.wiring import NodeInfo, NodeTop, Wiring, feeds_only_indices
+from netbrew.inspection.wiring import NodeInfo, NodeTop, Wiring, feeds_only_indices, mask_wire
 from netbrew.layers.base import LayerContext
 from netbrew.layers.pooling_geometry import pool_axes
 from netbrew.layers.registry import is_a, traits
@@ -107,6 +107,15 @@ class Capture:
     @property
     def layer(self) -> LayerCapture | None:
         return None if self.request.layer is None else self.layers.get(self.request.layer)
+
+    def mask_ends(self, layer: LayerCapture) -> tuple[LayerCapture | None, LayerCapture] | None:
+        """The Pooling and the Upsample that a mask joins, if the layer is one of them."""
+        if (wire := mask_wire(self.wiring, layer.index)) is None:
+            return None
+        pooling, upsample = (
+            None if end is None else self.layers.get(self.wiring[end].key) for end in wire
+        )
+        return None if upsample is None else (pooling, upsample)
 
 
 class LayerRecorder:

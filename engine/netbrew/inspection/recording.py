@@ -15,7 +15,7 @@ from netbrew.inspection.capture import Capture, LayerRecorder, Request, mask_of,
 from netbrew.inspection.indices import Array
 from netbrew.inspection.layer_key import LayerKey
 from netbrew.inspection.pass_record import ByLayer, NetSetup, ParamState, PassRecord, SolverStep
-from netbrew.inspection.wiring import Wiring, wiring_of
+from netbrew.inspection.wiring import Wiring, mask_wire, wiring_of
 from netbrew.net.net import Net
 from netbrew.solver.solver import Solver, Stage, Step
 
@@ -46,11 +46,13 @@ class PassRecorder:
 
     def __init__(self, net: Net, wiring: Wiring, request: Request) -> None:
         self._net, self._wiring, self._request = net, wiring, request
-        self._layers = [
-            LayerRecorder(net.nodes[index], index, wiring)
-            for index, info in enumerate(wiring)
-            if info.key in (request.layer, request.beside, *request.others)
-        ]
+        wanted = set[int]()
+        for index, info in enumerate(wiring):
+            if info.key in (request.layer, request.beside):  # shown with its mask's other end
+                wanted.update(end for end in mask_wire(wiring, index) or () if end is not None)
+            if info.key in (request.layer, request.beside, *request.others):
+                wanted.add(index)
+        self._layers = [LayerRecorder(net.nodes[index], index, wiring) for index in sorted(wanted)]
         self._thumbnails: dict[LayerKey, Array] = {}
 
     def on_step(self, step: Step) -> None:

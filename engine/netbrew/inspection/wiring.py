@@ -9,7 +9,7 @@ from netbrew.blob import Shape
 from netbrew.inspection.backward_needs import BackwardNeed, backward_needs
 from netbrew.inspection.layer_key import LayerKey, keys_of
 from netbrew.layers.base import Window
-from netbrew.layers.registry import is_source
+from netbrew.layers.registry import is_a, is_source
 from netbrew.net.net import Net
 
 
@@ -92,3 +92,22 @@ def feeds_only_indices(wiring: Wiring, port: NodeTop) -> bool:
 def origin(wiring: Wiring, port: NodeTop) -> NodeTop:
     """Looks through inserted splits."""
     return wiring[port.node].sources[0] if wiring[port.node].inserted else port
+
+
+class MaskWire(NamedTuple):
+    """The two nodes that a pooling mask joins."""
+
+    pooling: int | None  # None where the mask comes from another kind of layer
+    upsample: int
+
+
+def mask_wire(wiring: Wiring, node: int) -> MaskWire | None:
+    """For an Upsample with a mask, or for a Pooling whose mask one reads."""
+    for reader, info in enumerate(wiring[node:], node):
+        if info.sources[1:] and is_a(info.type, "Upsample"):
+            source = origin(wiring, info.sources[1])
+            is_mask = source.top == 1 and is_a(wiring[source.node].type, "Pooling")
+            wire = MaskWire(source.node if is_mask else None, reader)
+            if node in wire:
+                return wire
+    return None

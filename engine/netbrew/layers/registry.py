@@ -52,4 +52,5 @@ def is_source(param: LayerParameter) -> bool:
 
 
 def summary(kind: type[Layer]) -> str:
-    return (kind.__doc__ or "").strip().partition("\n")[0]
+    line = (kind.__doc__ or "").strip().partition("\n")[0]
+    return f"{line} From {kind.fork}; Caffe itself lacks it." if kind.fork else line

@@ -76,7 +76,9 @@ class Commands(QObject):
                 offered.sort(key=lambda entry: not entry.has_bottom)
                 prompt = f"Add a layer after {top.report.name}"
         choices = [
-            Choice(e.title, partial(add, e), e.group, e.category, e.summary, e.other_names)
+            Choice(
+                e.title, partial(add, e), e.fork or e.group, e.category, e.summary, e.other_names
+            )
             for e in offered
         ]
         self._ask(prompt, choices, at)

@@ -48,6 +48,10 @@ class PaletteEntry:
         return self.kind.category.value if self.kind else OWN_GROUP if self.file else BLOCKS_GROUP
 
     @property
+    def fork(self) -> str:
+        return self.kind.fork if self.kind else ""
+
+    @property
     def other_names(self) -> tuple[str, ...]:
         if self.kind is not None:  # its own, and not those of a type that it derives from
             return tuple(vars(self.kind).get("other_names", ()))

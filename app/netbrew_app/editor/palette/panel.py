@@ -60,7 +60,13 @@ class Palette(QWidget):
         """Takes up changes of the user's own blocks."""
         self._choices = [
             Choice(
-                e.title, partial(self.chosen.emit, e), "", e.category, e.summary, e.other_names, e
+                e.title,
+                partial(self.chosen.emit, e),
+                e.fork,
+                e.category,
+                e.summary,
+                e.other_names,
+                e,
             )
             for e in (*entries().values(), *own_blocks())
         ]

@@ -36,6 +36,7 @@ class Proposal(Layer):
     top_ports = Ports(("regions",), ("scores",))
     param_fields = ("python_param",)
     varying_axis = 0
+    reshapes_each_pass = True
 
     _count = 1  # of regions, until a forward pass has found them
 

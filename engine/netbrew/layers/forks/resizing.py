@@ -1,12 +1,12 @@
 """Upsample and Interp: layers that change an image's size and have no weights."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from netbrew.blob import Floats, Shape, format_shape
-from netbrew.errors import NetbrewError
+from netbrew.errors import NetbrewError, Problem
 from netbrew.jit import afterwards
 from netbrew.kernels import resampling
 from netbrew.layers.base import Blobs, Category, Layer, Ports, Shapes, Window
@@ -30,6 +30,11 @@ class Upsample(Layer):
         return len(self.layer_param.bottom) > 1
 
     @property
+    def is_sized(self) -> bool:
+        param = self.layer_param.upsample_param
+        return param.HasField("upsample_h") and param.HasField("upsample_w")
+
+    @property
     def scale(self) -> int:
         param = self.layer_param.upsample_param
         return param.scale if self.has_mask or param.HasField("scale") else 1
@@ -47,7 +52,7 @@ class Upsample(Layer):
         elif bottoms[1] != bottoms[0]:
             remedy = "Take the mask from the pooling whose top has this size and these channels."
             raise mismatch(self.layer_param, bottoms, 1, "must have the same shape", remedy)
-        if both_or_neither(param, "upsample_param", "upsample_h", "upsample_w"):
+        if self.is_sized:
             height, width = self._positive("upsample_h"), self._positive("upsample_w")
             return [(*bottoms[0][:2], height, width)]
         if both_or_neither(param, "upsample_param", "scale_h", "scale_w"):
@@ -71,11 +76,17 @@ class Upsample(Layer):
 
     def caption(self) -> str:
         param = self.layer_param.upsample_param
-        if param.upsample_h:
+        if self.is_sized:
             size = f"to {param.upsample_h}×{param.upsample_w}"
         else:
             size = f"×{param.scale_h}, ×{param.scale_w}" if param.scale_h else f"×{self.scale}"
         return f"{size} by mask" if self.has_mask else size
+
+    def advice(self, bottoms: Shapes) -> Iterable[Problem]:
+        param = self.layer_param.upsample_param
+        if param.HasField("upsample_h") != param.HasField("upsample_w"):
+            message = "upsample_h and upsample_w count only together, so scale decides. Set both."
+            yield Problem("warning", message, field="upsample_param")
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         if not self.has_mask:
