@@ -18,7 +18,7 @@ from PySide6.QtCore import QEventLoop, QPointF
 from PySide6.QtWidgets import QApplication
 
 from netbrew import Document
-from netbrew.diagram.layered import lay_out
+from netbrew.diagram import layered
 from netbrew_app.assemble import Workbench
 from netbrew_app.editor.palette.blocks import residual_block
 from netbrew_app.editor.palette.catalog import entries
@@ -50,7 +50,8 @@ def measure(window, path):
     workspace, canvas = window.workspace, window.canvas.canvas
 
     def open_it(_):
-        lay_out.cache_clear()
+        layered.lay_out.cache_clear()
+        layered._lay_out_section.cache_clear()
         window.project.open(path)
         while workspace.net.path != path:  # a large file is read in the background
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
@@ -14,6 +15,7 @@ from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver import analyse_solver
 from netbrew.blob import Shape
+from netbrew.data.source import postponing_slow_reads
 from netbrew.diagram.annotations import Annotations
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.project.project import Project
@@ -22,6 +24,7 @@ from netbrew.proto.caffe_pb2 import TEST, TRAIN, NetState
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.identity import follow_layers, layer_keys
+from netbrew_app.widgets.background import Latest
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,8 @@ class Workspace(QObject):
         self._solver_problems: list[Problem] | None = None
         self._states = self._solvers_states()
         self._is_editing = False
+        self._chosen_in_edit: Selection | None = None
+        self._reading = Latest(self)
 
     # Documents
 
@@ -178,7 +183,7 @@ class Workspace(QObject):
             yield
             return
         before = self._state()
-        self._is_editing = True
+        self._is_editing, self._chosen_in_edit = True, None
         try:
             with _collecting_later():
                 yield
@@ -192,6 +197,7 @@ class Workspace(QObject):
         selection = self.selection
         if self.net.text != before.net:
             self._follow_net(before)
+        self.selection = self._chosen_in_edit or self.selection
         self.undo_stack.push(_Edit(self, title, before, self._state(), merge))
         self._announce(before, selection)
 
@@ -252,15 +258,30 @@ class Workspace(QObject):
     def analysis_of(self, phase: int) -> NetAnalysis:
         if phase not in self._analyses:
             state = self._states[phase]
-            self._analyses[phase] = analyse(
-                self.definition,
-                phase,
-                level=state.level if state.HasField("level") else None,
-                stages=state.stage,
-                sample_shape=self.project.sample_shape,
-                earlier=self._earlier.pop(phase, None),
-            )
+            with self.without_waiting():
+                self._analyses[phase] = analyse(
+                    self.definition,
+                    phase,
+                    level=state.level if state.HasField("level") else None,
+                    stages=state.stage,
+                    sample_shape=self.project.sample_shape,
+                    earlier=self._earlier.pop(phase, None),
+                )
         return self._analyses[phase]
+
+    @contextmanager
+    def without_waiting(self) -> Iterator[None]:
+        """An analysis inside leaves long list files to the background, and is redone after them."""
+        with postponing_slow_reads() as reads:
+            yield
+        for path, read in reads.items():
+            if not self._reading.has(str(path)):
+                self._read_later(path, read)
+
+    def _read_later(self, path: Path, read: Callable[[Callable[[], None]], object]) -> None:
+        self._reading.request(
+            lambda task: read(task.checkpoint), lambda _: self.reanalyse(), kind=str(path)
+        )
 
     @property
     def net_problems(self) -> list[Problem]:
@@ -297,6 +318,10 @@ class Workspace(QObject):
             self.selection = Selection(chosen, blob)
             self.selection_changed.emit()
 
+    def select_after_edit(self, layers: Iterable[int]) -> None:
+        """Inside an edit, by the new indexes, so that views follow the edit and this together."""
+        self._chosen_in_edit = Selection(tuple(layers))
+
     def reveal(self, problem: Problem) -> None:
         """Selects the problem's layer, in a phase that has it, and has the views show it."""
         index = problem.layer_index
@@ -325,7 +350,10 @@ class Workspace(QObject):
             self._solver_problems = []
             if self.solver.text.strip():
                 solver = self.solver.solver_definition()
-                found = analyse_solver(solver, self.definition, self.project.sample_shape).problems
+                with self.without_waiting():
+                    found = analyse_solver(
+                        solver, self.definition, self.project.sample_shape
+                    ).problems
                 self._solver_problems = list(found)
         return self._solver_problems
 

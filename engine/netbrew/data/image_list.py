@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +23,7 @@ from netbrew.data.source import (
     Survey,
     cached,
     column_of,
+    read_once,
     spread_indexes,
     survey_of,
 )
@@ -111,6 +112,32 @@ class Finder:
         return None
 
 
+def _read_list(
+    path: Path, checkpoint: Callable[[], None]
+) -> tuple[list[str], Sequence[int], Array]:
+    """Each sample's name, line and label."""
+    names, lines, labels = [], array("q"), array("q")
+    for entry in entries(path):
+        checkpoint()
+        names.append(entry.name)
+        lines.append(entry.line)
+        labels.append(_label(entry, path))
+    return names, lines, np.array(labels, np.int64)
+
+
+def _label(entry: ListEntry, path: Path) -> int:
+    label = whole_number(entry.label)
+    if label is not None:
+        return label
+    fault = f'has the label "{entry.label[:60]}"' if entry.label else "has no label"
+    raise NetbrewError(
+        f'"{entry.name[:200]}" {fault}. Each line needs a path and then one whole number. For '
+        "class names or other targets, import the list with `netbrew dataset`.",
+        file=path,
+        line=entry.line,
+    )
+
+
 class ImageList(Source):
     is_quick = False
 
@@ -127,14 +154,8 @@ class ImageList(Source):
         self._root = root
         self._color = color
         self._size = size
-        self._names: list[str] = []
-        self._lines, labels = array("q"), array("q")
-        for entry in entries(path):
-            self._names.append(entry.name)
-            self._lines.append(entry.line)
-            labels.append(self._label(entry))
-        self._labels = np.array(labels, np.int64)
-        self.count = len(labels)
+        self._names, self._lines, self._labels = read_once(path, _read_list)
+        self.count = len(self._labels)
         if not self.count:
             raise NetbrewError(NO_IMAGES, file=path)
 
@@ -163,18 +184,6 @@ class ImageList(Source):
         survey = survey_of(list(map(self._image, indexes)), self._labels, self.count)
         channels = survey.shapes[0][0]
         return replace(survey, shapes=((channels, *self._size),)) if self._size else survey
-
-    def _label(self, entry: ListEntry) -> int:
-        label = whole_number(entry.label)
-        if label is not None:
-            return label
-        fault = f'has the label "{entry.label[:60]}"' if entry.label else "has no label"
-        raise NetbrewError(
-            f'"{entry.name[:200]}" {fault}. Each line needs a path and then one whole number. For '
-            "class names or other targets, import the list with `netbrew dataset`.",
-            file=self.path,
-            line=entry.line,
-        )
 
     def _file(self, index: int) -> Path:
         file = self._finder.find(name := self._names[index])

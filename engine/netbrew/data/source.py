@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -14,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netbrew.blob import Shape
-from netbrew.errors import NetbrewError
+from netbrew.errors import NetbrewError, Problem
 
 Array = NDArray[Any]
 Indexes = NDArray[np.int64]
@@ -26,6 +28,8 @@ T = TypeVar("T")
 SURVEY_SAMPLES = 2000
 SURVEY_BYTES = 8 << 20
 _COUNTABLE_VALUES = 1 << 30
+_LONGEST_QUICK_LIST = 100_000  # bytes
+_MOST_LISTS = 64
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Survey:
     largest: float  # the largest finite magnitude among them
     finite: bool = True
 
-    @property
+    @functools.cached_property
     def classes(self) -> Array | None:
         """The distinct labels, or None unless they are whole numbers."""
         if self.labels is None or not self.finite or np.any(self.labels != np.round(self.labels)):
@@ -113,12 +117,68 @@ def spread_indexes(count: int, most: int) -> Indexes:
     return np.linspace(0, count - 1, min(count, max(most, 1))).round().astype(np.int64)
 
 
+class StillReadingError(NetbrewError):
+    """Stands in for a result that `postponing_slow_reads` has put off."""
+
+
+SlowRead = Callable[[Callable[[], None]], object]  # takes a function that raises to cancel it
+
+_postponed: ContextVar[dict[Path, SlowRead] | None] = ContextVar("postponed", default=None)
+_slow_results: dict[Path, tuple[Hashable, object]] = {}  # each with its file's stamp
+
+
+@contextmanager
+def postponing_slow_reads() -> Iterator[dict[Path, SlowRead]]:
+    """For a thread that must not wait. Gives the reads that were left out, to do on another."""
+    reads: dict[Path, SlowRead] = {}
+    token = _postponed.set(reads)
+    try:
+        yield reads
+    finally:
+        _postponed.reset(token)
+
+
+def read_once(path: Path, read: Callable[[Path, Callable[[], None]], T]) -> T:
+    """Like `cached`, for a list file that may take seconds. `read` is given a checkpoint."""
+    stamp, postponed = (read, _stamp(path)), _postponed.get()
+
+    def load(checkpoint: Callable[[], None]) -> object:
+        try:
+            result: object = read(path, checkpoint)
+        except NetbrewError as error:
+            result = type(error)(error.problems)
+        if len(_slow_results) >= _MOST_LISTS:
+            _slow_results.clear()
+        _slow_results[path] = stamp, result
+        return result
+
+    known_stamp, result = _slow_results.get(path, (None, None))
+    if known_stamp != stamp:
+        if postponed is not None and _size(path) > _LONGEST_QUICK_LIST:
+            postponed[path] = load
+            message = f'"{path.name}" is long, and is being read. The shapes will follow.'
+            raise StillReadingError([Problem("note", message)])
+        result = load(lambda: None)
+    return _unwrapped(cast("T | NetbrewError", result))
+
+
 def cached(files: Sequence[Path], make: Callable[..., T], *arguments: Hashable) -> T:
     """`make(*arguments)`, remembered until one of `files` changes: analysis asks at every key."""
     result = _remembered(tuple(map(_stamp, files)), make, arguments)
+    return _unwrapped(cast("T | NetbrewError", result))
+
+
+def _unwrapped(result: T | NetbrewError) -> T:
     if isinstance(result, NetbrewError):
         raise type(result)(result.problems)
-    return cast(T, result)
+    return result
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0
 
 
 def _stamp(file: Path) -> Hashable:
@@ -135,5 +195,7 @@ def _remembered(
 ) -> object:
     try:
         return make(*arguments)
+    except StillReadingError:
+        raise
     except NetbrewError as error:  # finding a fault may take as long as finding none
         return type(error)(error.problems)

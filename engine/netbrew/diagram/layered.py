@@ -6,7 +6,7 @@ import bisect
 import functools
 import graphlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from netbrew.diagram.ranking import Edge, dead_ends
@@ -26,7 +26,67 @@ class Layout(NamedTuple):
 
 @functools.lru_cache(maxsize=4)  # most edits leave the graph's shape alone
 def lay_out(sizes: tuple[Point, ...], rows: tuple[int, ...], edges: tuple[Edge, ...]) -> Layout:
-    grid = _CellGrid([width for width, _ in sizes], rows, edges)
+    """Section by section, so that an edit lays out only its own, and like blocks only once."""
+    corners: list[Point] = [(0.0, 0.0)] * len(sizes)
+    lanes: list[list[Point]] = [[] for _ in edges]
+    turnings, joint = _turnings(len(sizes), edges), None
+    for boxes, own_edges in _sections(rows, edges):
+        numbers, top = {box: n for n, box in enumerate(boxes)}, min(rows[box] for box in boxes)
+        local = [edges[each] for each in own_edges]
+        inner = tuple((numbers[a], numbers[b], start, end) for a, b, start, end in local)
+        section = _lay_out_section(
+            tuple(sizes[box] for box in boxes),
+            tuple(rows[box] - top for box in boxes),
+            inner,
+            frozenset((numbers[a], numbers[b]) for a, b, _, _ in local if (a, b) in turnings),
+        )
+        dx = dy = 0.0
+        if joint is not None:
+            (x, y), (own_x, own_y) = corners[joint], section.corners[numbers[joint]]
+            dx, dy = x - own_x, y - own_y
+        for box, (x, y) in zip(boxes, section.corners, strict=True):
+            corners[box] = x + dx, y + dy
+        for each, lane in zip(own_edges, section.lanes, strict=True):
+            lanes[each] = [(x + dx, y + dy) for x, y in lane]
+        joint = max(boxes, key=rows.__getitem__)
+    return Layout(corners, lanes)
+
+
+def _turnings(count: int, edges: Sequence[Edge]) -> set[tuple[int, int]]:
+    """Where a short branch leaves the trunk. It is the trunk that goes straight on."""
+    dead = dead_ends(count, edges)
+    trunks = {edge.source for edge in edges if edge.target not in dead}
+    return {(e.source, e.target) for e in edges if e.source in trunks and e.target in dead}
+
+
+def _sections(rows: Sequence[int], edges: Sequence[Edge]) -> Iterator[tuple[list[int], list[int]]]:
+    """The boxes and edges of each. Two sections share a box that is alone in its row."""
+    boxes_in: list[list[int]] = [[] for _ in range(max(rows, default=-1) + 1)]
+    edges_from: list[list[int]] = [[] for _ in boxes_in]
+    for box, row in enumerate(rows):
+        boxes_in[row].append(box)
+    for number, edge in enumerate(edges):
+        edges_from[rows[edge.source]].append(number)
+    boxes, inner, reached = list[int](), list[int](), 0
+    for row, own in enumerate(boxes_in):
+        boxes += own
+        is_joint = len(own) == 1 and reached <= row and len(boxes) > 1
+        if is_joint or row == len(boxes_in) - 1:
+            yield sorted(boxes), sorted(inner)
+            boxes, inner = list(own), []
+        inner += edges_from[row]
+        for each in edges_from[row]:
+            reached = max(reached, rows[edges[each].target])
+
+
+@functools.lru_cache(maxsize=512)
+def _lay_out_section(
+    sizes: tuple[Point, ...],
+    rows: tuple[int, ...],
+    edges: tuple[tuple[int, int, float, float], ...],
+    turnings: frozenset[tuple[int, int]],
+) -> Layout:
+    grid = _CellGrid([width for width, _ in sizes], rows, [Edge(*each) for each in edges], turnings)
     grid.untangle()
     middles = grid.place()
     heights = [0.0] * len(grid.rows)
@@ -54,7 +114,13 @@ def lay_out(sizes: tuple[Point, ...], rows: tuple[int, ...], edges: tuple[Edge, 
 class _CellGrid:
     """Cells in rows: the boxes, and a narrow cell wherever an edge passes through a row."""
 
-    def __init__(self, widths: list[float], rows: Sequence[int], edges: Sequence[Edge]) -> None:
+    def __init__(
+        self,
+        widths: list[float],
+        rows: Sequence[int],
+        edges: Sequence[Edge],
+        turnings: Collection[tuple[int, int]],
+    ) -> None:
         self.box_count = len(widths)
         self.widths, self.row_of = widths, list(rows)
         # Each cell's neighbours, with how far off the neighbour's middle the edge ends.
@@ -63,12 +129,7 @@ class _CellGrid:
         self.lanes = [self._thread(edge) for edge in edges]
         self.rows: list[list[int]] = [[] for _ in range(max(rows, default=-1) + 1)]
         self.place_of = [0] * len(self.widths)
-        dead = dead_ends(self.box_count, edges)
-        trunks = {edge.source for edge in edges if edge.target not in dead}
-        # Where a short branch leaves the trunk, it is the trunk that goes straight on.
-        self.turnings = {
-            (e.source, e.target) for e in edges if e.source in trunks and e.target in dead
-        }
+        self.turnings = turnings
         seen: set[int] = set()
         waiting = list(reversed(range(self.box_count)))
         while waiting:  # depth first, which keeps a branch together

@@ -10,6 +10,7 @@ from netbrew.layers.base import Layer
 from netbrew.proto.caffe_pb2 import LayerParameter
 
 _T = TypeVar("_T")
+_lineages: dict[type[Layer], tuple[str, ...]] = {}  # each analysis asks for every layer's
 
 
 @functools.cache
@@ -37,12 +38,17 @@ def is_a(type_name: str, *ancestors: str) -> bool:
 
 def inherited(table: Mapping[str, _T], kind: type[Layer]) -> _T | None:
     """The entry for the class's type, or else for its nearest base that has one."""
-    return next((table[name] for name in _lineage(kind) if name in table), None)
+    for name in _lineage(kind):
+        if name in table:
+            return table[name]
+    return None
 
 
 def _lineage(kind: type[Layer]) -> tuple[str, ...]:
-    bases = (base for base in kind.__mro__ if issubclass(base, Layer) and base is not Layer)
-    return tuple(vars(base).get("type", base.__name__) for base in bases)
+    if kind not in _lineages:
+        bases = (base for base in kind.__mro__ if issubclass(base, Layer) and base is not Layer)
+        _lineages[kind] = tuple(vars(base).get("type", base.__name__) for base in bases)
+    return _lineages[kind]
 
 
 def is_source(param: LayerParameter) -> bool:

@@ -25,19 +25,22 @@ def layer_keys(net: NetDefinition) -> dict[int | None, str]:
 def follow_layers(old: NetDefinition, new: NetDefinition) -> dict[int | None, int | None]:
     """The new index of each layer that survived an edit, even if moved, changed or renamed."""
     likenesses: tuple[Callable[[LayerDefinition], Hashable], ...] = (
+        lambda layer: id(layer.param),  # an edit leaves the messages of other layers as they were
         lambda layer: layer.index is None or layer.param.SerializePartialToString(),
         lambda layer: (layer.param.name, str(layer.param.include)),
         lambda layer: layer.param.name,
         lambda layer: (layer.param.type, layer.index),
     )
     followed: dict[int | None, int | None] = {}
+    lost, unclaimed = list(old.layers), list(new.layers)
     for likeness in likenesses:
-        taken = set(followed.values())
         waiting: defaultdict[Hashable, deque[int | None]] = defaultdict(deque)
-        for layer in new.layers:
-            if layer.index not in taken:
-                waiting[likeness(layer)].append(layer.index)
-        for layer in old.layers:
-            if layer.index not in followed and (alike := waiting[likeness(layer)]):
+        for layer in unclaimed:
+            waiting[likeness(layer)].append(layer.index)
+        for layer in lost:
+            if alike := waiting.get(likeness(layer)):
                 followed[layer.index] = alike.popleft()
+        taken = set(followed.values())
+        lost = [layer for layer in lost if layer.index not in followed]
+        unclaimed = [layer for layer in unclaimed if layer.index not in taken]
     return followed

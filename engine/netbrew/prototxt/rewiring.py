@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from netbrew.errors import NetbrewError, errors_among
 from netbrew.prototxt import patching
+from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.links import INPUTS, OPEN, LayerSlot, Links
 from netbrew.prototxt.naming import uniquely_named
 from netbrew.prototxt.patching import Patch
@@ -34,7 +35,8 @@ class Rewiring:
         self._document = document
         self._handles = list(range(document.layer_count))
         self._next_handle = document.layer_count
-        self._known = (document.source, Links(document.definition()))
+        self._known = (document.source, Links(document.definition(), document._links))
+        document._links = self._known[1]
 
     @property
     def links(self) -> Links:
@@ -45,6 +47,10 @@ class Rewiring:
                 Links(self._document.definition(), self._known[1]),
             )
         return self._known[1]
+
+    @property
+    def definition(self) -> NetDefinition:
+        return self._document.definition()
 
     def index(self, handle: int) -> int:
         return INPUTS if handle == INPUTS else self._handles.index(handle)

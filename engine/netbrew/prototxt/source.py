@@ -28,7 +28,7 @@ _SOLVER_ONLY = set(SolverParameter.DESCRIPTOR.fields_by_name) - set(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would slow down each edit
 class Scope:
     """A block, and the stretch of text that its offsets count from."""
 
@@ -111,8 +111,17 @@ class Source:
                     nodes.append(_shifted(node, offset, lists))
         return Scope(Node("", 0, -1, len(self.text), children=nodes), self.text)
 
+    def _header(self) -> Scope:
+        """`top` without the layers, which is much quicker to make."""
+        nodes: list[Node] = []
+        for piece, offset, _ in self.pieces:
+            if piece.others:
+                lists: dict[Node, Node] = {}
+                nodes += (_shifted(node, offset, lists) for node in piece.others)
+        return Scope(Node("", 0, -1, len(self.text), children=nodes), self.text)
+
     def net(self, path: Path | None) -> NetDefinition:
-        net = _assemble(self.top, self.layers, path)
+        net = _assemble(self._header(), self.layers, path)
         if self.kind == "solver":
             wrong = "This is a solver, not a net. Give the net file that it names."
             return NetDefinition(NetParameter(), (), path, (Problem("error", wrong, path),))

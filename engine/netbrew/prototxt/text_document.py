@@ -13,6 +13,7 @@ from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, SolverParamete
 from netbrew.prototxt import blocks, editing, patching, paths, syntax, upgrading, values
 from netbrew.prototxt.binding import Rename
 from netbrew.prototxt.definition import NetDefinition, SolverDefinition
+from netbrew.prototxt.links import Links
 from netbrew.prototxt.patching import Patch, Style
 from netbrew.prototxt.paths import PathStep
 from netbrew.prototxt.source import Kind, Scope, Source
@@ -29,6 +30,7 @@ class TextDocument:
         self.encoding = Encoding()
         self.source = Source(text)
         self._kind = kind
+        self._links: Links | None = None  # of an earlier text, for the next rewiring to build on
         self._net: tuple[Source, NetDefinition] | None = None
         self._solver: tuple[Source, SolverDefinition] | None = None
 
@@ -200,7 +202,8 @@ class TextDocument:
         if not new.layers or any(piece.others for piece, _, _ in new.pieces):
             raise self._refusal("Only layer blocks can be inserted, and this text is not that.")
         if not self.is_legacy:
-            snippet = TextDocument(text, "net")
+            snippet = TextDocument("", "net")
+            snippet.source = new
             upgrading.upgrade_layers(snippet)
             text = snippet.text
         elif any(block.node.name == "layer" for block, _ in new.layers):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from netbrew.diagram.graph import HEAD_HEIGHT, Port, Wire
+from netbrew.diagram.graph import HEAD_HEIGHT, GraphNode, Port, Wire
 from netbrew.diagram.layered import ROW_GAP, Point
 from netbrew.errors import NetbrewError
 from netbrew.layers.registry import layer_types
@@ -13,8 +13,11 @@ from netbrew.prototxt.links import OPEN, LayerSlot
 from netbrew.prototxt.rewiring import Rewiring
 from netbrew.prototxt.snippets import as_snippet
 from netbrew_app.editor.canvas.edits import Edits
+from netbrew_app.editor.canvas.placing import arranged
 from netbrew_app.editor.canvas.scene import end_of, ends_of
 from netbrew_app.editor.palette.catalog import PaletteEntry, as_text
+
+_Added = tuple[list[int], list[GraphNode]]  # the indexes of new layers, and their nodes
 
 
 class Adder:
@@ -36,20 +39,19 @@ class Adder:
         if not self._can_add(entry.snippet):
             return
         source = source if entry.has_bottom else None
-        added: list[int] = []
-        with self._edits.step(title or f"Add {entry.title}") as rewiring:
+        corner = None if at is None else (at[0], at[1] - HEAD_HEIGHT / 2)
+        if at is None and self._workspace.positions and source is not None:
+            corner = (source.at[0] - source.offset, source.at[1] + ROW_GAP)
+
+        def add(rewiring: Rewiring) -> list[int]:
             text = entry.snippet or _new_text(entry, rewiring, source)
             readers = [end.layer for target in targets for end in ends_of(target)]
             handles = rewiring.add(text, min(readers) if source and readers else None)
             self._wire(rewiring, entry, handles, source, targets)
-            indexes = [rewiring.index(handle) for handle in handles]
-            if at is not None:
-                self._edits.placer.place_new(indexes, (at[0], at[1] - HEAD_HEIGHT / 2))
-            elif self._workspace.positions and source is not None:
-                under = (source.at[0] - source.offset, source.at[1] + ROW_GAP)
-                self._edits.placer.place_new(indexes, under, push=bool(targets))
-            added = indexes
-        self._select(added)
+            return handles
+
+        push = at is None and bool(targets)
+        self._bring(title or f"Add {entry.title}", entry.snippet, add, corner, push=push)
 
     def insert(self, entry: PaletteEntry, wire: Wire) -> None:
         """A layer that ends a net, such as a loss, branches off instead."""
@@ -72,14 +74,32 @@ class Adder:
         self.append(entry, top, title)
 
     def paste(self, text: str, at: Point, title: str = "Paste") -> None:
-        if not self._can_add(text):
-            return
-        added: list[int] = []
-        with self._edits.step(title) as rewiring:
-            indexes = [rewiring.index(handle) for handle in rewiring.add(text)]
-            self._edits.placer.place_new(indexes, at)
-            added = indexes
-        self._select(added)
+        if self._can_add(text):
+            self._bring(title, text, lambda rewiring: rewiring.add(text), at)
+
+    def _bring(
+        self,
+        title: str,
+        text: str,
+        add: Callable[[Rewiring], list[int]],
+        at: Point | None,
+        *,
+        push: bool = False,
+    ) -> None:
+        """`add` gives the new layers' handles. `text`, if there is any, tells how many they are."""
+        phase = self._workspace.phase
+
+        def work(rewiring: Rewiring) -> _Added:
+            indexes = list(map(rewiring.index, add(rewiring)))
+            return indexes, [] if at is None else arranged(rewiring.definition, indexes, phase)
+
+        def arrange(added: _Added) -> None:
+            if at is not None:
+                self._edits.placer.place_new(added[1], at, push=push)
+            self._workspace.select_after_edit(added[0])
+
+        size = text.count("type")
+        self._edits.perform(title, size, work, arrange, lambda added: self._select(added[0]))
 
     def _can_add(self, text: str = "") -> bool:
         if not self._edits.is_editable():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF
 
 from netbrew.diagram.annotations import Group
 from netbrew.diagram.repeats import group_of, repeated_groups
@@ -85,21 +85,20 @@ class Annotator:
 
     @contextmanager
     def _regrouping(self, title: str, groups: Collection[Group]) -> Iterator[None]:
-        """The first of these groups' layers stays where it is on the screen."""
+        """The first of these groups' layers stays at its height on the screen."""
         members = frozenset[str]().union(*(group.layers for group in groups))
         first = next((i for i in self._scene.graph.node_of if self._scene.keys[i] in members), None)
         camera = self._camera
-        offset, scale = camera.centre - self._top_middle(first), camera.scale
+        centre, scale, top = camera.centre, camera.scale, self._top_of(first)
         with self._workspace.attempt(title):
             yield
             self._edits.placer.follow_groups()
         if not (camera.is_framing and camera.area.contains(self._scene.bounds)):
-            camera.look_at(self._top_middle(first) + offset, scale)
+            camera.look_at(centre + QPointF(0, self._top_of(first) - top), scale)
 
-    def _top_middle(self, layer: int | None) -> QPointF:
+    def _top_of(self, layer: int | None) -> float:
         node = self._scene.graph.node_of.get(layer)
-        box = QRectF(*node.box) if node else QRectF()
-        return QPointF(box.center().x(), box.top())
+        return node.y if node else 0
 
     def _explain_if_open(self, group: Group) -> None:
         if any(frame.group.layers == group.layers for frame in self._scene.frames):

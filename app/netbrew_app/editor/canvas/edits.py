@@ -6,6 +6,7 @@ import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import TypeVar
 
 from netbrew.analysis.net import analyse
 from netbrew.diagram.graph import GraphNode, Port, Wire, kind_of
@@ -20,6 +21,11 @@ from netbrew.util.wording import unique_name
 from netbrew_app.editor.canvas.placing import Placer
 from netbrew_app.editor.canvas.scene import Scene, end_of, ends_of
 from netbrew_app.shell.window import MainWindow
+from netbrew_app.widgets.background import Task
+
+T = TypeVar("T")
+
+_MOST_AT_ONCE = 60  # layers
 
 
 class Edits:
@@ -34,6 +40,47 @@ class Edits:
         """Callers make sure first that the net `is_editable`."""
         with self.workspace.attempt(title):
             yield Rewiring(self.workspace.net)
+
+    def perform(
+        self,
+        title: str,
+        size: int,
+        work: Callable[[Rewiring], T],
+        arrange: Callable[[T], None],
+        then: Callable[[T], None],
+    ) -> None:
+        """A `step` that concerns `size` layers. For many, the text is made in the background.
+
+        `work` may change only its rewiring. `arrange` is part of the step, and `then` follows it.
+        """
+
+        def take(make: Callable[[], T]) -> None:
+            made: list[T] = []
+            with self.workspace.attempt(title):
+                outcome = make()
+                arrange(outcome)
+                made.append(outcome)
+            for outcome in made:
+                then(outcome)
+
+        net = self.workspace.net
+        if size <= _MOST_AT_ONCE:
+            take(lambda: work(Rewiring(net)))
+            return
+        trial, before, phase = copy.copy(net), net.source, self.workspace.phase
+
+        def prepare(_: Task) -> T:
+            outcome = work(Rewiring(trial))
+            analyse(trial.definition(), phase)  # each layer's rules are then remembered
+            return outcome
+
+        def adopt(outcome: T) -> T:
+            if self.workspace.net is not net or net.source is not before:
+                raise NetbrewError(f'The net changed before "{title}" was ready. Do it again.')
+            net.source = trial.source
+            return outcome
+
+        self.window.run_task(title, prepare, lambda outcome: take(partial(adopt, outcome)))
 
     def is_editable(self) -> bool:
         """If not, the user is told why."""
@@ -121,12 +168,24 @@ class Edits:
     def delete(self, layers: Sequence[int], *, heal: bool = True) -> None:
         if not layers or not self.is_editable():
             return
-        names = {layer.param.name for i in layers if (layer := self.workspace.layer(i))}
+        doomed = set(layers)
+        names = {
+            each.param.name for each in self.workspace.definition.layers if each.index in doomed
+        }
         title = f"Delete {min(names)}" if len(layers) == 1 else f"Delete {len(layers)} Layers"
-        with self.step(title) as rewiring:
-            if not heal or not all(rewiring.links.bottoms[index] for index in layers):
-                self.placer.pin()
+
+        def work(rewiring: Rewiring) -> bool:
+            leaves_gap = not heal or not all(rewiring.links.bottoms[index] for index in layers)
             rewiring.delete(layers, heal=heal)
+            return leaves_gap
+
+        def arrange(leaves_gap: bool) -> None:
+            if leaves_gap:
+                self.placer.pin()
+
+        self.perform(title, len(layers), work, arrange, lambda _: self._offer_twins(names, heal))
+
+    def _offer_twins(self, names: set[str], heal: bool) -> None:
         twins = [
             layer.index
             for layer in self.workspace.definition.layers

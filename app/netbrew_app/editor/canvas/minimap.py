@@ -7,6 +7,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTr
 from PySide6.QtWidgets import QWidget
 
 from netbrew.diagram.graph import category_of
+from netbrew.layers.base import Category
 from netbrew_app.editor.canvas.camera import Camera
 from netbrew_app.editor.canvas.node_painting import has_error
 from netbrew_app.editor.canvas.scene import Scene
@@ -84,8 +85,8 @@ class Minimap(QWidget):
             painter.setBrush(theme.color("panel"))
             painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
             painter.setTransform(self._mapping())
+            colors = {each: theme.category(each) for each in (*Category, None)}
             for node in self._scene.graph.nodes:
-                color = theme.category(category_of(node.head))
-                color = theme.color("error") if has_error(node) else color
+                color = theme.color("error") if has_error(node) else colors[category_of(node.head)]
                 painter.fillRect(QRectF(*node.box), color)
         return picture

@@ -10,12 +10,26 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from netbrew.analysis.net import analyse
+from netbrew.data.source import postponing_slow_reads
 from netbrew.diagram.arranging import arrange, free_place
 from netbrew.diagram.graph import GraphNode, NetGraph
 from netbrew.diagram.grouping import around, collapse
 from netbrew.diagram.layered import ROW_GAP, Point
+from netbrew.prototxt.definition import NetDefinition
 from netbrew.prototxt.identity import layer_keys
 from netbrew_app.editor.canvas.scene import Scene
+
+
+def arranged(net: NetDefinition, layers: Collection[int], phase: int) -> list[GraphNode]:
+    """The nodes of new layers, laid out among themselves."""
+    new = set(layers)
+    # Their sources come along, which is enough to see what folds and how the rest is ranked.
+    read = {name for each in net.layers if each.index in new for name in each.param.bottom}
+    near = [e for e in net.layers if e.index in new or not read.isdisjoint(e.param.top)]
+    with postponing_slow_reads():  # no shape is needed
+        graph = NetGraph(analyse(replace(net, layers=tuple(near), problems=()), phase))
+    arrange(graph)
+    return [node for node in graph.nodes if node.layer in new]
 
 
 class Placer:
@@ -33,22 +47,9 @@ class Placer:
         x, y = top_middle
         self.pin(self._making_room(y, node) | {node: (x - node.width / 2, y)})
 
-    def place_new(self, layers: Collection[int], top_middle: Point, *, push: bool = False) -> None:
-        """Puts new layers down as a group. With `push`, the nodes below make room for it."""
-        workspace, layers = self._workspace, set(layers)
-        definition = workspace.net.definition()
-        # Their sources come along, which is enough to see what folds and how the rest is ranked.
-        read = {
-            name for each in definition.layers if each.index in layers for name in each.param.bottom
-        }
-        near = [
-            e for e in definition.layers if e.index in layers or not read.isdisjoint(e.param.top)
-        ]
-        graph = NetGraph(
-            analyse(replace(definition, layers=tuple(near), problems=()), workspace.phase)
-        )
-        arrange(graph)
-        nodes = [node for node in graph.nodes if node.layer in layers]
+    def place_new(self, nodes: list[GraphNode], top_middle: Point, *, push: bool = False) -> None:
+        """Puts `arranged` nodes down together. With `push`, the nodes below make room for them."""
+        workspace = self._workspace
         if not nodes:  # they are all folded into a node that is there already
             return
         left, top = min(node.x for node in nodes), min(node.y for node in nodes)
@@ -61,7 +62,7 @@ class Placer:
         self.pin(self._making_room(y, group) if push else None)
         if not push:
             x, y = free_place(group, self._scene.graph.nodes, (x, y))
-        keys = layer_keys(definition)
+        keys = layer_keys(workspace.net.definition())
         for node in nodes:
             place = (round(x + node.x - left), round(y + node.y - top))
             workspace.positions[keys[node.layer]] = place

@@ -139,9 +139,9 @@ class LayerItems:
         layers = self.workspace.definition.layers
         found: dict[str, tuple[int | str, int]] = {}
         for layer in reversed(layers[: layers.index(self.layer)]):
-            for top, name in enumerate(layer.param.top):
-                if name:
-                    found.setdefault(name, (name if layer.index is None else layer.index, top))
+            for top, name in enumerate(layer.param.top[:]):
+                if name and name not in found:
+                    found[name] = name if layer.index is None else layer.index, top
         return found
 
     @property

@@ -14,6 +14,7 @@ from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.base import Category
 from netbrew.layers.registry import layer_types, summary
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
+from netbrew.prototxt.bypassing import bypassed_types
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 from netbrew.util.wording import format_bytes, format_count, plural
 from netbrew_app.editor.fixes import upgrade_net
@@ -170,7 +171,12 @@ class PropertiesPanel(LivePanel):
         problems = sorted(report.problems if report else found, key=lambda each: each.line or 0)
         text = summary(kind) if kind else "Not one of Caffe's layers. It is kept, but cannot run."
         text = text if layer.param.type else "Give it a type, such as Convolution."
-        self._show_head(layer.param.type or "No type", text, kind.category if kind else None)
+        title = layer.param.type or "No type"
+        may_stand_in = report is not None and report.is_identity and workspace.net.parses
+        if may_stand_in and (real := bypassed_types(workspace.net).get(layer.index or 0)):
+            title = f"{real}, bypassed"
+            text = "This stand-in passes the data on unchanged. Layer > Bypass restores the layer."
+        self._show_head(title, text, kind.category if kind else None)
         fields = self._fields(layer.index, layer.param, problems)
         items = LayerItems(self.form, fields, layer, report)
         self.form.present(items.main(), items.folded)

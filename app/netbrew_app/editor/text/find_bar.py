@@ -27,7 +27,10 @@ class FindBar(QWidget):
         self.replacement = QLineEdit(placeholderText="Replace with")
         self.replacement.setAccessibleName("Replace with")
         self.replacement.setMaximumWidth(220)
-        self.replace_button, self.replace_all_button = QPushButton("Replace"), QPushButton("All")
+        self.replace_button, self.replace_all_button = (
+            QPushButton("Replace"),
+            QPushButton("Replace All"),
+        )
         self.replace_all_button.setToolTip("Replace every match, as one undo step")
         self.replace_button.clicked.connect(self.replace)
         self.replace_all_button.clicked.connect(self.replace_all)
@@ -52,12 +55,17 @@ class FindBar(QWidget):
         row.addWidget(icon_button("chevron-up", "Previous (Shift+F3)", lambda: self.step(-1)))
         row.addWidget(icon_button("chevron-down", "Next (F3)", lambda: self.step(1)))
         row.addWidget(self._replacing)
-        row.addWidget(self.replacement, 9)
-        row.addWidget(self.replace_button)
-        row.addWidget(self.replace_all_button)
-        self.setTabOrder(self.needle, self.replacement)
         self.close_button = icon_button("close", "Close (Esc)")
         row.addWidget(self.close_button)
+        self.second_row = QWidget()  # for the panel to place, since this row has no room for it
+        second = QHBoxLayout(self.second_row)
+        second.setContentsMargins(8, 0, 6, 3)
+        second.addStretch()
+        second.addWidget(self.replacement, 9)
+        second.addWidget(self.replace_button)
+        second.addWidget(self.replace_all_button)
+        self.second_row.hide()
+        self.replacement.returnPressed.connect(self.replace)
 
     def begin(self, *, replacing: bool = False) -> None:
         self._replacing.setChecked(replacing)
@@ -122,17 +130,14 @@ class FindBar(QWidget):
         self.search()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if is_enter and self.replacement.hasFocus():
-            self.replace()
-        elif is_enter:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.step(-1 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
         else:
             super().keyPressEvent(event)
 
     def _show_replacing(self) -> None:
-        for widget in (self.replacement, self.replace_button, self.replace_all_button):
-            widget.setVisible(self._replacing.isChecked())
+        self.second_row.setVisible(self._replacing.isChecked())
+        self.setTabOrder(self.needle, self.replacement)
 
     def _search_here(self) -> None:
         self.search()

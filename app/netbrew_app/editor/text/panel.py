@@ -43,6 +43,7 @@ class TextPanel(LivePanel):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addLayout(bar)
+        column.addWidget(self.find_bar.second_row)
         column.addWidget(self._pages)
         for editor in (self.net, self.solver):
             self._pages.addWidget(editor)
@@ -102,6 +103,7 @@ class TextPanel(LivePanel):
     def _end_find(self) -> None:
         self.editor.setFocus()
         self.find_bar.hide()
+        self.find_bar.second_row.hide()
         self._find_button.show()
         for editor in (self.net, self.solver):
             editor.mark_found([])
