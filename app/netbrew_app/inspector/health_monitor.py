@@ -73,7 +73,7 @@ class HealthMonitor(QObject):
         self.changed.emit()
 
     def tints(self) -> tuple[Tints, list[tuple[QColor, str]]]:
-        """For the graph, with the two ends of their legend."""
+        """Each layer's colour and text on the graph, and the two ends of their legend."""
         measure = self.colouring
         if measure is None or not self.record.readings:
             return {}, []

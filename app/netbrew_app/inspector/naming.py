@@ -1,4 +1,4 @@
-"""Between the editor's layers, known by their place in the file, and those of a running net."""
+"""Maps the editor's layers, known by their index in the file, to those of a running net."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from netbrew_app.shell.workspace import Workspace
 
 
 def running_keys(workspace: Workspace) -> dict[int | None, LayerKey]:
-    """None stands for the net's `input:` fields. A TRAIN and a TEST layer may share a key."""
+    """Each layer's key in a running net, by its index in the file (None for `input:` fields).
+
+    Unlike the keys of a layout, a TRAIN and a TEST layer of one name get the same key.
+    """
     found: dict[int | None, LayerKey] = {}
     for phase in (TEST, TRAIN):
         layers = [report.definition for report in workspace.analysis_of(phase).layers]
@@ -18,7 +21,7 @@ def running_keys(workspace: Workspace) -> dict[int | None, LayerKey]:
 
 
 def layer_indexes(workspace: Workspace) -> dict[LayerKey, int]:
-    """Of two layers with one key, that of the phase on screen."""
+    """Each layer's index in the file. Where two share a key, the phase on screen decides."""
     found: dict[LayerKey, int] = {}
     for index, key in running_keys(workspace).items():
         if index is not None and (key not in found or workspace.analysis.report_at(index)):

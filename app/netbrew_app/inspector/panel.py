@@ -198,9 +198,6 @@ class InspectorPanel(QWidget):
             text = "Click a layer or a wire in the graph to look inside it."
         elif session.shows_run and session.record is None:
             text = "Waiting for the run's first iteration…"
-            if not session.training.active:
-                text = "The run was stopped before its first iteration."
-                button, self._offer = "Show the Edited Net", partial(session.prefer_edited, True)
         elif capture is None or capture.request != session.request:
             text = "Running the net…"
         elif capture.record.blocking_problem is not None:

@@ -86,7 +86,7 @@ class Session(QObject):
 
     @property
     def record(self) -> PassRecord | None:
-        """Before any given inputs take their place."""
+        """The pass to inspect, without any pinned or typed values."""
         if not self.shows_run:
             return self._idle_record
         return None if self._from_run is None else self._from_run.record

@@ -65,7 +65,7 @@ class Pick:
 
 
 def subjects_of(capture: Capture, layer: LayerCapture) -> dict[Subject, str]:
-    """The first is the one to start with."""
+    """What can be shown of a layer, with its titles. The first is the default."""
     found: dict[Subject, str] = {}
     if layer.pooling is not None:
         found[Subject("pooling")] = "Pooling"

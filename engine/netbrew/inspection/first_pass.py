@@ -57,7 +57,7 @@ def first_pass(
 
 
 def _make_up(net: Net, wiring: Wiring, index: int) -> None:
-    """Labels and other indices stay 0, which is always in range."""
+    """Fills an input with random digits. Labels and other indices stay 0, always in range."""
     chance = np.random.default_rng([net.seed, index])
     for top, blob in enumerate(net.nodes[index].top):
         is_index = feeds_only_indices(wiring, NodeTop(index, top))
@@ -65,7 +65,7 @@ def _make_up(net: Net, wiring: Wiring, index: int) -> None:
 
 
 def _runnable_part(definition: NetDefinition, phase: int) -> tuple[NetDefinition, Problem | None]:
-    """Without the layers that have errors, such as a fork's, and those that need them."""
+    """The net without the layers that have errors and those that need them, and one error."""
     analysis = analyse(definition, phase)
     reports, spoiled = analysis.layers, analysis.cannot_run
     errors = errors_among(problem for report in reports for problem in report.problems)

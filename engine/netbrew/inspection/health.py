@@ -23,7 +23,7 @@ _EARLY = (0, 1, 2, 4, 8, 16, 32, 64)  # divergence is often over within the firs
 
 @dataclass
 class LayerHealth:
-    """Sizes are root mean squares. NaN is a true reading, and None no reading."""
+    """One layer's measures. Sizes are root mean squares, and None means not measured."""
 
     type: str
     learns: bool

@@ -1,4 +1,4 @@
-"""Plays records on nets of its own, so that looking closely never disturbs a run."""
+"""Replays recorded passes on copies of the net, so that inspecting never disturbs a run."""
 
 from __future__ import annotations
 
@@ -106,7 +106,7 @@ class Replayer:
         self._kept: list[tuple[object, Replica]] = []
 
     def replica(self, record: PassRecord) -> Replica:
-        """Loaded, and ready for a forward pass."""
+        """A net with the record's inputs and weights, ready for a forward pass."""
         key = record.setup, record.input_shapes
         replica = next((each for other, each in self._kept if other == key), None)
         self._kept = [entry for entry in self._kept if entry[1] is not replica][1 - _NETS_KEPT :]
@@ -139,7 +139,7 @@ class Replayer:
         return [layers[key] for key in keys]
 
     def played(self, record: PassRecord) -> Net:
-        """After a whole pass that computed only the gradients that the net's file asks for."""
+        """A net after the record's whole pass, with only the gradients that its file asks for."""
         plain = replace(record, setup=replace(record.setup, force_backward=False))
         replica = self.replica(plain)
         for _ in replica.steps(None):

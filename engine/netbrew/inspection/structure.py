@@ -19,7 +19,7 @@ Path = tuple[int, ...]  # a child's number at each level
 
 @dataclass(frozen=True)
 class Member:
-    """Holds no array, so it may cross threads; `copy_arrays` fetches one when it is wanted."""
+    """One row of the tree. It holds no array, so it may cross threads: see `copy_arrays`."""
 
     name: str
     value: str

@@ -54,7 +54,7 @@ class NodeRunner:
             self.reshape()
 
     def reshape_for_backward(self) -> None:
-        """Only if it must: a layer's reshape may wipe what its forward pass left for this one."""
+        """Reshapes only if a shape changed, since that may wipe what the forward pass kept."""
         shapes = [blob.shape for blob in self.blobs]
         if shapes != self._shapes and not self.node.layer.reshapes_each_pass:
             self.reshape()

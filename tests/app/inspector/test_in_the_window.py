@@ -415,3 +415,12 @@ def test_a_step_is_not_taken_from_the_picture_of_the_net_before(qtbot, small):
         small.workspace.net.text = DEPLOY.partition('layer { name: "pool"')[0]
     small.inspector.debugger.step(Stride.BACKWARD)
     assert small.inspector.session.progress is None
+
+
+def test_a_run_stopped_before_its_first_iteration_leaves_the_edited_net(qtbot, small):
+    panel = look_at(qtbot, small, "conv")
+    with qtbot.waitSignal(small.training.ended, timeout=PATIENCE):
+        small.training.train()
+        small.training.stop()
+    qtbot.waitUntil(panel.view.isVisible, timeout=PATIENCE)
+    assert not panel.hint.isVisible()

@@ -95,7 +95,7 @@ def _program(conv: ConvolutionPass, threads: int) -> Program:
 
 @lru_cache(_PLANS_KEPT)
 def _better_together(geometry: Geometry, reverse: bool, threads: int) -> bool:
-    """One pass packs less, but two do no work for cells that a full convolution would add."""
+    """Both gradients in one pass pack the top diff once, but also compute its padded border."""
     passes = (
         ConvolutionPass(geometry, not reverse, gradient=True),
         ConvolutionPass(geometry, not reverse),

@@ -26,7 +26,7 @@ _SLICE = 6 * 1024  # floats
 
 
 class Direct(Method):
-    """Serves any convolution."""
+    """The direct method, which works for every shape."""
 
     def load(self, box: Box) -> Iterator[Step]:
         window, size = self._window(box)
@@ -51,7 +51,7 @@ class Direct(Method):
                     yield from self._gradient(index, phase, window, packed)
 
     def _values(self, panel: int, phase: Phase, window: Place, packed: Place) -> Iterator[Step]:
-        """A row for each cell, summed over taps."""
+        """The products that make the target: a row for each cell, summed over taps."""
         width = self.panels[panel].width
         for piece in _slices(len(phase.taps), width):
             yield steps.product(
@@ -65,7 +65,7 @@ class Direct(Method):
             )
 
     def _gradient(self, panel: int, phase: Phase, window: Place, packed: Place) -> Iterator[Step]:
-        """The same tables the other way round: a row for each tap, summed over cells."""
+        """The products for the weights' gradient: a row for each tap, summed over cells."""
         width = self.panels[panel].width
         order = np.argsort(phase.reaches)  # so that a tile's rows share cache lines
         for piece in _slices(len(phase.cells), width) if len(order) else ():
@@ -93,7 +93,7 @@ class Direct(Method):
         return scratch("window", size * len(self.packing.source_panels)), size
 
     def _phases(self, box: Box) -> Iterator[Phase]:
-        """Over all axes at once, with a tap for each source channel too."""
+        """The phases of all axes combined, with each source channel counted as a tap."""
         conv, axes = self.conv, self.conv.geometry.axes
         samples, *spans = box
         sample, *cell = strides_of([span.cells for span in box])

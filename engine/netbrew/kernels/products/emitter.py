@@ -111,7 +111,7 @@ class Emitter:
             return self.builder.bitcast(room, FLOAT.as_pointer())
 
     def variable(self, initial: Value) -> Value:
-        """Becomes a register. Use it with `get` and `set`."""
+        """A stack variable, which LLVM turns into a register. Use it with `get` and `set`."""
         return emit.variable(self.builder, initial)
 
     def get(self, variable: Value) -> Value:

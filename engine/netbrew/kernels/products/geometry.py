@@ -94,7 +94,7 @@ class ConvolutionPass:
 
     @property
     def weight_strides(self) -> tuple[int, int]:
-        """From one source channel to the next, and from one target channel to the next."""
+        """The strides in the weights between source channels, and between target channels."""
         if self.reverse:
             return self.targets * self.taps, self.taps
         return self.taps, self.sources * self.taps
@@ -139,7 +139,7 @@ class ConvolutionPass:
         return phases
 
     def trimmed_phases(self, axis: Axis, span: Span) -> list[Phase]:
-        """Split further, so that no tap falls on padding. The window then starts without it."""
+        """The phases split so that no tap falls on padding, with offsets that leave it out."""
         phases = []
         for cells, corners, taps, reaches in self.phases(axis, span.cells):
             places = np.add.outer(corners, reaches - span.before)

@@ -88,7 +88,7 @@ def plan_for(product: Product, threads: int) -> Program:
 
 
 def _pieces(count: int, size: int) -> list[tuple[int, int]]:
-    """The start and size of each."""
+    """The start and size of each piece."""
     return [(start, min(size, count - start)) for start in range(0, count, size)]
 
 

@@ -37,11 +37,11 @@ class Method(ABC):
 
     @staticmethod
     def unit(conv: ConvolutionPass) -> int:
-        """Cells along an axis are computed so many at a time."""
+        """How many cells along an axis are computed together."""
         return 1
 
     def start(self) -> Iterator[Step]:
-        """Before a thread's first box of a block."""
+        """The steps that a thread runs before its first box of a block."""
         for index, panel in enumerate(self.panels):
             if self.conv.bias:
                 yield self.packing.gather_bias(panel, self.bias[index])
@@ -51,7 +51,7 @@ class Method(ABC):
                 yield steps.clear(self.sums[index], self.packed_size(panel))
 
     def finish(self, out: Place, source_stride: int) -> Iterator[Step]:
-        """After its last: writes the gradient in the weights' own order."""
+        """The steps after its last box, which write the gradient in the weights' own order."""
         for panel, sums in zip(self.panels, self.sums, strict=True):
             yield from self.unpack_gradient(panel, sums, out, source_stride)
 

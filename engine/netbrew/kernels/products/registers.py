@@ -20,7 +20,7 @@ class Panel(NamedTuple):
 
     @property
     def width(self) -> int:
-        """With the unused lanes of its last vector."""
+        """The panel's width, counting the unused lanes of its last vector."""
         return round_up(self.size, LANES)
 
     @property
@@ -46,7 +46,7 @@ def tile_heights(vectors: int) -> tuple[int, int]:
 
 
 def rows_computed(rows: int, vectors: int) -> int:
-    """With those that only fill up the last tile."""
+    """The number of rows, counting those that only fill up the last tile."""
     height, small = tile_heights(vectors)
     full = round_up(max(rows - small, 0), height)
     return full + small * (full < rows)

@@ -88,7 +88,7 @@ def _suits_winograd(conv: ConvolutionPass) -> bool:
 
 
 def _block_sizes(conv: ConvolutionPass) -> list[int]:
-    """All targets, half of them, and so on down to one panel."""
+    """Block sizes to try: all target channels, half of them, and so on down to one panel."""
     narrowest = 2 * LANES
     sizes = [conv.targets]
     while sizes[-1] > narrowest:
@@ -176,7 +176,7 @@ def cycles(conv: ConvolutionPass, schedule: Schedule, threads: int) -> float:
 
 
 def _routine_cycles(conv: ConvolutionPass, schedule: Schedule) -> tuple[float, float, float]:
-    """To start and finish a block, to load a box, and to compute it."""
+    """The cycles to start and finish a block, to load a box, and to compute it."""
     method, lanewise, block, box = schedule
     products, cells = _products(conv, method, box), math.prod(box)
     if lanewise:
