@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netbrew.analysis.report import LayerReport, NetAnalysis, Source
+from netbrew.analysis.report import LayerReport, NetAnalysis, ReportTop
 from netbrew.blob import Shape
 from netbrew.data.source import Array
 from netbrew.layers.activations import softmax
@@ -69,7 +69,7 @@ def comparisons(analysis: NetAnalysis) -> list[LayerReport]:
     ]
 
 
-def origin(analysis: NetAnalysis, source: Source | None) -> Source | None:
+def origin(analysis: NetAnalysis, source: ReportTop | None) -> ReportTop | None:
     """Follows a blob back to a layer that has parameters or no bottoms."""
     while source is not None:
         report = analysis.layers[source.position]

@@ -3,7 +3,7 @@
 import itertools
 import math
 
-from netbrew.analysis.report import LayerReport, NetAnalysis, Source
+from netbrew.analysis.report import LayerReport, NetAnalysis, ReportTop
 from netbrew.errors import FieldChange, Fix
 
 _LARGEST_GAIN = 10  # xavier and msra give 1 to 1.4
@@ -30,7 +30,7 @@ def find_mistakes(analysis: NetAnalysis) -> None:
 
 def _allow_raw_pixels(report: LayerReport, analysis: NetAnalysis) -> None:
     """A data layer that warns of unscaled pixels cannot see that the next layer scales them."""
-    readers = analysis.readers.get(Source(report.position, 0))
+    readers = analysis.readers.get(ReportTop(report.position, 0))
     if readers and all(each.traits.rescales_input for each in readers):
         report.problems = [
             problem
@@ -98,7 +98,7 @@ def _check_filler_size(report: LayerReport, analysis: NetAnalysis) -> None:
         return
     inputs = shape[0] if report.param.inner_product_param.transpose else math.prod(shape[1:])
     gain, field = size * math.sqrt(inputs), _weight_filler_field(report)
-    readers = analysis.readers.get(Source(report.position, 0), ())
+    readers = analysis.readers.get(ReportTop(report.position, 0), ())
     normalized = any(each.traits.normalizes for each in readers)
     if field and _LARGEST_GAIN <= gain < math.inf and not (normalized or report.param.blobs):
         report.complain(
@@ -115,13 +115,13 @@ def _use_xavier(field: str) -> Fix:
     return Fix("Use the xavier filler", (FieldChange(None, f"{field}.type", "xavier"),))
 
 
-def _check_bypassed(source: Source, analysis: NetAnalysis) -> None:
+def _check_bypassed(source: ReportTop, analysis: NetAnalysis) -> None:
     """An activation that got a top of its own, while the next layer kept the old bottom."""
     for step, reader in itertools.pairwise(analysis.readers[source]):
         if step.layer is None or not step.layer.is_intermediate or any(step.loss_weights):
             continue
         takes_features = reader.traits.is_linear or reader.is_a("Pooling")
-        if takes_features and Source(step.position, 0) not in analysis.readers:
+        if takes_features and ReportTop(step.position, 0) not in analysis.readers:
             top, index = step.param.top[0], reader.sources.index(source)
             change = FieldChange(reader.definition.index, f"bottom[{index}]", top)
             step.complain(
@@ -190,5 +190,5 @@ def _check_loss_input(report: LayerReport, analysis: NetAnalysis) -> None:
 
 def _feeds_only(report: LayerReport, analysis: NetAnalysis) -> bool:
     """Whether the report's first bottom is used by nothing that learns."""
-    source: Source | None = report.sources[0]
+    source: ReportTop | None = report.sources[0]
     return source is not None and not any(each.learnables for each in analysis.readers[source])

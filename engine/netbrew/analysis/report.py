@@ -19,7 +19,7 @@ from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 BYTES_PER_VALUE = 4
 
 
-class Source(NamedTuple):
+class ReportTop(NamedTuple):
     """One version of a blob: in-place layers give the same name a new source."""
 
     position: int  # in `NetAnalysis.layers`
@@ -32,7 +32,7 @@ class LayerReport:
     position: int  # among the layers of this phase
     file: Path | None
     layer: Layer | None = None  # None if its type is unknown or its settings were refused
-    sources: tuple[Source | None, ...] = ()
+    sources: tuple[ReportTop | None, ...] = ()
     bottom_shapes: tuple[Shape | None, ...] = ()
     top_shapes: tuple[Shape | None, ...] = ()
     loss_weights: tuple[float, ...] = ()  # one for each top, an unnamed loss included
@@ -149,9 +149,9 @@ class NetAnalysis:
         return sum(report.param_count for report in self.layers)
 
     @cached_property
-    def readers(self) -> dict[Source, list[LayerReport]]:
+    def readers(self) -> dict[ReportTop, list[LayerReport]]:
         """The layers that take each source as a bottom, once for each time they do."""
-        readers: dict[Source, list[LayerReport]] = {}
+        readers: dict[ReportTop, list[LayerReport]] = {}
         for report in self.layers:
             for source in report.sources:
                 if source is not None:

@@ -1,6 +1,6 @@
 """Finds where each bottom comes from, and what is wrong with a layer's connections."""
 
-from netbrew.analysis.report import LayerReport, Source
+from netbrew.analysis.report import LayerReport, ReportTop
 from netbrew.errors import FieldChange, Fix
 from netbrew.layers.base import Layer, Ports
 from netbrew.layers.registry import layer_types
@@ -15,7 +15,7 @@ class Wiring:
     """Takes a phase's layers in order, as Caffe does."""
 
     def __init__(self, net: NetDefinition, reports: list[LayerReport]) -> None:
-        self._latest: dict[str, Source] = {}
+        self._latest: dict[str, ReportTop] = {}
         self._reports = reports
         self._net = net
         self._suggestions = 0
@@ -34,7 +34,7 @@ class Wiring:
                     "name, or put the two layers in different phases.",
                     f"top[{index}]",
                 )
-            self._latest[name] = Source(report.position, index)
+            self._latest[name] = ReportTop(report.position, index)
 
     def _explain_missing(self, report: LayerReport, index: int) -> None:
         name, field, fix = report.param.bottom[index], f"bottom[{index}]", None

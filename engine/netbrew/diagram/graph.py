@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from netbrew.analysis.report import LayerReport, NetAnalysis, Source
+from netbrew.analysis.report import LayerReport, NetAnalysis, ReportTop
 from netbrew.blob import Shape
 from netbrew.diagram.annotations import Group
 from netbrew.diagram.layered import Point
@@ -221,7 +221,7 @@ def _as_if_wired(report: LayerReport) -> Layer | None:
     return None
 
 
-def _folds_into(report: LayerReport, analysis: NetAnalysis) -> Source | None:
+def _folds_into(report: LayerReport, analysis: NetAnalysis) -> ReportTop | None:
     is_simple = len(report.param.bottom) == len(report.param.top) == 1 and report.is_in_place()
     source = report.sources[0] if is_simple else None
     if source is None or len(analysis.layers[source.position].param.top) > 1:

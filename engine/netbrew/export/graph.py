@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from netbrew.analysis.net import analyse
-from netbrew.analysis.report import LayerReport, NetAnalysis, Source
+from netbrew.analysis.report import LayerReport, NetAnalysis, ReportTop
 from netbrew.blob import Floats, Shape
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError, Problem, errors_among
@@ -37,7 +37,7 @@ _T = TypeVar("_T")
 class Value:
     """One version of a blob."""
 
-    source: Source
+    source: ReportTop
     blob: str
     shape: Shape  # FREE where it follows the batch
 
@@ -115,7 +115,7 @@ class ExportNet:
     @cached_property
     def steps(self) -> list[Step]:
         others = self._with_larger_batch().layers, self._with_more_found().layers
-        values: dict[Source | None, Value] = {}
+        values: dict[ReportTop | None, Value] = {}
         steps = []
         for twins in zip(self.analysis.layers, *others, strict=True):
             report = twins[0]
@@ -123,7 +123,7 @@ class ExportNet:
             for top, name in enumerate(report.param.top):
                 sizes = zip(*(twin.top_shapes[top] or () for twin in twins), strict=True)
                 shape = tuple(each[0] if len(set(each)) == 1 else FREE for each in sizes)
-                tops.append(Value(Source(report.position, top), name, shape))
+                tops.append(Value(ReportTop(report.position, top), name, shape))
             steps.append(Step(report, tuple(values[each] for each in report.sources), tuple(tops)))
             values.update((value.source, value) for value in tops)
         return steps
@@ -185,9 +185,9 @@ class ExportNet:
 
     def _index_inputs(self) -> dict[str, int]:
         """The inputs that end up as indices or flags, each with the limit of its values."""
-        limits: dict[Source | None, int] = {}
+        limits: dict[ReportTop | None, int] = {}
         for report in reversed(self.analysis.layers):
-            tops = [Source(report.position, top) for top in range(len(report.param.top))]
+            tops = [ReportTop(report.position, top) for top in range(len(report.param.top))]
             if not report.learnables and (later := [limits[t] for t in tops if t in limits]):
                 limits.update(dict.fromkeys(report.sources, min(later)))
             if report.is_a("Embed"):

@@ -6,7 +6,7 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from netbrew.analysis.net import analyse
-from netbrew.analysis.report import LayerReport, NetAnalysis, Source
+from netbrew.analysis.report import LayerReport, NetAnalysis, ReportTop
 from netbrew.blob import Shape
 from netbrew.data.preprocessing import PREPROCESSING_FILE, Preprocessing
 from netbrew.data.text_files import class_names_beside
@@ -90,14 +90,14 @@ def _is_loss_layer(report: LayerReport) -> bool:
     return report.layer is not None and report.layer.category is Category.LOSS
 
 
-def _predictions(analysis: NetAnalysis) -> tuple[set[Source], list[LayerParameter]]:
+def _predictions(analysis: NetAnalysis) -> tuple[set[ReportTop], list[LayerParameter]]:
     """The blobs to keep, and the new layers that turn scores among them into probabilities."""
     loss_layers = [report for report in analysis.layers if _is_loss_layer(report)]
     computed = _computed(analysis, loss_layers)
-    wanted: set[Source] = set()
+    wanted: set[ReportTop] = set()
     for report in analysis.layers:
         if report.position in computed and not any(report.loss_weights):
-            tops = (Source(report.position, top) for top in range(len(report.param.top)))
+            tops = (ReportTop(report.position, top) for top in range(len(report.param.top)))
             wanted.update(top for top in tops if top not in analysis.readers)
         elif report.is_a("HDF5Output") or (any(report.loss_weights) and not loss_layers):
             wanted.update(s for s in report.sources if s is not None and s.position in computed)
@@ -117,7 +117,7 @@ def _predictions(analysis: NetAnalysis) -> tuple[set[Source], list[LayerParamete
         loss = _loss_behind(loss_layer, analysis.net)
         if step := traits(loss.type).applies:
             present = [each for each in analysis.readers[scores[0]] if each.is_a(step)]
-            wanted.update(Source(each.position, 0) for each in present)
+            wanted.update(ReportTop(each.position, 0) for each in present)
             if not present:
                 endings.append(_ending(loss, step, names))
     return wanted, endings
@@ -148,7 +148,7 @@ def _main_loss_layers(loss_layers: list[LayerReport]) -> list[LayerReport]:
     return sorted(main.values(), key=lambda loss_layer: loss_layer.position)
 
 
-def _learns(analysis: NetAnalysis, source: Source) -> bool:
+def _learns(analysis: NetAnalysis, source: ReportTop) -> bool:
     """True also where that cannot be told, so that the cause is reported."""
     reports = (analysis.layers[position] for position in _ancestors(analysis, {source}))
     return any(r.learnables or (r.sources and None in r.top_shapes) for r in reports)
@@ -178,7 +178,7 @@ def _take_name(stem: str, names: set[str]) -> str:
     return name
 
 
-def _ancestors(analysis: NetAnalysis, sources: set[Source]) -> set[int]:
+def _ancestors(analysis: NetAnalysis, sources: set[ReportTop]) -> set[int]:
     found = {source.position for source in sources}
     for report in reversed(analysis.layers):
         if report.position in found:
@@ -207,7 +207,7 @@ def _require_sound(analysis: NetAnalysis, kept: Container[int]) -> None:
 def _assemble(
     analysis: NetAnalysis,
     kept: set[int],
-    wanted: set[Source],
+    wanted: set[ReportTop],
     endings: list[LayerParameter],
     batch: int | None,
 ) -> DeployNet:
@@ -227,7 +227,7 @@ def _assemble(
         for name in param.bottom:
             unread.pop(name, None)
         for name in param.top:
-            unread[name] = Source(report.position, list(report.param.top).index(name)) in wanted
+            unread[name] = ReportTop(report.position, list(report.param.top).index(name)) in wanted
     for ending in endings:
         layers.append(LayerDefinition(ending))
         for name in ending.bottom:
@@ -245,12 +245,12 @@ def _assemble(
     )
 
 
-def _as_input(report: LayerReport, used: set[Source], batch: int | None) -> LayerParameter:
+def _as_input(report: LayerReport, used: set[ReportTop], batch: int | None) -> LayerParameter:
     if report.is_a("DummyData") and report.position:
         return _stripped(report.param)  # constants for the layers that follow, not the net's data
     param = LayerParameter(name=report.name, type="Input")
     for top, (name, shape) in enumerate(zip(report.param.top, report.top_shapes, strict=True)):
-        if shape is not None and Source(report.position, top) in used:
+        if shape is not None and ReportTop(report.position, top) in used:
             if batch is not None and isinstance(report.layer, DataLayer):
                 shape = (batch, *shape[1:])
             param.top.append(name)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from netbrew.analysis.report import LayerReport, NetAnalysis, Source, place
+from netbrew.analysis.report import LayerReport, NetAnalysis, ReportTop, place
 from netbrew.blob import Blob
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.base import Layer
@@ -68,7 +68,9 @@ class Node:
 def make_nodes(analysis: NetAnalysis, layers: list[Layer]) -> list[Node]:
     """`layers` has one for each of the analysis' reports. Nothing is set up or shaped yet."""
     nodes: list[Node] = []
-    supply: dict[Source, list[tuple[Node, int]]] = {}  # a producer and top for each reader, in turn
+    supply: dict[
+        ReportTop, list[tuple[Node, int]]
+    ] = {}  # a producer and top for each reader, in turn
     for report, layer in zip(analysis.layers, layers, strict=True):
         node = Node(layer, report.definition, report.file)
         for source in filter(None, report.sources):
@@ -80,7 +82,7 @@ def make_nodes(analysis: NetAnalysis, layers: list[Layer]) -> list[Node]:
             node.top[0] = node.bottom[0]
         nodes.append(node)
         for top, weight in enumerate(report.loss_weights):
-            source = Source(report.position, top)
+            source = ReportTop(report.position, top)
             uses = len(analysis.readers.get(source, ())) + (weight != 0)
             if uses > 1:
                 nodes.append(split := _split(node, top, uses))
