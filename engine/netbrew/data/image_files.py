@@ -63,7 +63,8 @@ def deep_values(image: Image) -> NDArray[Any] | None:
     file.fp.seek(0)
     twin: Any = Image.open(io.BytesIO(file.fp.read()), formats=["PNG"])
     twin.tile = [tile._replace(args=f"{image.mode};16L") for tile in twin.tile]
-    return np.asarray(image).astype(np.uint16) << 8 | np.asarray(twin)
+    deep: NDArray[Any] = np.asarray(image).astype(np.uint16) << 8 | np.asarray(twin)
+    return deep
 
 
 def is_deep(image: Image) -> bool:

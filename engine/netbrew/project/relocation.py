@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from netbrew.data.hdf5_source import is_hdf5, listed_files
+from netbrew.data.hdf5_source import listed_files
 from netbrew.data.image_list import Finder, entries
 from netbrew.data.moved import is_imported, locate_data
 from netbrew.data.samples import SAMPLES
@@ -22,6 +22,7 @@ from netbrew.prototxt.file_fields import Holds, NamedFile, files_in, holds, resp
 from netbrew.prototxt.text_document import TextDocument
 from netbrew.training.folder import RunFolder, new_run_folder
 from netbrew.util import files, home
+from netbrew.util.file_kinds import is_hdf5
 
 # Hears the bytes copied so far, and may raise to cancel.
 Progress = Callable[[int], object]

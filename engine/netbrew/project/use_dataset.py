@@ -160,4 +160,5 @@ def _set_source(
     if transform.ListFields():
         param.transform_param.CopyFrom(transform)
     param.data_param.source, param.data_param.batch_size = source, batch_size
-    param.data_param.backend = DataParameter.DB.Value(backend_of(dataset.train.path) or "LMDB")
+    is_leveldb = backend_of(dataset.train.path) == "LEVELDB"
+    param.data_param.backend = DataParameter.LEVELDB if is_leveldb else DataParameter.LMDB

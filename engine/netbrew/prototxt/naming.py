@@ -1,6 +1,5 @@
 """Names for new layers and blobs that no other has."""
 
-from netbrew.proto.caffe_pb2 import LayerParameter
 from netbrew.prototxt import patching, values
 from netbrew.prototxt.links import OPEN, LayerSlot, Links
 from netbrew.prototxt.patching import Style
@@ -63,11 +62,8 @@ def _renamed(document: TextDocument, index: int, changes: list[tuple[str, int, s
         for field, slot, name in changes:
             block.set_field(0, field if slot < 0 else f"{field}[{slot}]", name)
         return block.text
-    spec = LayerParameter.DESCRIPTOR.fields_by_name["name"]
     patches = [
-        patching.replace_value(
-            scope.text, nodes[field][slot], values.format_scalar(name, spec), Style()
-        )
+        patching.replace_value(scope.text, nodes[field][slot], values.quote(name), Style())
         for field, slot, name in changes
     ]
     return patching.apply(text, patches, -scope.node.start)

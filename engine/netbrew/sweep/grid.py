@@ -56,7 +56,7 @@ def queue_sweep(
     combinations = [
         dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())
     ]
-    jobs = []
+    jobs: list[Job] = []
     for combination in combinations:
         progress(len(jobs), len(combinations))
         jobs.append(_checked_job(project, combination))
@@ -64,7 +64,8 @@ def queue_sweep(
     existing = {_key(run.record): run for run in project.runs() if run.record.sweep == name}
     given = project.solver.solver_definition().param.random_seed
     earlier = next((run.record.seed for run in existing.values()), None)
-    runs, created = [], now()
+    runs: list[RunFolder] = []
+    created = now()
     # All settings once before any twice, so that a sweep that is cut short tells the most.
     for seed in seeds or [given if given >= 0 else next_seed() if earlier is None else earlier]:
         for combination, job in zip(combinations, jobs, strict=True):

@@ -156,8 +156,8 @@ class TableReader(Reader):
                 )
             return [named]
         skipped = set(map(table.column, options.skip_columns))
-        columns = (c for c in range(table.width) if c not in skipped)
-        filled = [c for c in columns if not self._is_sparse(c) and not self._names_pictures(c)]
+        kept = (c for c in range(table.width) if c not in skipped)
+        filled = [c for c in kept if not self._is_sparse(c) and not self._names_pictures(c)]
         is_untitled = table.header is None or table.is_numbered
         if not is_untitled and len(filled) > 2:  # a last column of remarks may say one thing
             filled = [c for c in filled if len(set(self._cells[c])) > 1] or filled

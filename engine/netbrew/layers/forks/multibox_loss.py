@@ -169,7 +169,7 @@ class MultiBoxLoss(Loss):
             costs.sum(1, where=chosen),
             labels.normalizer(mode, batch, count, int(used.sum())),
             ((images * count + places) * kinds + kind)[used],
-            np.asarray(param.loc_weight * box_slopes * units)[used],
+            np.asarray(param.loc_weight * box_slopes * units, np.float32)[used],
             rows,
             chances - is_right,
         )
