@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 from google.protobuf import wrappers_pb2
 from numpy.typing import ArrayLike, NDArray
 
-from netbrew.errors import NetbrewError
+from netbrew.errors import BadTypeError, NetbrewError
 from netbrew.proto.caffe_pb2 import BlobProto
 
 Shape = tuple[int, ...]
@@ -150,6 +150,17 @@ class Blob:
             self._changes += self._diff.generation + 1
             self._diff = other._diff
 
+    def become(self, other: Blob) -> None:
+        """Takes the other's shape and memory, which is how a script replaces a net's blob."""
+        if not isinstance(other, Blob):
+            raise BadTypeError(
+                f"A {type(other).__name__} cannot take a blob's place. Write the values into "
+                "the blob: blob.data[...] = values."
+            )
+        self.reshape(*other.shape)
+        self.share_data(other)
+        self.share_diff(other)
+
     def _legacy_size(self, axis: int) -> int:
         if len(self._shape) > 4:
             raise NetbrewError(
@@ -164,6 +175,16 @@ class BlobList(list[Blob]):
 
     def add_blob(self, *dims: int) -> None:
         self.append(Blob(dims))
+
+    def __setitem__(self, place: Any, given: Any) -> None:
+        """The net has hold of the blobs themselves, so they stay and take the new memory."""
+        if not isinstance(place, slice):
+            self[place].become(given)
+        elif len(given := list(given)) != len(self[place]):
+            super().__setitem__(place, given)
+        else:
+            for own, blob in zip(self[place], given, strict=True):
+                own.become(blob)
 
 
 # Between arrays and the BlobProto messages of Caffe's binary files

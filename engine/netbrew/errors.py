@@ -70,5 +70,17 @@ class NetbrewError(RuntimeError):
         return "\n".join(map(str, self.problems))
 
 
+class BadValueError(NetbrewError, ValueError):
+    """pycaffe raises ValueError for these, and scripts catch that."""
+
+
+class BadTypeError(NetbrewError, TypeError):
+    """And TypeError for these."""
+
+
+class UnknownNameError(NetbrewError, KeyError, ValueError):
+    """And KeyError for a blob that the net lacks, and ValueError for a layer."""
+
+
 def errors_among(problems: Iterable[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.severity == "error"]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +16,7 @@ from netbrew.data.datum import datum_values, make_datum
 from netbrew.data.image_files import opened_image
 from netbrew.data.images import GREY_MODES
 from netbrew.data.source import Array
-from netbrew.errors import NetbrewError
+from netbrew.errors import BadTypeError, BadValueError, NetbrewError
 from netbrew.proto import caffe_pb2
 from netbrew.util.files import StrPath
 
@@ -25,12 +27,11 @@ __all__ = [
 ]  # fmt: skip
 
 
-class BadValueError(NetbrewError, ValueError):
-    """pycaffe raises ValueError for these, and scripts catch that."""
-
-
 def blobproto_to_array(blob: caffe_pb2.BlobProto, return_diff: bool = False) -> Array:
-    return to_array(blob, return_diff).astype(np.float64)
+    try:
+        return to_array(blob, return_diff).astype(np.float64)
+    except NetbrewError as error:
+        raise BadValueError(error.problems) from error
 
 
 def array_to_blobproto(arr: ArrayLike, diff: ArrayLike | None = None) -> caffe_pb2.BlobProto:
@@ -48,7 +49,12 @@ def blobprotovector_str_to_arraylist(content: bytes) -> list[Array]:
 def array_to_datum(arr: Array, label: int | None = None) -> caffe_pb2.Datum:
     if arr.ndim != 3:
         raise BadValueError(f"A Datum is C×H×W, and this array is {format_shape(arr.shape)}.")
-    return make_datum(arr, None if label is None else int(label))
+    if label is not None and (np.size(label) != 1 or float(np.sum(label)) % 1 != 0):
+        raise BadTypeError(
+            f"A Datum's label is one whole number, not {label!r}. Store other targets in HDF5, "
+            "or as the values of a second database."
+        )
+    return make_datum(arr, None if label is None else int(np.sum(label)))
 
 
 def datum_to_array(datum: caffe_pb2.Datum) -> Array:
@@ -60,17 +66,23 @@ def datum_to_array(datum: caffe_pb2.Datum) -> Array:
     return values.astype(np.uint8 if values.dtype == np.uint8 else np.float64)
 
 
-def load_image(filename: StrPath, color: bool = True) -> Floats:
+class UnreadableImageError(NetbrewError, OSError):
+    """pycaffe raises IOError."""
+
+
+def load_image(filename: StrPath | BinaryIO, color: bool = True) -> Floats:
     """H×W×3 in RGB order, or H×W×1 if not `color`, from 0 to 1."""
+    source = filename.read() if hasattr(filename, "read") else Path(os.fsdecode(filename))
     try:
-        with opened_image(Path(os.fsdecode(filename))) as image:
+        with opened_image(source) as image:
             if image.mode.startswith("I") or image.mode == "F":
                 values = np.asarray(image) / (1 if image.mode == "F" else 65535)
             else:
                 plain = "RGBA" if image.has_transparency_data else "RGB"
                 values = np.asarray(image.convert("L" if image.mode in GREY_MODES else plain)) / 255
     except NetbrewError as error:
-        raise NetbrewError(f"The image cannot be read: {error}.", file=Path(filename)) from error
+        file = source if isinstance(source, Path) else None
+        raise UnreadableImageError(f"The image cannot be read: {error}.", file=file) from error
     if values.ndim == 2:
         return np.repeat(values[..., None], 3 if color else 1, axis=2).astype(np.float32)
     rgb = values[..., :3]
@@ -78,9 +90,9 @@ def load_image(filename: StrPath, color: bool = True) -> Floats:
 
 
 def resize_image(im: ArrayLike, new_dims: Sequence[int], interp_order: int = 1) -> Floats:
-    """H×W×K to the new height and width. Order 0 takes the nearest pixel, and 1 interpolates."""
-    if interp_order not in (0, 1):
-        raise BadValueError(f"interp_order is {interp_order}. Use 0 (nearest) or 1 (bilinear).")
+    """H×W×K to the new height and width. Order 0 takes the nearest pixel, 1 to 5 splines."""
+    if interp_order not in range(6):
+        raise BadValueError(f"interp_order is {interp_order}. Use 0 (nearest) to 5.")
     values, sizes = np.asarray(im, np.float32), [int(size) for size in new_dims[:2]]
     if values.ndim < 2 or len(sizes) < 2 or min(*values.shape, *sizes) < 1:
         raise BadValueError(
@@ -98,11 +110,35 @@ def resize_image(im: ArrayLike, new_dims: Sequence[int], interp_order: int = 1) 
             places = (np.arange(new) + 0.5) * old / new - 0.5
         else:
             places = np.linspace(0, old - 1, new)
+        if interp_order > 1:
+            values = _spline(values, axis, places, interp_order)
+            continue
         before = np.floor(places if interp_order else places + 0.5).astype(np.intp)
         share = (places - before).reshape(-1, *[1] * (values.ndim - axis - 1)) * interp_order
         low, high = _mirrored(values, before, axis), _mirrored(values, before + 1, axis)
         values = (low + (high - low) * share).astype(np.float32)
+    if interp_order > 1 and is_picture:  # splines overshoot
+        values = values.clip(np.min(im), np.max(im)).astype(np.float32)
     return values.copy()
+
+
+def _spline(values: Floats, axis: int, places: Array, order: int) -> Floats:
+    """Mirrored at its edges a row is periodic, so an FFT finds the spline's coefficients."""
+
+    def basis(offsets: Array) -> Array:
+        knots = np.arange(order + 2)
+        signs = [(-1) ** n * math.comb(order + 1, n) / math.factorial(order) for n in knots]
+        powers = np.maximum(offsets[..., None] + (order + 1) / 2 - knots, 0) ** order
+        return np.asarray(powers @ signs)
+
+    period, reach = max(2 * values.shape[axis] - 2, 1), np.arange(-3, 4)
+    rows = np.moveaxis(_mirrored(values, np.arange(period), axis), axis, -1).astype(np.float64)
+    response = np.fft.rfft(np.bincount(reach % period, basis(reach), period))
+    coefficients = np.fft.irfft(np.fft.rfft(rows) / response, period)
+    taps = np.round(places).astype(np.intp)[:, None] + reach
+    weights = basis(places[:, None] - taps)
+    total = sum(coefficients[..., taps[:, n] % period] * weights[:, n] for n in range(len(reach)))
+    return np.moveaxis(np.asarray(total, np.float32), -1, axis)
 
 
 def _blurred(values: Floats, axis: int, deviation: float) -> Floats:

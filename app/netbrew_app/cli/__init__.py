@@ -13,12 +13,13 @@ from netbrew import __version__
 from netbrew.errors import NetbrewError
 from netbrew.util.files import reporting_shadowed
 from netbrew_app import interrupts
-from netbrew_app.cli import wildcards
+from netbrew_app.cli import gflags, wildcards
 
 # Each is a module here with `add_arguments(parser)` and `run(args)`, imported only when called.
 COMMANDS = {
     "new": "make a project from images or a table, with a net and a solver that suit them",
     "train": "train a net with a solver",
+    "unfreeze": "let a project's pretrained body learn too, once its head is trained",
     "sweep": "train with each combination of some settings, here or on a cluster",
     "test": "score a net's weights on its test data",
     "time": "time each layer, forward and backward",
@@ -27,6 +28,8 @@ COMMANDS = {
     "evaluate": "score projects or a model, on their test data or on yours",
     "predict": "give a model's answers for images, tensors or the rows of a table",
     "export": "write a model for another tool",
+    "python": "run a pycaffe script, with Netbrew under the name caffe",
+    "tool": "run convert_imageset or another of Caffe's small programs",
 }
 _MOST_SHADOWED = 5
 
@@ -58,8 +61,11 @@ def _run_command(name: str, words: list[str]) -> int:
     parser = argparse.ArgumentParser(f"netbrew {name}", description=description, allow_abbrev=False)
     module.add_arguments(parser)
     interrupts.raise_as_usual()
-    with reporting_shadowed(partial(_warn_of_shadowed, set())):
-        status: int = module.run(parser.parse_args(_with_double_dashes(words, parser)))
+    if name == "python" and words[:1] not in ([], ["-h"], ["--help"]):
+        words = ["--", *words]  # they are the script's
+    args = gflags.parse(parser, words)
+    with reporting_shadowed(partial(_warn_of_shadowed, set())), gflags.logging_to(args.log_dir):
+        status: int = module.run(args)
     sys.stdout.flush()
     return status
 
@@ -72,16 +78,6 @@ def _warn_of_shadowed(told: set[Path], name: str, taken: Path, own: Path) -> Non
             f"file that names it has another ({own}). To use that one, run from its folder.",
             file=sys.stderr,
         )
-
-
-def _with_double_dashes(words: list[str], parser: argparse.ArgumentParser) -> list[str]:
-    """Caffe's users write `-solver=S`."""
-    known = parser._option_string_actions
-    end = words.index("--") if "--" in words else len(words)
-    doubled = [
-        f"-{word}" if f"-{word.partition('=')[0]}" in known else word for word in words[:end]
-    ]
-    return doubled + words[end:]
 
 
 def _open_window(words: list[str]) -> int:
@@ -97,7 +93,7 @@ def _open_window(words: list[str]) -> int:
     parser.add_argument(
         "file", nargs="?", type=Path, metavar="FILE", help="a project, net, solver, weights or run"
     )
-    parser.add_argument("--version", action="version", version=f"netbrew {__version__}")
+    parser.add_argument("--version", "-version", action="version", version=f"netbrew {__version__}")
     if words and words[0].replace("_", "").isalpha() and not os.path.lexists(words[0]):
         parser.error(f'"{words[0]}" is neither a file nor one of {", ".join(COMMANDS)}')
     file = parser.parse_args(words).file

@@ -100,7 +100,7 @@ class Log(logging.Handler):
             self.say(f"{problem.severity}: {problem}", problem.severity)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.say(record.getMessage())
+        self.say(record.getMessage(), "warning" if record.levelno >= logging.WARNING else "")
 
     def progress(self, done: int, total: int, detail: str = "") -> None:
         if not self.on_terminal:
@@ -128,15 +128,24 @@ class Log(logging.Handler):
 @contextmanager
 def engine_log(args: argparse.Namespace) -> Iterator[Log]:
     """Applies the engine's options, and gives the log."""
-    log, debug_info = Log(), logging.getLogger("netbrew.debug_info")
     set_threads(args.threads)
-    if args.gpu:
-        log.report([Problem("note", "Netbrew runs on the CPU, so --gpu is ignored.")])
-    debug_info.setLevel(logging.INFO)
-    debug_info.addHandler(log)
+    try:
+        with showing_log(Log(), logging.getLogger("netbrew.debug_info")) as log:
+            if args.gpu:
+                log.report([Problem("note", "Netbrew runs on the CPU, so --gpu is ignored.")])
+            yield log
+    finally:
+        set_threads(None)
+
+
+@contextmanager
+def showing_log(log: Log, logger: logging.Logger) -> Iterator[Log]:
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(log)
     try:
         yield log
     finally:
         log.end_progress()
-        debug_info.removeHandler(log)
-        set_threads(None)
+        logger.removeHandler(log)
+        logger.setLevel(level)

@@ -42,3 +42,10 @@ def make_datum(values: Array, label: int | None = None) -> Datum:
     else:
         datum.float_data.extend(values.astype(np.float32).ravel().tolist())
     return datum
+
+
+def three_axes(values: Array) -> Array:
+    """A Datum has exactly three: a row of a table becomes that many channels of 1×1."""
+    if values.ndim > 3:
+        return values.reshape(-1, *values.shape[-2:])
+    return values.reshape((*values.shape, 1, 1)[:3])

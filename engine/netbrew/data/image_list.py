@@ -121,11 +121,11 @@ def _read_list(
         checkpoint()
         names.append(entry.name)
         lines.append(entry.line)
-        labels.append(_label(entry, path))
+        labels.append(label_of(entry, path))
     return names, lines, np.array(labels, np.int64)
 
 
-def _label(entry: ListEntry, path: Path) -> int:
+def label_of(entry: ListEntry, path: Path) -> int:
     label = whole_number(entry.label)
     if label is not None:
         return label

@@ -6,9 +6,9 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-_LOG_BLOCK = 32768
-_FRAGMENT = struct.Struct("<IHB")  # checksum, size, kind
-_WHOLE, _FIRST, _MIDDLE, _LAST = 1, 2, 3, 4
+LOG_BLOCK = 32768
+FRAGMENT = struct.Struct("<IHB")  # checksum, size, kind
+WHOLE, FIRST, MIDDLE, LAST = 1, 2, 3, 4
 _FOOTER_SIZE = 48
 _TABLE_MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
 _LARGEST_BLOCK = 1 << 30
@@ -71,20 +71,20 @@ def log_records(file: BinaryIO) -> Iterator[tuple[bytes, list[Span]]]:
     """Each record of a log or manifest, with the stretches of the file that hold it."""
     parts: list[bytes] = []
     spans: list[Span] = []
-    for base, block in enumerate(iter(lambda: file.read(_LOG_BLOCK), b"")):
+    for base, block in enumerate(iter(lambda: file.read(LOG_BLOCK), b"")):
         position = 0
         while block[position:].strip(b"\0"):  # zeros fill a block's end, and unused blocks
-            if len(block) - position < _FRAGMENT.size:
+            if len(block) - position < FRAGMENT.size:
                 raise ValueError("a record is cut short")
-            checksum, size, kind = _FRAGMENT.unpack_from(block, position)
-            position += _FRAGMENT.size
-            _verify(block[position - 1 : position + size], checksum)
-            if kind not in ((_MIDDLE, _LAST) if parts else (_WHOLE, _FIRST)):
+            stored, size, kind = FRAGMENT.unpack_from(block, position)
+            position += FRAGMENT.size
+            _verify(block[position - 1 : position + size], stored)
+            if kind not in ((MIDDLE, LAST) if parts else (WHOLE, FIRST)):
                 raise ValueError("a record's parts are out of order")
             parts.append(block[position : position + size])
-            spans.append(Span(base * _LOG_BLOCK + position, size))
+            spans.append(Span(base * LOG_BLOCK + position, size))
             position += size
-            if kind in (_WHOLE, _LAST):
+            if kind in (WHOLE, LAST):
                 yield b"".join(parts), spans
                 parts, spans = [], []
     if parts:
@@ -167,9 +167,13 @@ def block_changes(block: bytes) -> Iterator[Change]:
         yield Change(key[:-8], int.from_bytes(key[-7:], "little"), key[-8], cursor.skip(size))
 
 
-def _verify(content: bytes, stored: int) -> None:
+def checksum(content: bytes) -> int:
     import google_crc32c
 
-    crc = google_crc32c.value(content)
-    if ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF != stored:
+    crc: int = google_crc32c.value(content)
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+
+
+def _verify(content: bytes, stored: int) -> None:
+    if checksum(content) != stored:
         raise ValueError("a checksum is wrong")

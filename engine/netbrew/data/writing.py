@@ -56,9 +56,18 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 def write_lmdb(path: Path, records: Iterable[bytes]) -> None:
     """Keys count up, so records are read in the order given. Fails with OSError."""
+    write_keyed_lmdb(path, counted(records))
+
+
+def counted(records: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    return ((b"%010d" % number, record) for number, record in enumerate(records))
+
+
+def write_keyed_lmdb(path: Path, records: Iterable[tuple[bytes, bytes]]) -> None:
+    """The keys must rise."""
     import lmdb
 
-    written, room = 0, 1 << 20
+    room = 1 << 20
     options: dict[str, Any] = {"lock": False, "sync": False, "create": False}
     if hasattr(lmdb.Environment, "lib_version"):  # it can write 1.0's format, which Caffe refuses
         options["lib_version"] = 0
@@ -66,12 +75,12 @@ def write_lmdb(path: Path, records: Iterable[bytes]) -> None:
     try:
         with lmdb.open(os.fsencode(path), map_size=room, **options) as database:
             for group in _groups(records):
-                room += 3 * sum(map(len, group)) + 64 * len(group) + (1 << 18)
+                room += (
+                    3 * sum(len(key + value) for key, value in group) + 64 * len(group) + (1 << 18)
+                )
                 database.set_mapsize(room)
                 with database.begin(write=True) as transaction:
-                    keyed = ((b"%010d" % (written + n), record) for n, record in enumerate(group))
-                    transaction.cursor().putmulti(keyed, append=True)
-                written += len(group)
+                    transaction.cursor().putmulti(group, append=True)
             database.sync(True)
             used = (database.info()["last_pgno"] + 1) * database.stat()["psize"]
     except lmdb.Error as error:
@@ -161,11 +170,15 @@ def write_hdf5(
 
 
 def write_mean(folder: Path, mean: Array) -> None:
+    (folder / MEAN_FILE).write_bytes(mean_bytes(mean))
+
+
+def mean_bytes(mean: Array) -> bytes:
     blob = from_array(mean[None].astype(np.float32))
     # Caffe's tools state the size this way, and scripts written for them read it so.
     blob.ClearField("shape")
     blob.num, blob.channels, blob.height, blob.width = 1, *mean.shape
-    (folder / MEAN_FILE).write_bytes(blob.SerializeToString())
+    return blob.SerializeToString()
 
 
 def write_class_names(folder: Path, names: Sequence[str]) -> None:
@@ -173,12 +186,12 @@ def write_class_names(folder: Path, names: Sequence[str]) -> None:
     (folder / LABELS_FILE).write_bytes(lines.encode(errors="replace"))
 
 
-def _groups(records: Iterable[bytes]) -> Iterator[list[bytes]]:
-    group: list[bytes] = []
+def _groups(records: Iterable[tuple[bytes, bytes]]) -> Iterator[list[tuple[bytes, bytes]]]:
+    group: list[tuple[bytes, bytes]] = []
     size = 0
     for record in records:
         group.append(record)
-        size += len(record)
+        size += len(record[1])
         if size >= _TRANSACTION_BYTES:
             yield group
             group, size = [], 0

@@ -14,7 +14,7 @@ from netbrew.errors import NetbrewError
 from netbrew.layers.base import Category
 
 # A line colour and a pale fill, from a set that stays distinct under colour blindness.
-_COLOURS = {
+COLOURS = {
     Category.DATA: ("#009e73", "#e0f3ee"),
     Category.VISION: ("#0072b2", "#e0eef6"),
     Category.COMMON: ("#6f5bc4", "#eeebf8"),
@@ -25,14 +25,14 @@ _COLOURS = {
     Category.LOSS: ("#d55e00", "#faece0"),
     None: ("#a3aab4", "#ffffff"),
 }
-_TEXT, _MUTED, _WIRE = "#1e232b", "#5f6875", "#8791a0"
+_TEXT, _MUTED, WIRE = "#1e232b", "#5f6875", "#8791a0"
 _MARGIN = 24
 _LETTER_WIDTH = 0.6  # in font sizes; generous, as the reader's font is not known
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
-class _Label:
+class Label:
     text: str
     x: float
     y: float
@@ -54,8 +54,10 @@ class _Label:
         )
 
 
-def svg_text(analysis: NetAnalysis, pinned: Mapping[int | None, Point] | None = None) -> str:
-    """`pinned` has the places that the user gave to nodes, by layer index."""
+def laid_out(
+    analysis: NetAnalysis, pinned: Mapping[int | None, Point] | None = None
+) -> tuple[NetGraph, list[Label], Box]:
+    """With the frame that holds it all."""
     if not analysis.layers:
         raise NetbrewError("The net has no layers to draw. Add some.", file=analysis.net.path)
     graph = NetGraph(analysis)
@@ -64,7 +66,12 @@ def svg_text(analysis: NetAnalysis, pinned: Mapping[int | None, Point] | None = 
     x, y, width, height = graph.bounds()
     edges = [x, x + width, *(edge for label in labels for edge in label.reach())]
     left, top = min(edges) - _MARGIN, y - _MARGIN
-    width, height = max(edges) + _MARGIN - left, height + 2 * _MARGIN + 10
+    return graph, labels, (left, top, max(edges) + _MARGIN - left, height + 2 * _MARGIN + 10)
+
+
+def svg_text(analysis: NetAnalysis, pinned: Mapping[int | None, Point] | None = None) -> str:
+    """`pinned` has the places that the user gave to nodes, by layer index."""
+    graph, labels, (left, top, width, height) = laid_out(analysis, pinned)
     frame = f'width="{width:.0f}" height="{height:.0f}"'
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
@@ -91,39 +98,39 @@ def _wire(wire: Wire) -> str:
         points = [" ".join(f"{px:.1f},{py:.1f}" for px, py in curve[1:]) for curve in curves]
         path = "M{:.1f},{:.1f} C".format(*curves[0][0]) + " C".join(points)
     return (
-        f'<path d="{path}" fill="none" stroke="{_WIRE}" stroke-width="1.4"/>'
-        f'<path d="M{x:.1f},{y:.1f} l-3.5,-6 h7 z" fill="{_WIRE}"/>'
+        f'<path d="{path}" fill="none" stroke="{WIRE}" stroke-width="1.4"/>'
+        f'<path d="M{x:.1f},{y:.1f} l-3.5,-6 h7 z" fill="{WIRE}"/>'
     )
 
 
 def _box(report: LayerReport, box: Box) -> str:
-    line, fill = _COLOURS[category_of(report)]
+    line, fill = COLOURS[category_of(report)]
     return (
         '<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" rx="4" '.format(*box)
         + f'fill="{fill}" stroke="{line}"><title>{_plain(report.name)}</title></rect>'
     )
 
 
-def _labels(node: GraphNode) -> Iterator[_Label]:
+def _labels(node: GraphNode) -> Iterator[Label]:
     middle = node.x + node.width / 2
     name = _elided(node.head.name, node.width, 12.5)
-    yield _Label(name, middle, node.y + 15.5, 12, colour=_TEXT, bold=True)
-    yield _Label(_elided(node.subtitle, node.width, 9.5), middle, node.y + 29)
+    yield Label(name, middle, node.y + 15.5, 12, colour=_TEXT, bold=True)
+    yield Label(_elided(node.subtitle, node.width, 9.5), middle, node.y + 29)
     for report, (x, y, width, _) in node.parts()[1:]:
-        yield _Label(_elided(report.param.type, width, 9), x + width / 2, y + 12, colour=_TEXT)
+        yield Label(_elided(report.param.type, width, 9), x + width / 2, y + 12, colour=_TEXT)
     for port in node.tops:
         x, y = port.at
         shape = format_shape(port.shape) if port.shape else ""
         if any(wire.is_stub for wire in port.wires):  # the name is all that links its two ends
-            yield _Label(port.name, x + 6, y + 12, 9.5, "start")
+            yield Label(port.name, x + 6, y + 12, 9.5, "start")
         if shape:
-            yield _Label(shape, x - 6, y + 12, 9.5, "end")
+            yield Label(shape, x - 6, y + 12, 9.5, "end")
     for port in node.bottoms:
         for wire in port.wires:
             if wire.is_stub:
                 x, y = port.at
                 side, anchor = (-6, "end") if node.headroom else (6, "start")
-                yield _Label(port.name, x + side, y - wire.stub_length + 2, 9.5, anchor)
+                yield Label(port.name, x + side, y - wire.stub_length + 2, 9.5, anchor)
 
 
 def _elided(text: str, width: float, size: float) -> str:

@@ -129,11 +129,12 @@ class Layer:
     # Whether forward and backward do nothing but launch kernels, and so can be replayed.
     replayable: bool = False
 
-    def __init__(self, param: LayerParameter, context: LayerContext) -> None:
+    def __init__(self, param: LayerParameter, context: LayerContext | None = None) -> None:
         self.layer_param = param
         self.name = param.name
-        self.context = context
-        self.phase = context.phase
+        # A Python layer's constructor passes on only `param`, as in pycaffe. Its context is set.
+        self.context: LayerContext = context or getattr(self, "context", LayerContext())
+        self.phase = self.context.phase
         self.blobs = BlobList()
         self.param_propagate_down: list[bool] = []
         self.loss_weights: list[float] = []

@@ -1,7 +1,7 @@
 """Layers written by the user. Their code is imported only by `load_python_layer`."""
 
 import builtins
-import importlib
+import inspect
 import os
 import sys
 import traceback
@@ -10,11 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from netbrew.blob import Shape
+import netbrew
+from netbrew.blob import Blob, Floats, Shape
 from netbrew.errors import NetbrewError
 from netbrew.layers.base import Blobs, Layer, LayerContext, Ports, Shapes, ShapeUnknownError
 from netbrew.layers.forks.proposal import Proposal
 from netbrew.proto.caffe_pb2 import LayerParameter
+from netbrew.util.user_modules import import_beside, search_path
 
 
 class Python(Layer):
@@ -55,7 +57,7 @@ def runs_own_code(param: LayerParameter, folder: Path | None) -> bool:
     names = param.python_param
     if (names.module, names.layer) != ("rpn.proposal_layer", "ProposalLayer"):
         return True
-    places = [*sys.path, *([str(folder)] if folder else [])]
+    places = [*search_path(), *([str(folder)] if folder else [])]
     is_there = (os.path.isfile(Path(place, "rpn", "proposal_layer.py")) for place in places)  # noqa: PTH113 (never raises)
     return names.module in sys.modules or any(is_there)
 
@@ -71,6 +73,8 @@ class _Host(Layer):
     def __init__(self, param: LayerParameter, context: LayerContext, guest: Layer) -> None:
         super().__init__(param, context)
         self.blobs = guest.blobs
+        names = enumerate(zip(param.bottom, param.top, strict=False))
+        self._shared = [index for index, (bottom, top) in names if bottom == top]
         self._guest = guest
 
     def __getattr__(self, name: str) -> Any:
@@ -85,16 +89,27 @@ class _Host(Layer):
             setattr(self._guest, name, value)
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
-        self._call("setup", list(bottom), list(top))
+        self._call("setup", self._bottoms(bottom, top, renew=True), list(top))
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
-        self._call("reshape", list(bottom), list(top))
+        self._call("reshape", self._bottoms(bottom, top, renew=True), list(top))
 
     def forward(self, bottom: Blobs, top: Blobs) -> None:
-        self._call("forward", list(bottom), list(top))
+        for index in self._shared:
+            _copy(bottom[index].data, top[index].data)
+        self._call("forward", self._bottoms(bottom, top), list(top))
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
-        self._call("backward", list(top), list(propagate_down), list(bottom))
+        self._call("backward", list(top), list(propagate_down), self._bottoms(bottom, top))
+        for index in self._shared:
+            _copy(top[index].diff, bottom[index].diff)
+
+    def _bottoms(self, bottom: Blobs, top: Blobs, *, renew: bool = False) -> list[Blob]:
+        """In place, the user's code gets one blob as both. The net keeps its own bottom whole."""
+        for index in self._shared if renew else ():
+            top[index].reshape(*bottom[index].shape)
+            top[index].data = bottom[index].data
+        return [top[n] if n in self._shared else blob for n, blob in enumerate(bottom)]
 
     def _call(self, method: str, *arguments: object) -> None:
         kind = self._guest.__class__
@@ -103,12 +118,19 @@ class _Host(Layer):
                 getattr(self._guest, method)(*arguments)
 
 
+def _copy(values: Floats, into: Floats) -> None:
+    count = min(values.size, into.size)
+    into.reshape(-1)[:count] = values.reshape(-1)[:count]
+
+
 def load_python_layer(param: LayerParameter, context: LayerContext) -> Layer:
     """Imports the layer's module, which can do anything: call this only with the user's leave."""
     names = param.python_param
-    with _importable(context.folder), _reported(f'Importing "{names.module}"'):
+    if "caffe" not in sys.modules:
+        netbrew.install_as_caffe()
+    with _reported(f'Importing "{names.module}"'):
         try:
-            module = importlib.import_module(names.module)
+            module = import_beside(names.module, context.folder)
         except ModuleNotFoundError as error:
             if not f"{names.module}.".startswith(f"{error.name}."):
                 raise
@@ -129,25 +151,19 @@ def load_python_layer(param: LayerParameter, context: LayerContext) -> Layer:
     vars(guest)["param_str"] = names.param_str
     if kind.__init__ is not Layer.__init__:
         with _reported(f"Creating {names.layer}"):
-            kind.__init__(guest, param, context)
+            arguments = (param, context) if _wants_context(kind) else (param,)
+            kind.__init__(guest, *arguments)
     return _Host(param, context, guest)
 
 
-@contextmanager
-def _importable(folder: Path | None) -> Iterator[None]:
-    """Lets imports find modules beside the net, and this package under the name `caffe`."""
-    added = [] if folder is None or str(folder) in sys.path else [str(folder)]
-    stands_in = "caffe" not in sys.modules
-    sys.path += added
-    if stands_in:
-        sys.modules["caffe"] = sys.modules[__name__.partition(".")[0]]
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        sys.path[:] = [entry for entry in sys.path if entry not in added]
-        if stands_in:
-            sys.modules.pop("caffe", None)
+def _wants_context(kind: type[Layer]) -> bool:
+    """pycaffe gives a constructor only the layer's message; Netbrew's own take a context too."""
+    parameters = list(inspect.signature(kind.__init__).parameters.values())
+    return any(
+        each.name == "context"
+        or (each.kind is each.POSITIONAL_OR_KEYWORD and each.default is each.empty)
+        for each in parameters[2:3]
+    )
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -28,6 +29,8 @@ class Executor:
         for runner in self._runners:
             runner.after_reshape()
         self._plans: dict[tuple[object, ...], list[_Segment]] = {}
+        # By "before" or "after", and whether backward. Each is called with a layer's place.
+        self.hooks: defaultdict[tuple[str, bool], list[Callable[[int], object]]] = defaultdict(list)
 
     def invalidate(self) -> None:
         """Call after changing what a layer was given, other than its blobs."""
@@ -52,6 +55,19 @@ class Executor:
         return self._run(0, None, True, True)
 
     def _run(self, start: int, stop: int | None, forward: bool, backward: bool) -> float:
+        if not self.hooks:
+            return self._run_plan(start, stop, forward, backward)
+        loss, places = 0.0, range(len(self._runners))[start:stop]
+        for goes_back in [False] * forward + [True] * backward:
+            for place in reversed(places) if goes_back else places:
+                for hook in self.hooks["before", goes_back]:
+                    hook(place)
+                loss += self._run_plan(place, place + 1, not goes_back, goes_back)
+                for hook in self.hooks["after", goes_back]:
+                    hook(place)
+        return loss
+
+    def _run_plan(self, start: int, stop: int | None, forward: bool, backward: bool) -> float:
         key = start, stop, forward, backward
         if key not in self._plans:
             runners = self._runners[start:stop]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import os
 import weakref
@@ -9,23 +10,25 @@ from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from netbrew.analysis.memory import require_room
 from netbrew.analysis.net import analyse, layer_seed
 from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.analysis.solver import hdf5_names_warning
-from netbrew.blob import Blob, BlobList, Floats, Shape, format_shape
-from netbrew.errors import NetbrewError, Problem, errors_among
+from netbrew.blob import Blob, Floats, Shape, format_shape
+from netbrew.errors import BadValueError, NetbrewError, Problem, UnknownNameError, errors_among
 from netbrew.layers.base import Layer
 from netbrew.layers.registry import is_a
 from netbrew.net import weight_files
 from netbrew.net.execution import Executor
+from netbrew.net.named_blobs import NamedBlobs, NamedParams
 from netbrew.net.nodes import UNNAMED_TOP, Node, input_blob, make_nodes, plan_backward
 from netbrew.net.parameters import collect_parameters
+from netbrew.net.script_members import ScriptMembers
 from netbrew.net.weights import WeightReport, load_weights, share_weights
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.definition import NetDefinition
@@ -36,7 +39,7 @@ from netbrew.util.seeding import next_seed
 log = logging.getLogger(__name__)
 
 
-class Net:
+class Net(ScriptMembers):
     """`Net(file, phase, weights=...)`, or pycaffe's older `Net(file, weights, phase)`.
 
     Creating one from Python allows its Python layers to run.
@@ -127,12 +130,12 @@ class Net:
         self._index_by_name()
 
     def _index_by_name(self) -> None:
-        self.blobs: OrderedDict[str, Blob] = OrderedDict()
+        blobs: dict[str, Blob] = {}
         self.blob_loss_weights: OrderedDict[str, float] = OrderedDict()
         self.inputs: list[str] = []
         unread: set[str] = set()
         for node in self.nodes:
-            self.blobs.update(zip(node.top_names, node.top, strict=True))
+            blobs.update(zip(node.top_names, node.top, strict=True))
             self.blob_loss_weights.update(zip(node.top_names, node.layer.loss_weights, strict=True))
             self.inputs += node.top_names if is_a(node.layer.type, "Input") else []
             unread.difference_update(node.bottom_names)
@@ -142,16 +145,12 @@ class Net:
         for node in self.nodes:
             for name, blob in zip(node.top_names, node.top, strict=True):
                 if is_a(node.layer.type, "Input") and name not in unread:
-                    self.blobs[name] = blob
+                    blobs[name] = blob
+        self.blobs = NamedBlobs(blobs)
         self.layer_dict = OrderedDict((layer.name, layer) for layer in self.layers)
-        self.params: OrderedDict[str, BlobList] = OrderedDict(
-            (layer.name, layer.blobs) for layer in self.layers if layer.blobs
-        )
+        self.params = NamedParams({layer.name: layer.blobs for layer in self.layers if layer.blobs})
         self.top_names = OrderedDict((node.layer.name, node.top_names) for node in self.nodes)
         self.bottom_names = OrderedDict((node.layer.name, node.bottom_names) for node in self.nodes)
-        # Private by name, but many pycaffe scripts read them.
-        self._layer_names = [layer.name for layer in self.layers]
-        self._blob_names = list(self.blobs)
 
     # Passes
 
@@ -208,13 +207,6 @@ class Net:
         """`arrays` holds the inputs and the outputs' diffs."""
         return self._in_batches(arrays, blobs, diffs, backward=True)
 
-    def _forward(self, start: int, end: int) -> float:
-        """By position in `layers`, giving the loss. Private by name, but scripts call it."""
-        return self.executor.forward(start, end + 1)
-
-    def _backward(self, start: int, end: int) -> None:
-        self.executor.backward(end, start + 1)
-
     def reshape(self) -> None:
         """Carries new input shapes through the net without running it."""
         self.executor.reshape()
@@ -229,6 +221,8 @@ class Net:
             raise NetbrewError("set_input_arrays needs a MemoryData layer, and the net has none.")
         with node.blamed():
             node.layer.set_arrays(data, labels)  # type: ignore[attr-defined]
+
+    _set_input_arrays = set_input_arrays
 
     # Weights
 
@@ -272,12 +266,14 @@ class Net:
 
     def _position(self, layer: str | None, default: int) -> int:
         if layer is not None and layer not in self.layer_dict:
-            raise NetbrewError(f'The net has no layer "{layer}". See `layer_dict` for its names.')
+            raise UnknownNameError(
+                f'The net has no layer "{layer}". See `layer_dict` for its names.'
+            )
         return default if layer is None else self._layer_names.index(layer)
 
     def _blob(self, name: str) -> Blob:
         if name not in self.blobs:
-            raise NetbrewError(f'The net has no blob "{name}". See `blobs` for its names.')
+            raise UnknownNameError(f'The net has no blob "{name}". See `blobs` for its names.')
         return self.blobs[name]
 
     def _named(self, names: Sequence[str] | None) -> Iterable[tuple[str, Blob]]:
@@ -292,13 +288,12 @@ class Net:
         for name, values in arrays.items():
             blob = input_blob(self.nodes, name) if part == "data" else self.blobs[name]
             try:
-                if np.shape(values)[:1] != blob.shape[:1]:
-                    raise ValueError("another batch size")
-                getattr(blob, part)[...] = values
+                getattr(blob, part)[...] = _fitted(np.asarray(values), blob.shape)
             except ValueError as error:
-                raise NetbrewError(
+                raise BadValueError(
                     f'The array for "{name}" is {format_shape(np.shape(values))}, and the blob is '
-                    f"{format_shape(blob.shape)}. Reshape the blob first, or use forward_all."
+                    f"{format_shape(blob.shape)}. The first axis counts samples, even if there is "
+                    "one. Reshape the array or the blob, or use forward_all for more samples."
                 ) from error
 
     def _in_batches(
@@ -316,10 +311,7 @@ class Net:
         if size == 0:
             raise NetbrewError("The net's batch is empty. Reshape its input to 1 sample or more.")
         gathered: tuple[dict[str, list[Floats]], ...] = ({}, {})
-        for start in range(0, max(count, 1), size):
-            batch = {
-                name: _padded(values[start : start + size], size) for name, values in given.items()
-            }
+        for start, batch in zip(itertools.count(0, size), self._batch(given)):
             tops = {name: batch.pop(name) for name in self.outputs if backward and name in batch}
             self._assign(batch, self.inputs, "data")
             results = [self.forward(blobs)]
@@ -369,8 +361,15 @@ def _set_up(node: Node) -> None:
             load_weights([layer], [weight_files.StoredLayer(layer.name, blobs)])
 
 
-def _padded(values: Floats, size: int) -> Floats:
-    return np.pad(values, [(0, size - len(values))] + [(0, 0)] * (values.ndim - 1))
+def _fitted(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
+    """Axes of 1 may be left out, but one that is missing is never made by repeating values."""
+    if values.shape[:1] != shape[:1]:
+        raise ValueError("another batch size")
+    if [size for size in values.shape if size != 1] == [size for size in shape if size != 1]:
+        return values.reshape(shape)
+    if values.ndim != len(shape):
+        raise ValueError("another number of axes")
+    return values
 
 
 def _close_all(layers: list[Layer]) -> None:

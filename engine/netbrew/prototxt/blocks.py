@@ -134,10 +134,7 @@ def _read_v1(node: Node, binder: Binder) -> LayerParameter:
     binder.fill(old, node.children or [])
     param = legacy.layer_from_v1(old)
     written = next(iter(node.named("type")), None)
-    if old.HasField("layer"):
-        param.name, param.type = old.layer.name, old.layer.type
-        binder.findings[:] = [Finding("error", legacy.V0_REFUSAL, node.start)]
-    elif written is not None and not old.HasField("type"):
+    if written is not None and not old.HasField("type"):
         word = values.text_of(written).encode("utf-8", "replace").decode()
         param.type = legacy.V1_TYPES.get(word, word)  # a fork's, which the analysis will name
         if written.is_quoted:

@@ -5,12 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter, SolverParameter, V1LayerParameter
+from netbrew.prototxt import first_format
 
-V0_REFUSAL = (
-    "This layer is in Caffe's first format, of 2013 (a layer block inside a layers block), which "
-    "Netbrew does not read. Convert the file with Caffe's upgrade_net_proto_text or "
-    "upgrade_net_proto_binary."
-)
 MIXED_REFUSAL = (
     'The net mixes old "layers" blocks with new "layer" blocks, which Caffe refuses. '
     "Upgrade the old ones."
@@ -59,7 +55,8 @@ TRANSFORM_HOMES = {
 
 
 def layer_from_v1(old: V1LayerParameter) -> LayerParameter:
-    layer = LayerParameter()
+    old, unknown_type = first_format.as_v1(old) if old.HasField("layer") else (old, "")
+    layer = LayerParameter(type=unknown_type or None)
     for spec, value in old.ListFields():
         if spec.name == "type":
             layer.type = V1_TYPES[V1LayerParameter.LayerType.Name(value)]

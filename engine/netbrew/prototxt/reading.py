@@ -9,7 +9,7 @@ from pathlib import Path
 
 from netbrew.errors import Problem
 from netbrew.proto.caffe_pb2 import LayerParameter, NetParameter
-from netbrew.prototxt import legacy
+from netbrew.prototxt import first_format, legacy
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition, SolverDefinition
 from netbrew.prototxt.source import Kind, Source
 from netbrew.util.files import StrPath
@@ -46,15 +46,13 @@ def net_from_message(net: NetParameter, path: StrPath | None = None) -> NetDefin
         elif not spec.is_repeated:
             setattr(header, spec.name, value)
     problems = []
-    if any(old.HasField("layer") for old in net.layers):
-        problems.append(Problem("error", legacy.V0_REFUSAL, file))
-    elif net.layers and net.layer:
+    if net.layers and net.layer:
         problems.append(Problem("error", legacy.MIXED_REFUSAL, file))
     params = [*map(legacy.layer_from_v1, net.layers), *net.layer]
     layers = [LayerDefinition(_modern(param), index) for index, param in enumerate(params)]
     if net.input:
         layers.insert(0, LayerDefinition(legacy.input_layer(net)))
-    return NetDefinition(header, tuple(layers), file, tuple(problems))
+    return NetDefinition(header, tuple(first_format.without_padding(layers)), file, tuple(problems))
 
 
 def _modern(param: LayerParameter) -> LayerParameter:

@@ -11,7 +11,7 @@ from typing import Literal
 
 from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
 from netbrew.proto.caffe_pb2 import NetParameter, SolverParameter
-from netbrew.prototxt import blocks, legacy, paths, syntax
+from netbrew.prototxt import blocks, first_format, legacy, paths, syntax
 from netbrew.prototxt.binding import Binder, Finding
 from netbrew.prototxt.blocks import LayerBlock, Piece
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition, SolverDefinition
@@ -225,7 +225,7 @@ def _assemble(
     old = [(block, scope) for block, scope in placed if block.node.name == "layers"]
     if 0 < len(old) < len(placed) and not any(block.findings for block, _ in old):
         problems.append(Problem("error", legacy.MIXED_REFUSAL, path, old[0][1].line_of(None)))
-    return NetDefinition(header, tuple(layers), path, tuple(problems))
+    return NetDefinition(header, tuple(first_format.without_padding(layers)), path, tuple(problems))
 
 
 def _input_line(top: Scope, field: str | None) -> int | None:

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import re
 from typing import TYPE_CHECKING
 
+from google.protobuf import text_format
+
 from netbrew.errors import NetbrewError
+from netbrew.proto.caffe_pb2 import NetParameter
 from netbrew.prototxt import legacy, patching, paths, values
 from netbrew.prototxt.binding import Rename
 from netbrew.prototxt.patching import NewField, Patch, Style
@@ -15,19 +19,38 @@ from netbrew.prototxt.values import Raw
 if TYPE_CHECKING:
     from netbrew.prototxt.text_document import TextDocument
 
+_STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(#[^\r\n]*)""")
+
 
 def upgrade_layers(document: TextDocument) -> None:
     """Turns `layers` blocks into `layer` blocks."""
+    _rewrite_first_format(document)
     _move_transforms(document)
     source = document.source
     style, patches = Style.of(source.text), []
-    for index, (block, scope) in enumerate(source.layers):
+    for block, scope in source.layers:
         if block.node.name == "layers":
-            if block.node.named("layer"):
-                raise NetbrewError(legacy.V0_REFUSAL, line=scope.line_of(None), layer_index=index)
             for start, end, text in _upgrade_layer(scope, block.param.type, style):
                 patches.append(Patch(start + scope.offset, end + scope.offset, text))
     document.text = patching.apply(source.text, patches)
+
+
+def _rewrite_first_format(document: TextDocument) -> None:
+    """No field of a V0 layer keeps its place, so its comments are put above it."""
+    source, patches = document.source, []
+    meant = {layer.index: layer.param for layer in document.definition().layers}
+    for index, (block, scope) in enumerate(source.layers):
+        if block.node.name == "layers" and block.node.named("layer"):
+            start, end = block.node.start, block.node.end
+            lines = [text for text in _STRING_OR_COMMENT.findall(scope.text[start:end]) if text]
+            if index in meant:  # which a padding layer is not
+                message = NetParameter(layer=[meant[index]])
+                lines += text_format.MessageToString(message, as_utf8=True).splitlines()
+            newline = "\r\n" if "\r\n" in source.text else "\n"
+            text = newline.join(lines) + ("" if index in meant or not lines else newline)
+            patches.append(Patch(start + scope.offset, end + scope.offset, text))
+    if patches:
+        document.text = patching.apply(source.text, patches)
 
 
 def _upgrade_layer(scope: Scope, type_name: str, style: Style) -> list[Patch]:

@@ -7,7 +7,7 @@ import logging
 import math
 import os
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -101,6 +101,7 @@ class Solver:
         self.finite = True  # whether every weight was, after the last update
         # Whether a loss that is not finite leaves the weights as they were, for a post-mortem.
         self.skips_hopeless_update = False
+        self._callbacks: list[tuple[Callable[[], object], Callable[[], object]]] = []
         self._recent_losses: deque[float] = deque(maxlen=param.average_loss)
         self.net = Net.from_analysis(analyses[0], allow_python=allow_python)
         self.test_nets: list[Net] = []
@@ -167,6 +168,16 @@ class Solver:
             self.snapshot()
         self._test_if_due()
 
+    def add_callback(
+        self, on_start: Callable[[], object], on_gradients_ready: Callable[[], object]
+    ) -> None:
+        """In each iteration, one is called before the passes and one before the update."""
+        self._callbacks.append((on_start, on_gradients_ready))
+
+    def share_weights(self, net: Net) -> None:
+        """From now on `net` uses the very weights that are being trained."""
+        net.share_with(self.net)
+
     def apply_update(self) -> None:
         """Turns the gradients in the net into one step, and counts an iteration."""
         self.finite = self._updater.apply(self.rate, self.iter)
@@ -219,7 +230,7 @@ class Solver:
             deque(self.walk(), maxlen=0)
             return self.loss
         executor, loss = self.net.executor, 0.0
-        self._updater.clear()
+        self._start_iteration()
         for _ in range(self.param.iter_size):
             loss += executor.forward_backward()
         self._recent_losses.append(loss / self.param.iter_size)
@@ -229,7 +240,7 @@ class Solver:
     def walk(self) -> Iterator[Step]:
         """The same iteration, to the bit, stopping before and after each of its parts."""
         executor, nodes, loss = self.net.executor, self.net.nodes, 0.0
-        self._updater.clear()
+        self._start_iteration()
         for _ in range(self.param.iter_size):
             pass_loss = 0.0
             for index in range(len(nodes)):
@@ -286,7 +297,14 @@ class Solver:
         for net in (self.net, *self.test_nets):
             net.close()
 
+    def _start_iteration(self) -> None:
+        self._updater.clear()
+        for on_start, _ in self._callbacks:
+            on_start()
+
     def _finish_iteration(self) -> None:
+        for _, on_gradients_ready in self._callbacks:
+            on_gradients_ready()
         if self.skips_hopeless_update and not math.isfinite(self.loss):
             self.iter += 1
         else:

@@ -82,12 +82,33 @@ def test_a_forks_old_type_is_kept_by_name():
     assert parse_net("layers { type: CROP_MIRROR }").layers[0].param.type == "CROP_MIRROR"
 
 
-def test_the_first_format_is_refused():
-    text = 'layers {\n  layer {\n    name: "c"\n    type: "conv"\n  }\n  top: "c"\n}'
-    for net in (parse_net(text), net_from_message(text_format.Parse(text, NetParameter()))):
-        assert [problem.message for problem in net.problems] == [legacy.V0_REFUSAL]
-    with pytest.raises(NetbrewError, match="2013"):
-        TextDocument(text).upgrade()
+FIRST_FORMAT = """input: "data" input_dim: 1 input_dim: 1 input_dim: 6 input_dim: 6
+layers { layer { name: "pad" type: "padding" pad: 2 } bottom: "data" top: "padded" }
+layers {
+  # the "eyes"
+  layer { name: "c#1" type: "conv" num_output: 2 kernelsize: 3 biasterm: false blobs_lr: 2 }
+  bottom: "padded" top: "c"
+}
+layers { layer { name: "p" type: "pool" pool: AVE kernelsize: 2 stride: 2 } bottom: "c" top: "p" }
+"""
+FIRST_FORMAT_MEANS = """
+layer { name: "c#1" type: "Convolution" bottom: "data" top: "c" param { lr_mult: 2 }
+  convolution_param { num_output: 2 bias_term: false pad: 2 kernel_size: 3 } }
+layer { name: "p" type: "Pooling" bottom: "c" top: "p"
+  pooling_param { pool: AVE kernel_size: 2 stride: 2 } }
+"""
+
+
+def test_the_first_format_is_read_and_upgraded():
+    document = TextDocument(FIRST_FORMAT)
+    document.upgrade()
+    assert '# the "eyes"' in document.text
+    assert "layers" not in document.text
+    message = text_format.Parse(FIRST_FORMAT, NetParameter())
+    meant = [layer.param for layer in parse_net(FIRST_FORMAT_MEANS).layers]
+    for net in (parse_net(FIRST_FORMAT), net_from_message(message), document.definition()):
+        assert not net.problems
+        assert [layer.param for layer in net.layers[1:]] == meant
 
 
 def test_batch_norm_statistics_are_never_learned():

@@ -20,6 +20,7 @@ import numpy as np
 from netbrew.blob import Shape, format_shape
 from netbrew.data import writing
 from netbrew.data.dataset import DataSet, ImportRecord, open_dataset
+from netbrew.data.datum import three_axes
 from netbrew.data.fitting import fitted, picture_shape, used_bits
 from netbrew.data.images import is_picture
 from netbrew.data.importing.formats import open_reader
@@ -281,7 +282,7 @@ class _Writer:
             if self.labelling.class_names is None:
                 writing.write_hdf5(folder, name, samples, final)
                 continue
-            records = ((_three_axes(values), int(label)) for values, label in samples)
+            records = ((three_axes(values), int(label)) for values, label in samples)
             mean = writing.write_samples(folder / f"{name}_lmdb", records)
             if name == "train":
                 writing.write_mean(folder, mean)
@@ -325,10 +326,3 @@ class _Writer:
 
 def _usable(deviations: Array) -> tuple[float, ...]:
     return tuple(np.where(deviations > 0, deviations, 1))
-
-
-def _three_axes(values: Array) -> Array:
-    """A Datum has exactly three: a row of a table becomes that many channels of 1×1."""
-    if values.ndim > 3:
-        return values.reshape(-1, *values.shape[-2:])
-    return values.reshape((*values.shape, 1, 1)[:3])

@@ -1,0 +1,1 @@
+"""What Caffe's small programs do."""
