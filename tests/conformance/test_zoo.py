@@ -46,5 +46,5 @@ def test_every_file_is_checked_and_only_those_that_caffe_refuses_fail(zoo, capsy
         problems = json.loads(capsys.readouterr().out)["problems"]
         if "shapes" in entry:
             assert status == 0, problems
-        elif "caffe_error" in entry and "ceil_mode" not in entry["caffe_error"]:
+        elif entry["kind"] != "fork" and "ceil_mode" not in entry.get("caffe_error", "ceil_mode"):
             assert problems, entry["path"]

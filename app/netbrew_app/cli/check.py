@@ -11,7 +11,7 @@ from netbrew.analysis.learning import compare_phases
 from netbrew.analysis.memory import inference_memory, require_room
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
-from netbrew.analysis.solver import analyse_solver
+from netbrew.analysis.solver import analyse_solver, unfilled_warnings
 from netbrew.analysis.solver_nets import find_weights, weight_names
 from netbrew.blob import Shape, format_shape
 from netbrew.errors import NetbrewError, Problem, errors_among
@@ -111,6 +111,7 @@ def _check_weights(solver: SolverDefinition, net: NetAnalysis) -> list[Problem]:
         if report.learnables and not report.shared
     ]
     problems: list[Problem] = []
+    reports = []
     for name in weight_names(solver):
         try:
             path = find_weights(solver, name)
@@ -118,10 +119,13 @@ def _check_weights(solver: SolverDefinition, net: NetAnalysis) -> list[Problem]:
             problems += [replace(problem, severity="warning") for problem in error.problems]
             continue
         try:
-            mismatched = match_weights(wanted, read_weights(path))[0].mismatched
-            problems += [mismatch_problem(each, path) for each in mismatched]
+            reports.append(match_weights(wanted, read_weights(path))[0])
+            problems += [mismatch_problem(each, path) for each in reports[-1].mismatched]
         except NetbrewError as error:
             problems += error.problems
+    if reports and not problems:
+        unfilled = set.intersection(*(set(report.missing) for report in reports))
+        problems += unfilled_warnings(net, unfilled)
     return problems
 
 

@@ -81,7 +81,9 @@ class PredictPanel(QStackedWidget):
         self.form.changed.connect(self._state_preprocessing)
         self.clear_button.clicked.connect(self.clear)
         self.inspect_button.clicked.connect(self._inspect)
-        self._live.timeout.connect(self._look_again)
+        self._live.timeout.connect(
+            lambda: self._follow_run() if self._job.is_busy else self._look_again()
+        )
         training.model_changed.connect(self._on_new_model)
         training.events.connect(self._follow_run)
         window.workspace.loaded.connect(self.clear)
@@ -213,7 +215,7 @@ class PredictPanel(QStackedWidget):
 
     def _follow_run(self) -> None:
         is_live = self.ready is not None and self.ready.model.live and self.isVisible()
-        if is_live and not self._live.isActive() and not self._job.is_busy:
+        if is_live and not self._live.isActive():
             self._live.start()
 
     def _look_again(self) -> None:

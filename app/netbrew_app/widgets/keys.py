@@ -7,11 +7,12 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 
 IS_MAC = sys.platform == "darwin"
 
-# macOS keeps these for Spotlight, minimising, the next window and showing the desktop.
+# macOS keeps these for Spotlight, minimising, hiding, the next window and showing the desktop.
 # There, Qt's "Ctrl" is the Command key and its "Meta" is the Control key.
 _MAC_SUBSTITUTES = {
     "Ctrl+Space": "Alt+Esc",
     "Ctrl+M": "Meta+M",
+    "Ctrl+H": "Ctrl+Alt+F",
     "Ctrl+`": "Meta+`",
     "F11": "Alt+F10",
 }

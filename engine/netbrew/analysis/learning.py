@@ -13,8 +13,6 @@ GLOBAL_STATS = "batch_norm_param.use_global_stats"
 
 
 def check_learning(net: NetAnalysis) -> Iterator[Problem]:
-    if any(report.is_a("Python") for report in net.layers):
-        return  # such a layer may have weights of its own
     if not net.under_loss:
         yield _no_loss(net)
         return
@@ -33,7 +31,8 @@ def check_learning(net: NetAnalysis) -> Iterator[Problem]:
         "use_global_stats is true in training, so no statistics are gathered, and the stored ones "
         "are zero. Unless they come from a caffemodel, remove it",
     )
-    if all(None not in report.top_shapes for report in net.layers):
+    # A Python layer may have weights of its own.
+    if all(None not in each.top_shapes and not each.is_a("Python") for each in net.layers):
         yield from _check_gradients(net)
 
 
@@ -44,6 +43,15 @@ def _no_loss(net: NetAnalysis) -> Problem:
             fix = Fix("Remove loss_weight", (FieldChange(None, "loss_weight", None),))
             problem = Problem("error", f"{message} Remove it.", field="loss_weight", fix=fix)
             return report.place(problem)
+    for report in reversed(net.layers):
+        if report.is_a("Python") and report.sources:
+            message = (
+                "No top has a loss_weight, so the loss is 0 and nothing is learned. A Python layer "
+                "is a loss only if it says so: give it loss_weight: 1."
+            )
+            fix = Fix("Set loss_weight: 1", (FieldChange(None, "loss_weight", (1,)),))
+            is_single = len(report.param.top) == 1
+            return report.place(Problem("warning", message, fix=fix if is_single else None))
     return Problem(
         "error",
         "The net has no loss in the TRAIN phase, so there is nothing to learn. Add a loss "

@@ -20,6 +20,7 @@ def find_mistakes(analysis: NetAnalysis) -> None:
         if report.position in analysis.under_loss:
             _check_loss_input(report, analysis)
             _check_filler_size(report, analysis)
+            _check_frozen_zeros(report)
             if report.position in hidden:
                 _check_filler(report)
         if report.problems and not report.sources:
@@ -82,6 +83,21 @@ def _check_filler(report: LayerReport) -> None:
             'add weight_filler { type: "xavier" }.',
             field,
             _use_xavier(field),
+        )
+
+
+def _check_frozen_zeros(report: LayerReport) -> None:
+    if not report.traits.is_linear or not report.learnables or report.learns(0):
+        return
+    filler, field = report.learnables[0].filler, f"{report.traits.param_fields[0]}.weight_filler"
+    if filler.type == "constant" and not (filler.value or report.param.blobs or report.shared):
+        enlarges = report.is_a("Deconvolution")
+        report.complain(
+            "warning",
+            "The weights start at zero and lr_mult keeps them there, so no value and no gradient "
+            "gets through. Unless they come from a caffemodel, add weight_filler { type: "
+            + ('"bilinear" } with group equal to num_output.' if enlarges else '"xavier" }.'),
+            field,
         )
 
 

@@ -7,9 +7,11 @@ from dataclasses import replace
 
 from netbrew.analysis.alignment import check_alignment
 from netbrew.analysis.in_place import check_in_place
+from netbrew.analysis.input_values import check_input_values
 from netbrew.analysis.labels import check_labels
 from netbrew.analysis.layer_settings import check_layer_settings
 from netbrew.analysis.mistakes import find_mistakes
+from netbrew.analysis.pairing import check_pairing
 from netbrew.analysis.report import LayerReport, NetAnalysis, place
 from netbrew.analysis.rules import apply_rules, is_self_contained
 from netbrew.analysis.sharing import SharedParameters
@@ -66,6 +68,8 @@ def analyse(
     find_mistakes(analysis)
     check_alignment(analysis)
     check_labels(analysis)
+    check_input_values(analysis)
+    check_pairing(analysis)
     return analysis
 
 

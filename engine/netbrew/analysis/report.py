@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -161,12 +162,8 @@ class NetAnalysis:
     @cached_property
     def under_loss(self) -> set[int]:
         """The positions of the layers that the loss depends on."""
-        found: set[int] = set()
-        for report in reversed(self.layers):
-            if report.position in found or any(report.loss_weights):
-                found.add(report.position)
-                found.update(source.position for source in report.sources if source is not None)
-        return found
+        losses = (report for report in self.layers if any(report.loss_weights))
+        return self.ancestors(ReportTop(report.position, 0) for report in losses)
 
     @cached_property
     def cannot_run(self) -> set[int]:
@@ -176,6 +173,14 @@ class NetAnalysis:
             starved = any(source is None or source.position in found for source in report.sources)
             if starved or errors_among(report.problems):
                 found.add(report.position)
+        return found
+
+    def ancestors(self, tops: Iterable[ReportTop]) -> set[int]:
+        """The positions of the layers that make these tops, and of all that those need."""
+        found = {top.position for top in tops}
+        for report in reversed(self.layers):
+            if report.position in found:
+                found.update(source.position for source in report.sources if source is not None)
         return found
 
     def producer(self, report: LayerReport, bottom: int = 0) -> LayerReport | None:

@@ -36,7 +36,8 @@ def apply_rules(layer: Layer, bottoms: list[Shape]) -> Outcome:
     param = layer.layer_param
     if not is_self_contained(layer):
         return _work_out(layer, bottoms)
-    key = type(layer), param.SerializePartialToString(), layer.phase, *bottoms
+    kind: type = type(layer)
+    key = kind, param.SerializePartialToString(), layer.phase, *bottoms
     outcome = _remembered.get(key)
     if outcome is None:
         if len(_remembered) >= _MOST_REMEMBERED:

@@ -1,8 +1,8 @@
 """Everything that can be known to be wrong with a solver and its nets before training."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from netbrew.analysis.learning import GLOBAL_STATS, check_learning, check_test_net, compare_phases
 from netbrew.analysis.report import NetAnalysis
@@ -60,13 +60,22 @@ def analyse_solver(
 
 
 def without_filler_warnings(problems: Sequence[Problem]) -> list[Problem]:
-    """For a run that starts from a caffemodel, whose report says which layers start afresh."""
-    first_values = ".weight_filler", GLOBAL_STATS
+    """For a net that gets a caffemodel. `unfilled_warnings` brings back those that still hold."""
+    return [problem for problem in problems if not _is_about_first_values(problem)]
+
+
+def unfilled_warnings(net: NetAnalysis, unfilled: Container[str]) -> list[Problem]:
+    """About the layers that no caffemodel gave weights to."""
     return [
-        problem
-        for problem in problems
-        if problem.severity != "warning" or not (problem.field or "").endswith(first_values)
+        replace(problem, message=f"No caffemodel fills this layer. {problem.message}")
+        for problem in (*net.problems, *check_learning(net))
+        if _is_about_first_values(problem) and problem.layer in unfilled
     ]
+
+
+def _is_about_first_values(problem: Problem) -> bool:
+    fields = ".weight_filler", GLOBAL_STATS
+    return problem.severity == "warning" and (problem.field or "").endswith(fields)
 
 
 def hdf5_names_warning(layer_names: Iterable[str]) -> str | None:

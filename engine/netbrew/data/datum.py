@@ -29,7 +29,11 @@ def datum_values(datum: Datum, color: bool | None = None) -> Array:
     pixels = datum.data
     values = np.frombuffer(pixels, np.uint8) if pixels else np.array(datum.float_data, np.float32)
     if min(shape) <= 0 or values.size != math.prod(shape):
-        raise NetbrewError(f"it claims to be {format_shape(shape)} but holds {values.size} values")
+        size = {4.0: "float32", 8.0: "float64"}.get(len(pixels) / max(math.prod(shape), 1))
+        hint = f", as {size} bytes would give. Floats belong in float_data" if size else ""
+        raise NetbrewError(
+            f"it claims to be {format_shape(shape)} but holds {values.size} values{hint}"
+        )
     return values.reshape(shape)
 
 

@@ -6,6 +6,7 @@ import os
 import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ import numpy as np
 
 from netbrew.blob import Shape
 from netbrew.data import text_files
+from netbrew.data.image_files import opened_image
 from netbrew.data.images import IMAGE_SUFFIXES, decode_image, resize_bilinear
 from netbrew.data.source import (
     Array,
@@ -138,6 +140,12 @@ def label_of(entry: ListEntry, path: Path) -> int:
     )
 
 
+def stored_mode(find: Callable[[int], Path], index: int) -> str:
+    with suppress(NetbrewError), opened_image(find(index)) as image:
+        return image.mode
+    return ""
+
+
 class ImageList(Source):
     is_quick = False
 
@@ -178,6 +186,12 @@ class ImageList(Source):
 
     def describe(self, index: int) -> str:
         return f"{self._names[index]} (line {self._lines[index]} of {self.path.name})"
+
+    def sample_names(self, most: int) -> list[str]:
+        return self._names[:most]
+
+    def picture_mode(self) -> str:
+        return stored_mode(self._file, 0)
 
     def _look_at(self, indexes: tuple[int, ...]) -> Survey:
         """Without resizing, which a size that is still being typed could make very slow."""

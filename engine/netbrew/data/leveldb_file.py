@@ -27,6 +27,7 @@ from netbrew.util.wording import format_bytes
 LARGEST = 20 * 10**9  # bytes: it does not store its count, so opening one reads all of it
 OWN_FILES = re.compile(r"CURRENT|LOCK|LOG(\.old)?|MANIFEST-\d+|\d+\.(ldb|sst|log)")
 _TABLE_SUFFIXES = (".ldb", ".sst")  # the second until 2013
+_KEPT_KEYS = 20_000
 
 
 def is_leveldb(path: Path) -> bool:
@@ -63,7 +64,7 @@ class LevelDbFile:
                 if key not in latest or latest[key][0] < sequence:
                     latest[key] = sequence, operation, len(self._pieces) - 1, *value
         keys = sorted(key for key, change in latest.items() if change[1] == format_.PUT)
-        self.count = len(keys)
+        self.count, self._first_keys = len(keys), keys[:_KEPT_KEYS]
         # For each value: its piece, its start in that, and its size.
         self._places = np.array([latest[key][2:] for key in keys], np.int64).reshape(-1, 3)
 
@@ -83,6 +84,9 @@ class LevelDbFile:
     def spread(self, most: int) -> list[bytes]:
         """Up to `most` values from all over the database, the first included."""
         return self.values(spread_indexes(self.count, most))
+
+    def first_keys(self, most: int) -> list[bytes]:
+        return self._first_keys[:most]
 
     def _changes(self) -> Iterator[Change]:
         """Each after its piece has been added."""

@@ -33,6 +33,7 @@ _OVERFLOW = 1  # a node whose value is on pages of its own
 _DUPLICATE_KEYS = 4
 _NEARBY = 16384  # bytes: a smaller gap is cheaper to read than to skip
 _LONGEST_READ = 4 << 20
+_MOST_KEY_PAGES = 5000
 
 
 class _Format(NamedTuple):
@@ -105,6 +106,13 @@ class LmdbFile:
         offsets, sizes = self._locate(self._leaves[places])
         picks = np.unique(np.linspace(0, len(offsets) - 1, most).astype(np.int64))
         return list(self._read(offsets[picks], sizes[picks]))
+
+    def first_keys(self, most: int) -> list[bytes]:
+        keys: list[bytes] = []
+        for _, page, nodes in self._pages(self._leaves[: min(most, _MOST_KEY_PAGES)], _LEAF):
+            starts = ((node + _NODE.size, _NODE.unpack_from(page, node)[2]) for node in nodes)
+            keys += (page[start : start + size] for start, size in starts)
+        return keys[:most]
 
     @cached_property
     def _index(self) -> tuple[Integers, Integers]:

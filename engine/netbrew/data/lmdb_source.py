@@ -93,6 +93,9 @@ class LmdbSource(Source):
     def describe(self, index: int) -> str:
         return f"record {index:,} of {self.path.name}"
 
+    def sample_names(self, most: int) -> list[str]:
+        return [key.decode(errors="replace") for key in self._file.first_keys(most)]
+
     def _read_plain(self, block: Block) -> tuple[Array, Array] | None:
         """The usual case with no Python for each record: all start as the first record does, go
         on with its number of pixels, and end in a label."""
@@ -131,11 +134,11 @@ class LmdbSource(Source):
 
     def _unreadable(self, index: int | None, cause: NetbrewError) -> NetbrewError:
         which = "A record" if index is None else f"Record {index:,}"
-        return NetbrewError(
-            f"{which} cannot be read: {cause}. The database is corrupt or was not made for Caffe; "
-            "make it again.",
-            file=self.path,
+        has_cure = ". " in str(cause)
+        cure = (
+            "" if has_cure else " The database is corrupt or was not made for Caffe; make it again."
         )
+        return NetbrewError(f"{which} cannot be read: {cause}.{cure}", file=self.path)
 
 
 def _plain_head(datum: Datum) -> bytes:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from netbrew.blob import Shape, format_shape
 from netbrew.data import text_files
-from netbrew.data.image_list import Finder, MissingFileError
+from netbrew.data.image_list import Finder, MissingFileError, stored_mode
 from netbrew.data.images import IMAGE_SUFFIXES, Pixels, decode_image, resize_bilinear
 from netbrew.data.interpolation import resize_nearest
 from netbrew.data.source import (
@@ -101,6 +101,10 @@ class PairList(Source):
     def describe(self, index: int) -> str:
         pair = self._pairs[index]
         return f"{pair.picture} (line {pair.line} of {self.path.name})"
+
+    def picture_mode(self) -> str:
+        """The labels'."""
+        return "P" if stored_mode(lambda index: self.files(index)[1], 0) == "P" else ""
 
     def files(self, index: int) -> list[Path]:
         """The picture and its labels."""

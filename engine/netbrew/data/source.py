@@ -89,6 +89,14 @@ class Source(ABC):
     def describe(self, index: int) -> str:
         """Where a person would find the sample."""
 
+    def sample_names(self, most: int) -> list[str]:
+        """The keys or the files of the first samples, if they have any."""
+        return []
+
+    def picture_mode(self) -> str:
+        """Pillow's name for how the first picture file is stored: "P" has a palette."""
+        return ""
+
     def release(self) -> None:  # noqa: B027 (most keep nothing)
         """Lets go of any samples that were kept for speed."""
 

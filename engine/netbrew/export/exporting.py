@@ -22,7 +22,7 @@ from netbrew.export.writing import Content, write_all
 from netbrew.model.deploy_net import DeployNet
 from netbrew.model.model import Model
 from netbrew.model.review import review, unknown_preprocessing
-from netbrew.proto.caffe_pb2 import PoolingParameter
+from netbrew.proto.caffe_pb2 import TRAIN, PoolingParameter
 from netbrew.util.wording import plural
 
 TOLERANCE = 1e-4  # of an output's range
@@ -83,6 +83,7 @@ def export(request: Request, progress: Callable[[str], None] = lambda stage: Non
             gone = len(original.steps) - len(model.steps)
             result.problems.append(Problem("note", f"Folded away {plural(gone, 'layer')}."))
         progress("Converting")
+        result.problems += _lost_phases(model) if request.to != "deploy" else ()
         contents, run = _converted(model, request, result)
         progress("Checking the result")
         inputs = original.test_inputs()
@@ -138,6 +139,8 @@ def _converted(
         folder, contents = source.parent, {source: made.source.encode(), weights: made.weights}
     else:
         text = text_format.MessageToString(model.deploy.message(), as_utf8=True)
+        if model.deploy.is_as_written(request.model.net):
+            text = request.model.net.text  # with its comments
         folder = out
         contents = {
             out / "deploy.prototxt": text.encode(),
@@ -173,6 +176,16 @@ def _look_at(outputs: Sequence[Floats]) -> list[Problem]:
     if any(np.isnan(values).any() for values in outputs):
         return [Problem("warning", "On a test input the net gives NaN. Try it on your own data.")]
     return []
+
+
+def _lost_phases(model: ExportNet) -> Iterator[Problem]:
+    for report in model.analysis.layers:
+        is_random = (
+            report.is_a("Dropout") or report.param.pooling_param.pool == PoolingParameter.STOCHASTIC
+        )
+        if is_random and report.layer is not None and report.layer.phase == TRAIN:
+            message = "phase: TRAIN keeps this layer random here, and in the export it is not."
+            yield report.place(Problem("warning", message, field="phase"))
 
 
 def _caffe_notes(model: ExportNet) -> Iterator[Problem]:

@@ -89,7 +89,10 @@ def check_label_count(param: LayerParameter, bottoms: Shapes, axis: int) -> None
     if count == outer * inner:
         return
     if count == outer * inner * classes:
-        hint = "Give each label as one class number, not as a one-hot vector."
+        hint = (
+            "Give each label as one class number, not as a one-hot vector. If a sample may have "
+            "several classes at once, use SigmoidCrossEntropyLoss."
+        )
     elif count == outer:
         hint = "Reduce the scores to one set a sample first, with InnerProduct or global pooling."
     elif count > outer * inner and classes == 1:

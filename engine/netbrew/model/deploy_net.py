@@ -17,9 +17,10 @@ from netbrew.layers.forks.multibox_loss import MultiBoxLoss
 from netbrew.layers.registry import is_a, is_source, layer_types, traits
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, LayerParameter, NetParameter
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
+from netbrew.prototxt.reading import parse_net
 from netbrew.util.wording import unique_name
 
-_TRAINING_FIELDS = ("include", "exclude", "loss_weight", "propagate_down", "blobs", "phase")
+_TRAINING_FIELDS = ("include", "exclude", "loss_weight", "propagate_down", "blobs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,13 @@ class DeployNet:
     def message(self) -> NetParameter:
         layers = [layer.param for layer in self.definition.layers]
         return NetParameter(name=self.definition.header.name or None, layer=layers)
+
+    def is_as_written(self, net: NetDefinition) -> bool:
+        """Whether the text that `net` was read from already is this deploy net."""
+        written = parse_net(net.text).layers
+        has_rules = any(each.param.include or each.param.exclude for each in written)
+        own = [each.param for each in self.definition.layers]
+        return not has_rules and [_stripped(each.param) for each in written] == own
 
     def preprocessing(self) -> Preprocessing | None:
         """That of the data layer, or the one saved beside a net that had none."""
@@ -61,7 +69,7 @@ def deploy_net(net: NetDefinition, *, sample_shape: Shape | None = None) -> Depl
     if errors := errors_among(analysis.net_problems):
         raise NetbrewError(errors)
     wanted, endings = _predictions(analysis)
-    kept = _ancestors(analysis, wanted)
+    kept = analysis.ancestors(wanted)
     _require_sound(analysis, kept)
     single = _assemble(analysis, kept, wanted, endings, batch=1)
     if errors_among(analyse(single.definition).problems):  # a layer counts on the batch size
@@ -150,7 +158,7 @@ def _main_loss_layers(loss_layers: list[LayerReport]) -> list[LayerReport]:
 
 def _learns(analysis: NetAnalysis, source: ReportTop) -> bool:
     """True also where that cannot be told, so that the cause is reported."""
-    reports = (analysis.layers[position] for position in _ancestors(analysis, {source}))
+    reports = (analysis.layers[position] for position in analysis.ancestors({source}))
     return any(r.learnables or (r.sources and None in r.top_shapes) for r in reports)
 
 
@@ -176,14 +184,6 @@ def _ending(loss: LayerParameter, step: str, names: set[str]) -> LayerParameter:
 def _take_name(stem: str, names: set[str]) -> str:
     names.add(name := unique_name(stem, names))
     return name
-
-
-def _ancestors(analysis: NetAnalysis, sources: set[ReportTop]) -> set[int]:
-    found = {source.position for source in sources}
-    for report in reversed(analysis.layers):
-        if report.position in found:
-            found.update(source.position for source in report.sources if source is not None)
-    return found
 
 
 def _require_sound(analysis: NetAnalysis, kept: Container[int]) -> None:
@@ -263,4 +263,6 @@ def _stripped(original: LayerParameter) -> LayerParameter:
     param.CopyFrom(original)
     for name in _TRAINING_FIELDS:
         param.ClearField(name)
+    if param.phase == TEST:  # TRAIN stays: it keeps Dropout on, for one
+        param.ClearField("phase")
     return param

@@ -22,6 +22,7 @@ from netbrew.model.preparation import answer_of, model_input, recorded_preproces
 from netbrew.model.renaming import under_new_names
 from netbrew.model.runner import Runner
 from netbrew.model.samples import Sample, received_for
+from netbrew.model.stages import in_a_stage
 from netbrew.net.net import Net
 from netbrew.net.weight_files import StoredLayer, read_weights, write_message
 from netbrew.net.weights import WeightReport, load_weights
@@ -61,7 +62,8 @@ class Model:
         """`sample_shape` stands in for training data that is gone. `preprocessing` and
         `class_names` take the place of those that the net's files give. `renamed` has the name
         among the weights of each layer that has another in the net."""
-        self.net = net if isinstance(net, NetDefinition) else read_net(net)
+        self._written = net if isinstance(net, NetDefinition) else read_net(net)
+        self.net = in_a_stage(self._written)
         self.file = Path(weights).absolute() if isinstance(weights, str | os.PathLike) else None
         self.title = title or (self.file.name if self.file else self.net.header.name)
         self.solver = solver
@@ -77,7 +79,7 @@ class Model:
     def replace(self, **changes: Any) -> Model:
         """A model like this one, but for those arguments."""
         arguments: dict[str, Any] = {
-            "net": self.net,
+            "net": self._written,
             "weights": self._weights,
             "title": self.title,
             "solver": self.solver,
@@ -99,7 +101,15 @@ class Model:
 
     @cached_property
     def deploy(self) -> DeployNet:
-        return deploy_net(self.net, sample_shape=self.sample_shape)
+        deployed = in_a_stage(self._written, deployed=True)
+        deploy = deploy_net(deployed, sample_shape=self.sample_shape)
+        if deployed.header == self.net.header:
+            return deploy
+        tested = deploy_net(self.net, sample_shape=self.sample_shape)  # it knows the preprocessing
+        is_alike = [s[1:] for s in tested.inputs.values()] == [
+            s[1:] for s in deploy.inputs.values()
+        ]
+        return dataclasses.replace(deploy, data_layer=tested.data_layer) if is_alike else deploy
 
     @cached_property
     def task(self) -> Task:

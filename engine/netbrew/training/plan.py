@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from netbrew.analysis.solver import analyse_solver, without_filler_warnings
+from netbrew.analysis.solver import analyse_solver, unfilled_warnings, without_filler_warnings
 from netbrew.analysis.solver_nets import find_weights, plan_nets
 from netbrew.errors import NetbrewError, Problem, errors_among
 from netbrew.layers.data.base import DataLayer
@@ -69,13 +69,16 @@ def prepare(plan: Plan) -> Generator[Event, None, Solver]:
         raise NetbrewError(errors)
     solver = Solver.build(definition, plan.net, seed=plan.seed, allow_python=plan.allow_python)
     try:
-        for name, report in solver.weight_reports:
-            yield from _announce(find_weights(definition, name), report)
+        loaded = [(find_weights(definition, name), each) for name, each in solver.weight_reports]
         if plan.resume is not None:
             yield from _restore(solver, (plan.resume, *plan.earlier))
         else:
-            for path in plan.weights:
-                yield from _announce(path, solver.load_weights(path))
+            loaded += [(path, solver.load_weights(path)) for path in plan.weights]
+        for path, report in loaded:
+            yield from _announce(path, report)
+        if loaded:
+            unfilled = set.intersection(*(set(report.missing) for _, report in loaded))
+            yield from map(Noted, unfilled_warnings(solver.net.analysis, unfilled))
     except BaseException:
         solver.close()
         raise

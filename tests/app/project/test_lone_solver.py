@@ -35,9 +35,7 @@ def test_a_path_corrected_by_hand_opens_the_net_and_is_not_lost(window, solver):
     assert read_solver(solver).param.train_net == "train.prototxt"
 
 
-def test_a_plain_folder_offers_its_files(window, solver, monkeypatch):
+def test_a_plain_folder_opens_its_solver(window, solver):
     window.project.new()
-    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *a: (a[2] + "/train.prototxt", ""))
     window.project.open(solver.parent)
-    window.banner.buttons["Choose a File in It…"].click()
-    assert window.workspace.net.text == NET
+    assert "gone.prototxt" in window.workspace.solver.text

@@ -141,10 +141,11 @@ def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, quota, cores
 def test_workers_sleep_retire_and_return_after_a_fork():
     code = """
         import os, time, numpy as np, psutil
-        from netbrew.kernels import elementwise, runtime
+        from netbrew import jit
+        from netbrew.kernels import elementwise
 
         def works(threads):
-            runtime.set_threads(threads)
+            jit.set_threads(threads)
             values = np.ones(200_000, np.float32)
             elementwise.clear(values)
             return not values.any()

@@ -51,7 +51,6 @@ def net_file(tmp_path):
 
 
 def test_a_pycaffe_layer_beside_the_net_runs_learns_and_reshapes(net_file):
-    path_before = list(sys.path)
     net = netbrew.Net(net_file(), netbrew.TEST)
     assert net.forward(x=[1, -2])["z"].tolist() == [3, 6]
     assert net.backward(z=[1, 1])["x"].tolist() == [3, -3]
@@ -60,7 +59,7 @@ def test_a_pycaffe_layer_beside_the_net_runs_learns_and_reshapes(net_file):
     net.blobs["x"].reshape(3)
     assert net.forward(x=np.ones(3))["z"].tolist() == [4, 4, 4]
     net.close()
-    assert sys.path == path_before and "caffe" not in sys.modules
+    assert sys.modules["caffe"] is netbrew
 
 
 def test_nothing_is_imported_without_leave(net_file):

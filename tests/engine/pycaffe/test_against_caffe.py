@@ -33,22 +33,28 @@ n.cut = crop(n["up/1"], n.data)
 n.sum = L.Eltwise(n.cut, L.Power(n.data, power=2), coeff=[1, -1], name="difference")
 n.quiet = L.Silence(n.label, ntop=0)
 print(n.to_proto())
-print(caffe.to_proto(n.sum, L.Silence(n.label, ntop=0)))
+print(caffe.to_proto(n.sum, L.ReLU(n.label)))
 """
 DEPLOY = """input: "data" input_shape { dim: 4 dim: 3 dim: 12 dim: 12 }
-layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc"
-  inner_product_param { num_output: 5 weight_filler { type: "xavier" } } }"""
+layer { name: "fc" type: "Convolution" bottom: "data" top: "fc"
+  convolution_param { num_output: 5 kernel_size: 12 weight_filler { type: "xavier" } } }"""
 SCORES = """
 import json, numpy as np, caffe
 how = dict(mean=np.array([100., 110, 120]), raw_scale=255, input_scale=.02, channel_swap=(2, 1, 0))
 net = caffe.Classifier("deploy.prototxt", "w.caffemodel", image_dims=(27, 25), **how)
 pictures = [caffe.io.load_image(name) for name in ("0.png", "1.png")]
-found = [net.predict(pictures), net.predict(pictures, oversample=False)]
+found = [net.predict(pictures, oversample=False)]
+try:
+    found.append(net.predict(pictures))
+except TypeError:  # Caffe 1.0's own last step fails in Python 3
+    crops = caffe.io.oversample([caffe.io.resize_image(p, (27, 25)) for p in pictures], (12, 12))
+    net.image_dims = (12, 12)
+    found.append(net.predict(crops, oversample=False).reshape(2, 10, -1).mean(axis=1))
 windows = np.array([[0, 0, 8, 7], [4, 5, 12, 13], [12, 11, 19, 19]])
 for pad in (None, 2):
     net = caffe.Detector("deploy.prototxt", "w.caffemodel", context_pad=pad, **how)
     found.append([each["prediction"] for each in net.detect_windows([("0.png", windows)])])
-print(json.dumps(np.concatenate(found).tolist()))
+print(json.dumps(np.concatenate([np.ravel(each) for each in found]).tolist()))
 """
 FEATURES = """layer { name: "d" type: "Data" top: "data" top: "label"
   data_param { source: "%s" batch_size: 2 backend: %s } }""" + DEPLOY[DEPLOY.index("\n") :]
@@ -70,7 +76,7 @@ def folder(tmp_path, monkeypatch):
 
 def run(*words):
     done = subprocess.run(words, capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stderr[-2000:]
+    assert done.returncode == 0, done.stderr[-700:]
     return done.stdout
 
 

@@ -18,8 +18,7 @@ class TextController(QObject):
             "Edit", "Find in Te&xt", self._find, shortcut="Ctrl+Shift+F", section="net"
         )
         replace = partial(self._find, replacing=True)
-        keys = ["Ctrl+H", "Ctrl+Alt+F"]  # a Mac keeps the first for itself
-        window.add_action("Edit", "Replace in T&ext", replace, shortcut=keys, section="net")
+        window.add_action("Edit", "Replace in T&ext", replace, shortcut="Ctrl+H", section="net")
         window.workspace.revealed.connect(self._reveal)
         window.workspace.loaded.connect(self._show_if_broken)
 

@@ -84,7 +84,7 @@ def _pooled(graph: Graph, x: str, method: int, axes: _Axes, tops: int = 1) -> li
         results = [graph.op("Div", squares, graph.op("Add", values, SMALLEST_FLOAT))]
     else:
         is_padded = any(axis.pad for axis in inner)
-        results = [graph.op("AveragePool", x, count_include_pad=int(is_padded), **window)]
+        results = [_average(graph, x, window, counts_padding=is_padded)]
         rows, columns = ([a.kernel / a.span(i) for i in range(a.pooled)] for a in inner)
         if is_padded and max(rows + columns) > 1:  # Caffe's divisor stops at the padding's edge
             results = [graph.op("Mul", results[0], np.outer(rows, columns))]
@@ -92,6 +92,15 @@ def _pooled(graph: Graph, x: str, method: int, axes: _Axes, tops: int = 1) -> li
         return results
     outside = graph.integers([0] * 6 + [axis.ends_outside for axis in axes])
     return [graph.op("Pad", y, outside, fill) for y, fill in zip(results, (0, -1), strict=False)]
+
+
+def _average(graph: Graph, x: str, window: dict[str, list[int]], counts_padding: bool) -> str:
+    """OpenCV 4 ignores count_include_pad, so padding that counts is a Pad of its own."""
+    if counts_padding:
+        window = dict(window)
+        top, left, bottom, right = window.pop("pads")
+        x = graph.op("Pad", x, graph.integers([0, 0, top, left, 0, 0, bottom, right]))
+    return graph.op("AveragePool", x, **window)
 
 
 def spp(graph: Graph, step: Step, x: str) -> list[str]:
@@ -113,7 +122,7 @@ def lrn(graph: Graph, step: Step, x: str) -> list[str]:
     if across:
         squares = graph.reshape(squares, [FREE, 1, channels, height * width])
     pads = [each // 2 for each in kernel] * 2
-    means = graph.op("AveragePool", squares, kernel_shape=kernel, pads=pads, count_include_pad=1)
+    means = _average(graph, squares, {"kernel_shape": kernel, "pads": pads}, counts_padding=True)
     if across:
         means = graph.reshape(means, step.tops[0].shape)
     scale = graph.linear(means, param.alpha, param.k if across else 1)

@@ -12,6 +12,7 @@ from netbrew.inspection.explain.terms import Question, Term, worked
 from netbrew.inspection.indices import Index, flat_offset
 from netbrew.inspection.losses import loss_terms
 from netbrew.layers.activations import softmax
+from netbrew.layers.labels import class_weights
 from netbrew.layers.registry import inherited, traits
 from netbrew.proto.caffe_pb2 import TEST, EltwiseParameter, PoolingParameter
 
@@ -117,7 +118,15 @@ def _softmax_loss(q: Question) -> LocalDerivative:
     label = q.bottom(1).flat[flat_offset(others, scores.shape[:axis] + scores.shape[axis + 1 :])]
     chance = softmax(q.line(axis), 0)[q.index[axis]]
     target = float(np.trunc(label) == q.index[axis])
-    return _error_over_divisor(q, "probability", chance, target, _is_counted(q, label))
+    weights = class_weights(q.layer.param.loss_param, scores.shape[axis])
+    if weights is None or not _is_counted(q, label):
+        return _error_over_divisor(q, "probability", chance, target, _is_counted(q, label))
+    if (loss := loss_terms(q.layer.param, q.bottoms)) is None:
+        return LocalDerivative()
+    numbers = float(weights[int(label)]), chance, target, loss.divisor
+    words = "The derivative is the label's weight × (probability − target) ÷ the loss's divisor."
+    value = numbers[0] * (chance - target) / loss.divisor
+    return _worked(words, value, "{} × ({} − {}) ÷ {}", *numbers)
 
 
 def _pair(q: Question) -> tuple[float, float]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from netbrew.blob import Floats, Shape, format_shape
 from netbrew.data.dataset import ImportRecord
+from netbrew.data.glance import Glance, glance_at
 from netbrew.data.image_list import MissingFileError
 from netbrew.data.moved import name_here
 from netbrew.data.order import Order
@@ -108,6 +109,10 @@ class DataLayer(Layer):
             return self.source.survey
         except NetbrewError:
             return None
+
+    def glance(self) -> Glance | None:
+        """None if the data cannot be read."""
+        return None if self.survey() is None else glance_at(self.source)
 
     def raw_sample(self, index: int) -> list[Array]:
         """Each part of a sample as stored, the label included even if no top takes it."""
@@ -237,7 +242,7 @@ class DataLayer(Layer):
         return bool(getattr(self.settings, "shuffle", False))
 
     @property
-    def _skip_below(self) -> int:
+    def skip_below(self) -> int:
         return 0
 
     def _check_settings(self) -> None:
@@ -288,7 +293,7 @@ class DataLayer(Layer):
     def _sequence(self) -> Order:
         if self._order is None:
             sizes = self.source.group_sizes
-            self._order = Order(sizes, self.context.seed, self._shuffles, self._skip_below)
+            self._order = Order(sizes, self.context.seed, self._shuffles, self.skip_below)
         return self._order
 
     def _draws(self, position: int, batches: int) -> Indexes:

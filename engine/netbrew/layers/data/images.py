@@ -150,6 +150,15 @@ class ImageLayer(DataLayer):
     def _check_fit(self, shape: Shape) -> None:
         first = self._first_shape
         differs = self._prepared_shape(shape) != self._prepared_shape(first)
+        if differs and {shape[0], first[0]} == {1, 3} and not self.reads_files:
+            raise NetbrewError(
+                "Grey and colour pictures are mixed, and a batch needs one kind. Set force_color: "
+                "true in transform_param, or force_gray, if they are stored as image files.",
+                field=self.source_field,
+                fix=Fix(
+                    "Set force_color", (FieldChange(None, "transform_param.force_color", True),)
+                ),
+            )
         if differs and not (self.reshapes_each_pass and self.batch_size == 1):
             raise NetbrewError(
                 f"The samples differ in size: one is {format_shape(shape)} and the first is "
@@ -269,7 +278,7 @@ class ListLayer(ImageLayer):
         return size if all(size) else None
 
     @property
-    def _skip_below(self) -> int:
+    def skip_below(self) -> int:
         return int(self.settings.rand_skip)
 
     def _check_settings(self) -> None:

@@ -36,6 +36,9 @@ def test_a_net_drawn_with_the_mouse_learns_and_shows_its_blobs_and_mask(make_win
         lines = [line for chart in charts[:1] for line in chart.lines if not line.trace.is_test]
         return lines[0].raw.getData() if lines else ([], [])
 
+    with window.workspace.edit("No early test"):  # so that the last weights are the best
+        window.workspace.solver.set_field(None, "test_interval", 100_000)
+        window.workspace.solver.set_field(None, "test_initialization", False)
     click_button("Train")
     qtbot.waitUntil(lambda: max(plotted_loss()[0], default=0) >= 150, timeout=PATIENCE)
     if training.active:

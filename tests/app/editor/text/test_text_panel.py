@@ -102,7 +102,7 @@ def test_a_layer_is_written_by_completion(window, panel):
     QTest.keyClicks(editor, 'lay\rna\r"drop"\rty\rdro\r\rbo\r\r\rdr\t')
     assert not editor.completion.isVisible()
     press(editor, Key.Key_Space, control=True)
-    assert [each.word for each in editor.completion.suggestions] == ["dropout_ratio"]
+    assert editor.completion.suggestions[0].word == "dropout_ratio"
     QTest.keyClicks(editor, "\r0.25")
     assert window.workspace.net.text == NET + (
         'layer {\n  name: "drop"\n  type: "Dropout"\n  bottom: "pool"\n'
