@@ -164,7 +164,7 @@ def _is_deployed(tested: NetAnalysis) -> bool:
 
 def _only_in_training(problem: Problem) -> Problem:
     if problem.severity != "error":
-        return problem
+        return replace(problem, severity="note", message=f"Only in training: {problem.message}")
     message = f"The net can be deployed, but not trained. {problem.message}"
     return replace(problem, severity="warning", message=message)
 

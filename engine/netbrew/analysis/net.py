@@ -67,8 +67,8 @@ def analyse(
     check_in_place(analysis)
     find_mistakes(analysis)
     check_alignment(analysis)
-    check_labels(analysis)
     check_input_values(analysis)
+    check_labels(analysis)
     check_pairing(analysis)
     return analysis
 

@@ -109,7 +109,7 @@ def test_mistake_is_named(text, severity, culprit, words):
         HIDDEN + "".join(layer(k, k, "h", "h") for k in ("BatchNorm", "Scale", "ReLU")) + HEAD,
         FEED + dense("scores", "x", 3, filler="") + LOSS,  # one layer learns from zero
         FEED + dense("h", "x", 3, filler="") + dense("y", "h", 3, filler=""),  # a deploy net
-        FEED + dense("h", "x", 3, "param { lr_mult: 0 }", filler="") + HEAD,
+        FEED + dense("h", "x", 3, "param { lr_mult: 0 }") + HEAD,
         WIDE + dense("h", "x", 5, filler=GAUSSIAN) + layer("bn", "BatchNorm", "h", "h") + HEAD,
         WIDE + dense("h", "x", 5, filler='weight_filler { type: "gaussian" sparse: 2 }') + HEAD,
         HIDDEN + HEAD + layer("prob", "Softmax", "scores") + layer("shown", "Scale", "scores"),
@@ -216,7 +216,8 @@ def test_a_forks_data_layer_takes_the_stated_shape_and_is_reported_once():
 
 
 def test_raw_pixels_are_fine_if_the_net_scales_them(tmp_path):
-    write_samples(tmp_path / "db", [(np.full((1, 2, 2), 255, np.uint8), k % 2) for k in range(4)])
+    pixels = np.random.default_rng(0).integers(0, 256, (4, 1, 2, 2), np.uint8)
+    write_samples(tmp_path / "db", [(each, k % 2) for k, each in enumerate(pixels)])
     source = f'source: "{(tmp_path / "db").as_posix()}" backend: LMDB batch_size: 4'
     data = layer("data", "Data", "", "x label", f"data_param {{ {source} }}")
     assert [each.field for each in problems(data + dense("h", "x", 5) + HEAD)] == [

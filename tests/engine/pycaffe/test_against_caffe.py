@@ -51,9 +51,9 @@ except TypeError:  # Caffe 1.0's own last step fails in Python 3
     net.image_dims = (12, 12)
     found.append(net.predict(crops, oversample=False).reshape(2, 10, -1).mean(axis=1))
 windows = np.array([[0, 0, 8, 7], [4, 5, 12, 13], [12, 11, 19, 19]])
-for pad in (None, 2):
-    net = caffe.Detector("deploy.prototxt", "w.caffemodel", context_pad=pad, **how)
-    found.append([each["prediction"] for each in net.detect_windows([("0.png", windows)])])
+# Without context_pad, with which Caffe 1.0 fails in Python 3.
+net = caffe.Detector("deploy.prototxt", "w.caffemodel", **how)
+found.append([each["prediction"] for each in net.detect_windows([("0.png", windows)])])
 print(json.dumps(np.concatenate([np.ravel(each) for each in found]).tolist()))
 """
 FEATURES = """layer { name: "d" type: "Data" top: "data" top: "label"
