@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from netbrew.data.importing.importer import (
     check_destination,
     import_dataset,
 )
+from netbrew.data.importing.picture_pairs import LARGEST_FACTOR
 from netbrew.data.importing.reader import ImportOptions, Progress, no_progress
 from netbrew.data.samples import SAMPLES, ensure_sample
 from netbrew.errors import NetbrewError
@@ -41,7 +42,8 @@ def add_source_arguments(
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="a folder with a folder for each class, a list file, CSV, IDX, CIFAR-10 binary, .npz, "
+        help="a folder with a folder for each class; pictures with masks, boxes (Pascal VOC, YOLO, "
+        "COCO) or target pictures; a list file, CSV, IDX, CIFAR-10 binary, .npz, "
         f"LMDB or HDF5; a bundled sample ({', '.join(SAMPLES)}); or a set to download "
         f"({', '.join(DOWNLOADS)})",
     )
@@ -65,6 +67,16 @@ def add_source_arguments(
     colour = images.add_mutually_exclusive_group()
     colour.add_argument("--grey", "--gray", dest="color", action="store_false", default=None)
     colour.add_argument("--colour", "--color", dest="color", action="store_true", default=None)
+
+    pairs = parser.add_argument_group("to make pairs from a folder of clean pictures")
+    pairs.add_argument("--noise", type=_noise, metavar="LEVELS", help="its deviation, such as 25")
+    pairs.add_argument(
+        "--shrink",
+        type=int,
+        choices=range(2, LARGEST_FACTOR + 1),
+        metavar="TIMES",
+        help="such as 2",
+    )
 
     tables = parser.add_argument_group("tables (give a column's name, or its number from 1)")
     labels = tables.add_mutually_exclusive_group()
@@ -100,6 +112,8 @@ def import_options(args: argparse.Namespace) -> ImportOptions:
         color=args.color,
         test_share=args.test_share,
         seed=args.seed,
+        noise=args.noise,
+        shrink=args.shrink,
         encoding=args.encoding,
         label_column=args.label,
         target_columns=tuple(args.target),
@@ -173,6 +187,13 @@ def _share(text: str) -> float:
     if not 0 <= share < 1:
         raise argparse.ArgumentTypeError("give a share from 0 to below 1, such as 0.2 or 20%")
     return share
+
+
+def _noise(text: str) -> float:
+    with suppress(NetbrewError):
+        if 1 <= (levels := parse_number(text)) <= 255:
+            return levels
+    raise argparse.ArgumentTypeError("give a deviation in grey levels, from 1 to 255")
 
 
 def _seed(text: str) -> int:

@@ -38,7 +38,8 @@ from netbrew.data.importing.importer import (
     choose_format,
     import_dataset,
 )
-from netbrew.data.importing.reader import ImportOptions, Item, OverlayReader, Reader
+from netbrew.data.importing.overlay_reader import OverlayReader
+from netbrew.data.importing.reader import ImportOptions, Item, Reader
 from netbrew.data.importing.table_reader import TableReader
 from netbrew.data.overlay import Overlay
 from netbrew.data.source import spread_indexes
@@ -71,6 +72,7 @@ class SourcePreview:
     items: list[Item] = field(default_factory=list)
     error: NetbrewError | None = None
     is_code_page: bool = False
+    is_unlabelled: bool = False  # a folder whose pictures could only be made into pairs
 
 
 class ImportDialog(QDialog):
@@ -200,6 +202,8 @@ class ImportDialog(QDialog):
         self._job.request(lambda task: _look_at(*request, task), self._show_look)
 
     def _show_look(self, look: SourcePreview) -> None:
+        if look.is_unlabelled:
+            self.form.offer_pairs()
         if look.is_code_page:
             self.form.offer_encodings()
         if look.columns:
@@ -297,6 +301,7 @@ def _look_at(
             look.form = replace(look.form, shape=shape)
     except NetbrewError as error:
         look.error = error
+        look.is_unlabelled = source.is_dir()
         if not look.columns and source.is_file():
             with suppress(NetbrewError):
                 table = Table(source, options.encoding)
@@ -319,11 +324,12 @@ def _preview(look: SourcePreview, options: ImportOptions) -> Samples:
             is_named = isinstance(label, int) and 0 <= label < len(names)
             label = names[int(label)] if is_named else ", ".join(f"{n:g}" for n in np.ravel(label))
         if form.is_picture or isinstance(content, Path):
-            picture = to_image(fitted(content, form.shape, options.fit, form.bits or 16))
+            how = form.shape, options.fit, form.bits or 16
             if not isinstance(reader, OverlayReader):
-                return Tile(picture, (label,), where)
-            truth = reader.overlay(look.items[index], form.shape, options.fit)
-            return Tile(picture, (label,), where, overlays=(Overlay(), truth))
+                return Tile(to_image(fitted(content, *how)), (label,), where)
+            picture, truth = reader.samples(look.items[index], *how)[0]
+            overlays = Overlay(), reader.drawn(truth)
+            return Tile(to_image(picture), (label,), where, overlays=overlays)
         return Tile(
             to_image(content) if is_picture(form.shape, any_channels=True) else content,
             (label,),

@@ -38,6 +38,14 @@ class ImportForm(QObject):
         )
         self.colour = Segmented({"Grey": False, "Colour": True})
         self.fit = Segmented({fit.title(): fit for fit in FITS})
+        self.pairs = QComboBox()
+        self.pairs.addItem("No", {})
+        for levels in (10, 25, 50):
+            self.pairs.addItem(
+                f"Add noise of {levels} levels, to learn to clean", {"noise": levels}
+            )
+        for times in (2, 3, 4):
+            self.pairs.addItem(f"Shrink {times} times, to learn to enlarge", {"shrink": times})
         self.column = QComboBox()
         self.column.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -58,6 +66,7 @@ class ImportForm(QObject):
         for box, name in (
             (self.height_box, "Height"),
             (self.width_box, "Width"),
+            (self.pairs, "Make pairs from clean pictures"),
             (self.column, "Column to predict"),
             (self.encoding, "Encoding"),
             (self.keep, "Columns to keep"),
@@ -66,6 +75,7 @@ class ImportForm(QObject):
         ):
             box.setAccessibleName(name)
             box.setToolTip(name)
+        self._pairs_row = self.add_row("Make pairs", self.pairs)
         self._picture_rows = [
             self.add_row("Size", self.height_box, plain_label("×"), self.width_box, self.colour),
             self.add_row("Fit", self.fit),
@@ -95,6 +105,7 @@ class ImportForm(QObject):
         self.colour.chosen.connect(self._take_colour)
         for switch in (self.fit, self.goal, self.decimal):
             switch.chosen.connect(self._announce)
+        self.pairs.activated.connect(self._announce)
         self.column.activated.connect(self._announce)
         self.encoding.activated.connect(self._announce)
         self.skip.editingFinished.connect(self._announce)
@@ -112,9 +123,15 @@ class ImportForm(QObject):
         self.goal.set_value(None)
         self.decimal.set_value(None)
         self.encoding.setCurrentIndex(0)
+        self.pairs.setCurrentIndex(0)
+        self._form.setRowVisible(self._pairs_row, False)
         self._show_rows()
         self._form.setRowVisible(self._split_row, False)
         self._form.setRowVisible(self._encoding_row, False)
+
+    def offer_pairs(self) -> None:
+        """For pictures that have no labels."""
+        self._form.setRowVisible(self._pairs_row, True)
 
     def offer_encodings(self) -> None:
         """For text that is not Unicode."""
@@ -155,6 +172,7 @@ class ImportForm(QObject):
             keep_columns=_names(self.keep),
             decimal=self.decimal.value,
             standardize=self.is_table and self.standardize.isChecked(),
+            **self.pairs.currentData(),
         )
 
     def own_options(self) -> ImportOptions:

@@ -14,7 +14,6 @@ from netbrew.data.overlay import Overlay
 from netbrew.data.source import Array, Indexes, Source
 from netbrew.tasks.base import Task
 from netbrew.tasks.classification import Classification
-from netbrew.tasks.picture_to_picture import Reconstruction
 from netbrew.tasks.registry import drawing_task
 from netbrew.tasks.regression import Regression
 from netbrew.util.wording import format_amount
@@ -81,19 +80,6 @@ def fitted_samples(result: Regression, column: int) -> Samples:
 
     order = np.argsort(-np.nan_to_num(np.abs(predictions - targets), nan=np.inf), kind="stable")
     return _samples(result.data.source, order, ("From", "Target", "Predicted"), describe)
-
-
-def reconstructed_samples(result: Reconstruction, worst_first: bool) -> Samples:
-    def tile(index: int) -> Tile:
-        target, prediction = result.pictures[index]
-        limits = min(float(target.min()), 0), float(target.max())
-        gap = np.full((*target.shape[:2], max(target.shape[2] // 28, 1)), np.mean(limits))
-        pair = to_image(np.concatenate([target, gap, prediction], axis=2), limits)
-        tip = f"{origin_of(result.data.source, index)}\ntarget on the left, prediction on the right"
-        return Tile(pair, (f"{result.losses[index]:.3g}",), tip)
-
-    order = result.by_loss(np.isin(np.arange(len(result.losses)), list(result.pictures)))
-    return Samples(order if worst_first else order[::-1], tile, ("Error",), pictures_across=2)
 
 
 def _samples(

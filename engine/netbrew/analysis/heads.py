@@ -81,6 +81,7 @@ def origin(analysis: NetAnalysis, source: ReportTop | None) -> ReportTop | None:
 
 def heads(analysis: NetAnalysis) -> list[Head]:
     """Those with known shapes: the heaviest in the loss first, and of equals the last."""
-    known = [each for each in comparisons(analysis) if all(each.bottom_shapes[:2])]
+    boxed = (each for each in analysis.layers if each.traits.takes_boxes and each.sources[1:])
+    known = [each for each in (*comparisons(analysis), *boxed) if all(each.bottom_shapes[:2])]
     known.sort(key=lambda report: sum(report.loss_weights))
     return [Head(report, analysis) for report in reversed(known)]

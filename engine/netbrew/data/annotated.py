@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +16,22 @@ from netbrew.blob import Floats, Shape
 from netbrew.data import boxes, text_files
 from netbrew.data.datum import datum_values
 from netbrew.data.lmdb_source import database_files, open_records
-from netbrew.data.source import Array, Column, Indexes, Source, Survey, cached, column_of, survey_of
+from netbrew.data.source import (
+    Array,
+    Column,
+    Indexes,
+    Source,
+    Survey,
+    cached,
+    column_of,
+    spread_indexes,
+    survey_of,
+)
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import AnnotatedDatum, Datum, LabelMap
 
 _MOST_CLASSES = 1_000_000
-_SURVEYED = 8
+_SURVEYED, _COUNTED = 8, 2000
 
 
 def annotated_datum(picture: Datum, objects: Floats) -> AnnotatedDatum:
@@ -43,6 +55,14 @@ def objects_of(record: AnnotatedDatum) -> Floats:
         for box in [each.bbox]
     ]
     return np.array(rows, np.float32).reshape(-1, boxes.OBJECT_COLUMNS)
+
+
+def is_annotated(path: Path) -> bool:
+    """Whether a database holds SSD's records, which start with a message where a Datum has a
+    number."""
+    with suppress(NetbrewError):
+        return any(record[:1] == b"\n" for record in open_records(path).spread(1))
+    return False
 
 
 def open_annotated(path: Path, color: bool | None = None) -> AnnotatedLmdb:
@@ -81,6 +101,16 @@ class AnnotatedLmdb(Source):
         """Without decoding the pictures."""
         records = map(self._parse, self._file.values(indexes), indexes.tolist())
         return list(map(objects_of, records))
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        """From a label map in or above its folder, or else the classes' numbers."""
+        folders = islice(self.path.absolute().parents, 2)
+        maps = (path for folder in folders for path in sorted(folder.glob("label*map*.prototxt")))
+        names = read_label_map(path) if (path := next(maps, None)) else ["background"]
+        found = np.concatenate(self.objects(spread_indexes(self.count, _COUNTED)))
+        highest = int(found[:, boxes.CLASS].clip(0, _MOST_CLASSES).max(initial=0))
+        return [*names, *map(str, range(len(names), highest + 1))]
 
     def labels(self, indexes: Indexes) -> None:
         return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,16 @@ from typing import Any
 import numpy as np
 
 from netbrew.blob import Shape, format_shape
+from netbrew.data.annotated import AnnotatedLmdb, is_annotated, open_annotated
 from netbrew.data.fitting import FITS, Fit
 from netbrew.data.hdf5_source import Hdf5Source, dataset_names, listed_files, open_hdf5
+from netbrew.data.images import is_picture
 from netbrew.data.leveldb_file import OWN_FILES, is_leveldb
 from netbrew.data.lmdb_source import open_lmdb
 from netbrew.data.moved import is_imported
-from netbrew.data.source import Array, Source
+from netbrew.data.overlay import VOID
+from netbrew.data.pair_list import PairList, is_pair_list
+from netbrew.data.source import Array, Source, cached, spread_indexes
 from netbrew.data.text_files import class_names_beside, lines
 from netbrew.data.writing import IMPORT_RECORD_FILE, MEAN_FILE, TRAIN_LMDB
 from netbrew.errors import NetbrewError
@@ -30,6 +34,7 @@ HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 TEST_WORDS = ("test", "val", "valid", "validation")
 _VERSION = 1
 _MOST_CLASSES = 100_000
+_MASKS_SEEN, _MOST_MASK_VALUES = 16, 40
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class ImportRecord:
     target_means: tuple[float, ...] = ()
     target_deviations: tuple[float, ...] = ()
     bits: int = 16  # how many of them the pictures of more than 8 bits filled
+    resized: bool = False  # whether pictures with masks were stored at another scale
 
     def in_own_units(self, targets: Array) -> Array:
         """Rows of targets or predictions as the table had them."""
@@ -74,9 +80,8 @@ class ImportRecord:
         fit, scale = FITS[FITS.index(fields["fit"])], float(fields["scale"])
         depths = range(8, 33)
         bits = depths[depths.index(fields.get("bits", 16))]
-        return cls(
-            fit, scale, columns, targets, numbers[0], numbers[1], numbers[2], numbers[3], bits
-        )
+        record = cls(fit, scale, columns, targets, numbers[0], numbers[1], numbers[2], numbers[3])
+        return replace(record, bits=bits, resized=bool(fields.get("resized")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,9 +115,41 @@ class DataSet:
     def import_record(self) -> ImportRecord | None:
         return ImportRecord.beside(self.train.path)
 
+    @property
+    def has_boxes(self) -> bool:
+        return isinstance(self.train, AnnotatedLmdb)
+
+    @property
+    def has_masks(self) -> bool:
+        return isinstance(self.train, PairList) or self._mask_values is not None
+
+    @property
+    def has_target_pictures(self) -> bool:
+        labels = self.train.shapes[1:2] if self.hdf5_names else ()
+        return any(is_picture(each, any_channels=True) for each in labels) and not self.has_masks
+
+    @cached_property
+    def _mask_values(self) -> Array | None:
+        """Those in some of the labels, if these are maps of class numbers."""
+        shape = self.train.shapes[1] if self.train.shapes[1:] else ()
+        if self.has_boxes or len(self.shape) != 3 or not is_picture((1, *shape[-2:])):
+            return None
+        if math.prod(shape[:-2]) != 1:
+            return None
+        masks = self.train.read(spread_indexes(self.train.count, _MASKS_SEEN))[1]
+        values = np.unique(np.concatenate([np.unique(mask) for mask in masks]))
+        is_whole = np.array_equal(values, values.round().clip(0, VOID))
+        is_few = len(values) <= _MOST_MASK_VALUES or isinstance(self.train, PairList)
+        return values[values != VOID] if is_whole and is_few else None
+
     @cached_property
     def class_names(self) -> list[str] | None:
         """One for each label from 0 up to the highest; None if the labels are not classes."""
+        if isinstance(self.train, AnnotatedLmdb):
+            return self.train.class_names
+        if self._mask_values is not None:
+            names = class_names_beside(self.train.path) or []
+            return [*names, *map(str, range(len(names), int(self._mask_values.max(initial=0)) + 1))]
         survey, record = self.train.survey, self.import_record
         if (record and record.targets) or (classes := survey.classes) is None:
             return None
@@ -141,6 +178,12 @@ class DataSet:
         counts += f" and {self.test.count:,} test samples" if self.test else " samples"
         noun = ("class", "classes") if self.class_names else ("target", "targets")
         labels = f", {plural(self.outputs, *noun)}" if self.outputs else ""
+        if self.has_boxes:
+            labels = f", with boxes of {plural(self.outputs - 1, *noun)}"
+        elif self.has_masks:
+            labels = f", with masks of {plural(self.outputs, *noun)}"
+        elif self.has_target_pictures:
+            labels = f", with targets of {format_shape(self.train.shapes[1])}"
         return f"{counts} of {describe_shape(self.shape)}{labels}"
 
 
@@ -171,7 +214,9 @@ def open_dataset(path: Path) -> DataSet:
 
 def open_part(path: Path) -> Source:
     if path.is_dir() or path.suffix == ".mdb":
-        return open_lmdb(path)
+        return open_annotated(path) if is_annotated(path) else open_lmdb(path)
+    if is_imported(path) and is_pair_list(path):
+        return cached([path], PairList, path, None, "", None)
     first = path if path.suffix in HDF5_SUFFIXES else listed_files(path)[0]
     names = dataset_names(first)
     if not names:
@@ -204,5 +249,5 @@ def _is_part(path: Path) -> bool:
         if path.suffix in (".mdb", *HDF5_SUFFIXES) or is_hdf5(path):
             return True
         first = next((line.strip() for line in lines(path) if line.strip()), "")
-        return first.lower().endswith(HDF5_SUFFIXES)
+        return first.lower().endswith(HDF5_SUFFIXES) or (is_imported(path) and is_pair_list(path))
     return False

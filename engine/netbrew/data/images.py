@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -120,6 +122,18 @@ def _unscaled(image: Any) -> Image:
 
 def _planes(image: Image) -> Pixels:
     return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
+
+
+def png_bytes(pixels: Pixels, palette: Sequence[Sequence[int]] = ()) -> bytes:
+    """From C×H×W in BGR order. With a palette of RGB colours, the one channel indexes that."""
+    from PIL import Image
+
+    planes = pixels[0] if len(pixels) < 3 else pixels[2::-1].transpose(1, 2, 0)
+    image, content = Image.fromarray(np.ascontiguousarray(planes)), io.BytesIO()
+    if palette:
+        image.putpalette([value for colour in palette for value in colour])
+    image.save(content, "PNG", compress_level=1)
+    return content.getvalue()
 
 
 def resize_bilinear(pixels: Pixels, height: int, width: int) -> Pixels:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netbrew.data import boxes
 from netbrew.data.source import Array
 
 VOID = 255  # in a mask, a pixel that has no class
@@ -43,7 +44,7 @@ class Overlay:
     @property
     def has_background(self) -> bool:
         """Whether class 0 is only what lies behind the things, and so is left clear."""
-        return self.name(0).casefold() in _BACKGROUNDS
+        return is_background(self.name(0))
 
     def colour(self, label: int) -> Colour:
         return class_colour(label + (not self.has_background))
@@ -65,6 +66,15 @@ class Overlay:
             return values[..., ::step, ::step].copy()
 
         return replace(self, mask=thinned(self.mask), picture=thinned(self.picture))
+
+
+def is_background(name: str) -> bool:
+    return name.casefold() in _BACKGROUNDS
+
+
+def boxes_of(objects: Array) -> list[Box]:
+    """From rows with the columns of `boxes`."""
+    return [Box(row[boxes.CORNERS], int(row[boxes.CLASS])) for row in objects.tolist()]
 
 
 def class_colour(number: int) -> Colour:

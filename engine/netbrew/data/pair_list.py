@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,7 +54,18 @@ def pairs(path: Path) -> Iterator[Pair]:
             raise NetbrewError(
                 f"This line does not name two files. {_FORM}", file=path, line=number
             )
+        if number == 1 and not re.search(r"\.\w", text):  # a table's header
+            continue
         yield Pair(number, *(name.strip("\"'") for name in found.groups()))
+
+
+def is_pair_list(path: Path) -> bool:
+    """Whether its first lines name two pictures each."""
+    with suppress(NetbrewError):
+        first = list(islice(pairs(path), 5))
+        names = [name.lower() for pair in first for name in (pair.picture, pair.labels)]
+        return bool(names) and all(name.endswith(IMAGE_SUFFIXES) for name in names[-2:])
+    return False
 
 
 class PairList(Source):
@@ -65,7 +78,7 @@ class PairList(Source):
         path: Path,
         net_folder: Path | None = None,
         root: str = "",
-        color: bool = True,
+        color: bool | None = True,
         size: tuple[int, int] | None = None,
         divisor: int = 1,
     ) -> None:

@@ -44,6 +44,7 @@ class Preprocessing:
     # For tables: the input is (value - mean_image) / deviation, before `scale`.
     deviation: Floats | None = field(default=None, repr=False)
     bits: int = 16  # how many of them a picture of more than 8 bits fills
+    resized: bool = False  # whether training saw pictures at another scale than their own
     # As in the import's record, so that an export still speaks in the table's names and units.
     columns: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
@@ -162,6 +163,8 @@ class Preprocessing:
         }
         if self.bits != 16:
             fields["bits"] = self.bits
+        if self.resized:
+            fields["resized"] = True
         names = {key: getattr(self, key) for key in _OPTIONAL if getattr(self, key)}
         return record_text("preprocessing", _VERSION, fields | names)
 
@@ -192,6 +195,7 @@ class Preprocessing:
             float(fields["scale"]),
             deviation,
             bits=int(fields.get("bits", 16)),
+            resized=bool(fields.get("resized")),
             **{key: tuple(map(kind, fields.get(key, ()))) for key, kind in _OPTIONAL.items()},
         )
 

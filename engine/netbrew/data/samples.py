@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from netbrew.data import writing
+from netbrew.data.drawn import SHAPES
 from netbrew.errors import NetbrewError
 from netbrew.util import home
 from netbrew.util.locks import when_unlocked
@@ -34,7 +34,7 @@ class BundledSample:
     title: str
     class_names: tuple[str, ...]
     is_table: bool = False  # shipped as a CSV file, and otherwise as NumPy's archive
-    draw: Callable[[Path, Path], None] | None = None  # into a folder, given its final name too
+    draw: str = ""  # the function of `drawn_samples` that makes it, if it is not shipped
     files: tuple[str, ...] = _LMDB_FILES
 
 
@@ -42,6 +42,24 @@ SAMPLES = {
     "fashion_mnist": BundledSample("Fashion-MNIST sample", CLOTHES),
     "mnist_digits": BundledSample("MNIST digits sample", DIGITS),
     "spirals": BundledSample("Spirals (two inputs)", tuple("ABC"), is_table=True),
+    "shape_masks": BundledSample(
+        "Drawn shapes with masks",
+        SHAPES,
+        draw="draw_masks",
+        files=("train.txt", "test.txt", writing.LABELS_FILE, writing.IMPORT_RECORD_FILE),
+    ),
+    "shape_boxes": BundledSample(
+        "Drawn shapes with boxes",
+        SHAPES,
+        draw="draw_boxes",
+        files=(*_LMDB_FILES[:2], writing.LABEL_MAP_FILE, writing.LABELS_FILE),
+    ),
+    "noisy_shapes": BundledSample(
+        "Drawn shapes with noise",
+        (),
+        draw="draw_noisy",
+        files=("train.txt", "test.txt", "train.h5", "test.h5", writing.IMPORT_RECORD_FILE),
+    ),
 }
 
 
@@ -85,7 +103,9 @@ def _restore_missing(folder: Path, fresh: Path) -> None:
 
 def _unpack(name: str, folder: Path) -> None:
     if draw := SAMPLES[name].draw:
-        draw(folder, sample_folder(name))
+        from netbrew.data import drawn_samples  # which needs this module
+
+        getattr(drawn_samples, draw)(folder, sample_folder(name))
         return
     bundled = resources.files("netbrew_resources") / "samples"
     if SAMPLES[name].is_table:

@@ -23,7 +23,8 @@ from netbrew.util.locks import when_unlocked
 
 TRAIN_LMDB, TEST_LMDB = "train_lmdb", "test_lmdb"
 MEAN_FILE, LABELS_FILE = "mean.binaryproto", "labels.txt"
-IMPORT_RECORD_FILE = "dataset.json"
+IMPORT_RECORD_FILE, LABEL_MAP_FILE = "dataset.json", "labelmap.prototxt"
+PIXEL_SCALE = 1 / 256
 
 _TRANSACTION_BYTES = 2 << 20
 _HDF5_BYTES = 512 << 20  # Caffe loads a whole file at a time

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -12,9 +13,12 @@ import numpy as np
 from netbrew.analysis.heads import Head
 from netbrew.analysis.net import analyse
 from netbrew.blob import Shape
+from netbrew.data.importing.formats import open_reader
+from netbrew.data.importing.reader import ImportOptions
 from netbrew.data.origins import origin_of
 from netbrew.errors import NetbrewError, Problem, errors_among
-from netbrew.evaluation.supplied import SuppliedData, spooled
+from netbrew.evaluation.deployed import evaluate_deployed, evaluate_overlays
+from netbrew.evaluation.supplied import Spool, SuppliedData, spooled, unsuited
 from netbrew.inference.forward_pass import ForwardPass
 from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import is_a
@@ -25,6 +29,7 @@ from netbrew.proto.caffe_pb2 import TEST, LayerParameter
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 from netbrew.tasks.base import Batch, Evaluation, Progress, Task
 from netbrew.tasks.classification import ClassificationTask
+from netbrew.tasks.drawing import DrawingTask
 from netbrew.tasks.registry import task_of_net
 from netbrew.util.wording import unique_name
 
@@ -38,6 +43,13 @@ def evaluate(model: Model, progress: Progress = lambda *_: None) -> Evaluation:
         raise NetbrewError(
             "The net has no data layer in its TEST phase. Give it a data set.", file=model.net.path
         )
+    task = model.task
+    if (
+        isinstance(task, DrawingTask)
+        and task.needs_deploy_net
+        and (data := model.deploy.data_layer)
+    ):
+        return evaluate_deployed(model, task, data, progress)
     with closing(model.open_net()) as net:
         return evaluate_net(net, progress)
 
@@ -59,6 +71,14 @@ def evaluate_on(
     """
     model.prepare()  # so that a broken model is refused before the data is read
     answer, task = answer_of(model), model.task
+    if isinstance(task, DrawingTask):
+        reader = open_reader(source, ImportOptions())
+        if isinstance(reader, task.reader):
+            with io.BytesIO() as file:
+                result, said = evaluate_overlays(model, task, reader, Spool(source, file), progress)
+            return result, [problem.located(file=source) for problem in said]
+        if _self_comparing_net(model) is None:
+            raise unsuited(model, reader)
     with spooled(model, source, progress, decimal) as (spool, labelling):
         is_deploy_net = model.deploy.data_layer is None and not answer.record.targets
         if is_deploy_net and labelling.class_names and answer.is_vector and answer.shape[0] > 1:

@@ -18,7 +18,15 @@ from netbrew.data.images import resize_bilinear
 from netbrew.data.importing.csv_layout import LABEL_NAMES, TARGET_NAMES
 from netbrew.data.importing.formats import open_reader
 from netbrew.data.importing.numbers import MISSING
-from netbrew.data.importing.reader import ImportOptions, Item, Labelling, Skipped, named_classes
+from netbrew.data.importing.overlay_reader import OverlayReader
+from netbrew.data.importing.reader import (
+    ImportOptions,
+    Item,
+    Labelling,
+    Reader,
+    Skipped,
+    named_classes,
+)
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array, Column, Indexes, Source, Survey, column_of, survey_of
 from netbrew.data.table_inputs import InputTable, encode_row, find_name
@@ -117,10 +125,20 @@ def spooled(
         yield spool, labelling
 
 
+def unsuited(model: Model, reader: Reader) -> NetbrewError:
+    return NetbrewError(
+        f"This is {reader.kind}, which cannot score a {model.task.name} model. Give data of the "
+        "kind that it was trained on.",
+        file=reader.path,
+    )
+
+
 def _read_items(model: Model, spool: Spool, progress: Progress) -> Labelling:
     steps, targets = working_preprocessing(model), import_record_of(model).targets
     is_named = is_table(spool.path) and targets and not targets[0].startswith("target")
     reader = open_reader(spool.path, ImportOptions(target_columns=targets if is_named else ()))
+    if isinstance(reader, OverlayReader):
+        raise unsuited(model, reader)
     labels = []
     for done, item in enumerate(reader.items()):
         progress(min(done, reader.count), reader.count)
@@ -132,7 +150,7 @@ def _read_items(model: Model, spool: Spool, progress: Progress) -> Labelling:
             labels.append(item.label)
         except NetbrewError as error:
             spool.skipped.append(Skipped(item.where, error.problems[0].message))
-    _require_samples(spool)
+    require_samples(spool)
     if not isinstance(labels[0], str) and targets:
         values = np.array(labels, np.float64).reshape(len(labels), -1)
         return Labelling(values, None, targets)
@@ -183,7 +201,7 @@ def _read_table(model: Model, spool: Spool, decimal: str | None) -> Labelling:
             spool.add(values.reshape(shape), f"line {row.line}")
         except NetbrewError as error:
             spool.skipped.append(Skipped(f"line {row.line}", error.problems[0].message))
-    _require_samples(spool)
+    require_samples(spool)
     return Labelling(np.array(numbers), None, targets) if targets else named_classes(texts)
 
 
@@ -208,7 +226,7 @@ def _label_columns(
     return [max(spare, key=likeness)]
 
 
-def _require_samples(spool: Spool) -> None:
+def require_samples(spool: Spool) -> None:
     if not spool.places:
         causes = "; ".join(map(str, spool.skipped[:2])) or "it is empty"
         raise NetbrewError(f"No sample suits this model ({causes}).", file=spool.path)

@@ -115,6 +115,7 @@ class Layer:
     normalizes: ClassVar[bool] = False  # its top is the same however large its bottom is
     caffe_keeps_copy: ClassVar[bool] = False  # in Caffe its top may safely be overwritten
     takes_class_labels: ClassVar[bool] = False  # bottom 1 has a class for each set of scores
+    takes_boxes: ClassVar[bool] = False  # its last bottom has the true boxes
     takes_targets: ClassVar[bool] = False  # bottom 1 has a wanted value for each of bottom 0
     predicted_bottoms: ClassVar[int] = 1  # how many of a loss's first bottoms may be predictions
     applies: ClassVar[str] = ""  # the type of the activation that a loss applies to its scores

@@ -15,13 +15,15 @@ from numpy.typing import ArrayLike
 
 from netbrew.analysis.net import analyse
 from netbrew.blob import Floats, Shape, from_array
+from netbrew.data.placement import Placement
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
 from netbrew.model.deploy_net import DeployNet, deploy_net
+from netbrew.model.framing import framed
 from netbrew.model.preparation import answer_of, model_input, recorded_preprocessing
 from netbrew.model.renaming import under_new_names
 from netbrew.model.runner import Runner
-from netbrew.model.samples import Sample, received_for
+from netbrew.model.samples import Sample, picture_file, received_for
 from netbrew.model.stages import in_a_stage
 from netbrew.net.net import Net
 from netbrew.net.weight_files import StoredLayer, read_weights, write_message
@@ -201,7 +203,11 @@ class Model:
         """`sample` is a picture file or its content; or a table's row in its own units, as a dict
         or a list; or for any other net an array or a .npy file, as the net is to receive it."""
         name, batch = model_input(self)
-        received = received_for(self, sample)
+        file, picture, placement = picture_file(sample), None, Placement()
+        if file is not None and self.task.draws:
+            received, picture, placement = framed(self, file)
+        else:
+            received = received_for(self, sample)
         # In every place of the batch, where a deploy net fixes a larger one.
         results = self.forward(**{name: np.broadcast_to(received, (batch, *received.shape))})
         outputs = {
@@ -214,7 +220,10 @@ class Model:
                 f'The net gives NaN in "{answer.name}". Check that the sample is scaled as in '
                 "training, and that the weights are not those of a run that diverged."
             )
-        return dataclasses.replace(self.task.describe(answer, received, outputs), blob=answer.name)
+        described = self.task.describe(answer, received, outputs)
+        return dataclasses.replace(
+            described, blob=answer.name, picture=picture, placement=placement
+        )
 
     def prepare(self) -> None:
         """Builds the net and loads the weights now, rather than at the first call."""

@@ -84,16 +84,17 @@ def import_record_of(model: Model) -> ImportRecord:
 
 
 def answer_of(model: Model, outputs: Mapping[str, Floats] | None = None) -> Output:
-    """The last output that a Softmax makes, or else the last. `outputs` are one sample's."""
+    """The last output of probabilities or boxes, or else the last. `outputs` are one sample's."""
     deploy = model.deploy
     makers = {top: each.param.type for each in deploy.definition.layers for top in each.param.top}
-    likely = [name for name in deploy.outputs if is_a(makers[name], "Softmax")]
+    likely = [name for name in deploy.outputs if is_a(makers[name], "Softmax", "DetectionOutput")]
     name = (likely or deploy.outputs)[-1]
     if outputs is not None:
         shape = outputs[name].shape
     else:
         shape = analyse(deploy.definition).shapes.get(name, ())[1:]
-    return Output(name, shape, makers[name], model.class_names, import_record_of(model))
+    known = model.class_names, import_record_of(model), model.input_shape, model.preprocessing
+    return Output(name, shape, makers[name], *known)
 
 
 def model_input(model: Model) -> tuple[str, int]:

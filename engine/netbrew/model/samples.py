@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netbrew.blob import Floats, Shape, format_shape
+from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array
 from netbrew.data.table_inputs import encode_row
 from netbrew.errors import NetbrewError
@@ -25,11 +26,11 @@ Sample = StrPath | bytes | ArrayLike | Mapping[str, object] | Sequence[object]
 
 
 def received_for(model: Model, sample: Sample) -> Floats:
+    if (picture := picture_file(sample)) is not None:
+        known = known_preprocessing(model)
+        return known.values(known.pixels(picture))
     if isinstance(sample, str | os.PathLike):
-        path = Path(sample)
-        return received_for(model, read_tensor(path)) if is_tensor(path) else _picture(model, path)
-    if isinstance(sample, bytes):
-        return _picture(model, sample)
+        return received_for(model, read_tensor(Path(sample)))
     steps = model.preprocessing
     if isinstance(sample, Mapping) or (steps is not None and steps.columns):
         return _row(model, sample)
@@ -63,7 +64,8 @@ def tensor_samples(model: Model, values: Array) -> Sequence[Array]:
     return list(values) if is_batch and not _is_shaped(values.shape, shape) else [values]
 
 
-def _picture(model: Model, picture: Path | bytes) -> Floats:
+def known_preprocessing(model: Model) -> Preprocessing:
+    """That of a model which is to take picture files."""
     working_preprocessing(model).require_pictures()
     if model.preprocessing is None:
         raise NetbrewError(
@@ -71,7 +73,13 @@ def _picture(model: Model, picture: Path | bytes) -> Floats:
             "with the mean, scale and channel order that the net was trained on.",
             file=model.net.path,
         )
-    return model.preprocessing.values(model.preprocessing.pixels(picture))
+    return model.preprocessing
+
+
+def picture_file(sample: Sample) -> Path | bytes | None:
+    if isinstance(sample, str | os.PathLike):
+        return None if is_tensor(Path(sample)) else Path(sample)
+    return sample if isinstance(sample, bytes) else None
 
 
 def _row(model: Model, sample: Sample) -> Floats:

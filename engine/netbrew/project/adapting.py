@@ -8,6 +8,7 @@ from netbrew.analysis.heads import comparisons, origin
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import LayerReport, NetAnalysis
 from netbrew.data.dataset import DataSet
+from netbrew.data.overlay import VOID
 from netbrew.errors import NetbrewError
 from netbrew.layers.data.base import DataLayer
 from netbrew.layers.registry import is_a
@@ -33,9 +34,13 @@ def adapt(
     With a `feed` it also sets normalisation, augmentation, the batch and the solver.
     `afresh` also renames the classifier, so that it takes nothing from trained weights.
     """
+    if dataset.has_boxes:
+        changes = _fit_detector(net, dataset.outputs, afresh)
+    else:
+        changes = [*_fit_loss(net, dataset), *_fit_outputs(net, dataset, afresh)]
     return [
-        *_fit_loss(net, dataset),
-        *_fit_outputs(net, dataset, afresh),
+        *changes,
+        *(_ignore_void(net) if dataset.has_masks else ()),
         *(tune(net, solver, dataset, feed) if feed else ()),
         *_cover_test_set(net, solver),
     ]
@@ -55,7 +60,7 @@ def replace_classifier(net: Document, solver: Document, dataset: DataSet) -> lis
     """For fine-tuning: puts the data set in, and gives the net a new last layer for it."""
     use_dataset(net, dataset)
     changes = adapt(net, solver, dataset, afresh=True)
-    if not _classifiers(net):
+    if not _classifiers(net) and not dataset.has_boxes:
         raise NetbrewError(
             "The net has no InnerProduct or Convolution layer that a loss compares with the "
             "labels, so there is no classifier to replace. Add one."
@@ -141,6 +146,8 @@ def _unused_name(net: Document, name: str) -> str:
 
 def _fit_outputs(net: Document, dataset: DataSet, afresh: bool) -> list[str]:
     outputs, changes = dataset.outputs, []
+    if dataset.has_target_pictures:  # whose channels and size the net's last layers fix together
+        return []
     applied = {each.traits.applies for each in _labelled(analyse(net.definition(), TRAIN))}
     if dataset.class_names and outputs == 2 and "Sigmoid" in applied:
         outputs = 1
@@ -151,17 +158,56 @@ def _fit_outputs(net: Document, dataset: DataSet, afresh: bool) -> list[str]:
             net.set_field(index, f"{field}.num_output", outputs)
             changes.append(f'give "{report.name}" {plural(outputs, "output")}')
         if afresh:
-            name = _unused_name(net, f"{report.name.removesuffix('_new')}_new")
-            net.set_field(index, "name", name)
-            if not settings.HasField("weight_filler"):
-                net.set_field(index, f"{field}.weight_filler.type", "xavier")
-            if any(spec.lr_mult == 0 or spec.name for spec in report.param.param):
-                net.clear_field(index, "param")
-            changes.append(f'rename "{report.name}" to "{name}"')
+            changes.append(_start_afresh(net, index, report))
     for layer in net.definition().layers:
         if is_a(layer.param.type, "Accuracy") and layer.param.accuracy_param.top_k > outputs > 0:
             net.set_field(layer.index, "accuracy_param.top_k", outputs)
             changes.append(f'lower top_k in "{layer.param.name}"')
+    return changes
+
+
+def _start_afresh(net: Document, index: int, report: LayerReport) -> str:
+    field = report.traits.outputs_field.removesuffix(".num_output")
+    name = _unused_name(net, f"{report.name.removesuffix('_new')}_new")
+    net.set_field(index, "name", name)
+    if not getattr(report.param, field).HasField("weight_filler"):
+        net.set_field(index, f"{field}.weight_filler.type", "xavier")
+    if any(spec.lr_mult == 0 or spec.name for spec in report.param.param):
+        net.clear_field(index, "param")
+    return f'rename "{report.name}" to "{name}"'
+
+
+def _ignore_void(net: Document) -> list[str]:
+    before = net.text
+    for analysis in _in_both_phases(net):
+        for report in (each for each in _labelled(analysis) if each.traits.takes_class_labels):
+            block = "accuracy_param" if report.is_a("Accuracy") else "loss_param"
+            net.set_field(report.definition.index, f"{block}.ignore_label", VOID)
+    return [f"leave out the pixels marked {VOID}"] if net.text != before else []
+
+
+def _fit_detector(net: Document, classes: int, afresh: bool) -> list[str]:
+    """Its number of classes stands in several layers, and in each layer that gives scores."""
+    analysis = analyse(net.definition(), TRAIN)
+    loss = next((each for each in analysis.layers if each.is_a("MultiBoxLoss")), None)
+    old = loss.param.multibox_loss_param.num_classes if loss else 0
+    if loss is None or not old or (old == classes and not afresh):
+        return []
+    changes, waiting = [f"find {plural(classes - 1, 'class', 'classes')}"], list(loss.sources[1:2])
+    while waiting:
+        report = analysis.layers[source.position] if (source := waiting.pop()) else None
+        if report and report.is_a("Convolution") and report.definition.index is not None:
+            outputs = report.param.convolution_param.num_output // old * classes
+            net.set_field(report.definition.index, report.traits.outputs_field, outputs)
+            changes += [_start_afresh(net, report.definition.index, report)] if afresh else []
+        elif report:
+            waiting += report.sources
+    for layer in net.definition().layers:
+        for block in ("multibox_loss_param", "detection_output_param", "detection_evaluate_param"):
+            if layer.param.HasField(block):
+                net.set_field(layer.index, f"{block}.num_classes", classes)
+        if list(layer.param.reshape_param.shape.dim) == [0, -1, old]:
+            net.set_field(layer.index, "reshape_param.shape.dim", [0, -1, classes])
     return changes
 
 

@@ -98,6 +98,8 @@ def write_files(
 
 
 def _require_enough(dataset: DataSet) -> None:
+    if dataset.has_masks and dataset.outputs < 2:
+        raise NetbrewError("The masks have only one class. Mark what is to be found in them.")
     if dataset.class_names is not None and len(dataset.class_names) < 2:
         raise NetbrewError(
             f'All samples are of one class, "{dataset.class_names[0]}", so there is nothing to '

@@ -15,6 +15,7 @@ from pathlib import Path
 from netbrew.data.hdf5_source import listed_files
 from netbrew.data.image_list import Finder, entries
 from netbrew.data.moved import is_imported, locate_data
+from netbrew.data.pair_list import pairs
 from netbrew.data.samples import SAMPLES
 from netbrew.data.writing import LABELS_FILE, new_folder
 from netbrew.errors import NetbrewError
@@ -272,7 +273,10 @@ def files_read_through(
     elif holds(named.field) is Holds.FILE and found.is_file() and not is_hdf5(found):
         root = document.get_field(named.layer_index, named.field.replace(".source", ".root_folder"))
         finder = Finder(found, origin, root)
-        for entry in entries(found):
-            if (picture := finder.find(entry.name)) is None:
-                raise FileNotFoundError(entry.name)
+        names = (entry.name for entry in entries(found))
+        if named.field.startswith("dense_image_data_param"):
+            names = (name for pair in pairs(found) for name in (pair.picture, pair.labels))
+        for name in names:
+            if (picture := finder.find(name)) is None:
+                raise FileNotFoundError(name)
             yield picture

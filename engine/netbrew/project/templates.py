@@ -18,6 +18,10 @@ TEMPLATES = {
     "batchnorm_cnn": "BatchNorm CNN",
     "resnet": "Small ResNet",
     "autoencoder": "Autoencoder",
+    "denoiser": "Denoiser",
+    "segnet": "Small SegNet",
+    "unet": "Small U-Net",
+    "ssd": "Small SSD",
 }
 
 

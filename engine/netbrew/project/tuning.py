@@ -17,6 +17,7 @@ from netbrew.starters.copies import reading_originals
 from netbrew.starters.feeding import harmless_changes, has_pictures
 from netbrew.starters.invariance import Probe
 from netbrew.starters.schedule import describe_schedule, solver_parts
+from netbrew.starters.segmenter import MASK_CHANGES
 from netbrew.starters.text import Fields
 from netbrew.tasks.registry import task_of_data, task_of_net
 
@@ -105,6 +106,10 @@ def picture_layer(net: Document) -> ImageLayer:
 def live_changes(layer: ImageLayer) -> dict[str, float]:
     """The fields of `augment` that suit its pictures. Takes a second or so."""
     dataset = DataSet(reading_originals(layer).source)
+    if dataset.has_masks:
+        return dict(MASK_CHANGES)
+    if dataset.has_boxes:
+        raise NetbrewError("Pictures with boxes are varied by AnnotatedData's own fields.")
     if dataset.class_names is None:
         raise NetbrewError("These pictures have no classes, so moving them may falsify a label.")
     return harmless_changes(Probe(dataset))

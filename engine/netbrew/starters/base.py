@@ -41,6 +41,7 @@ class Feed:
     # If training reads stored copies: the original of each, and the fields of `augment` for them.
     copies: Indexes | None = None
     copy_changes: Mapping[str, float] = field(default_factory=dict)
+    own_variation: Fields = field(default_factory=dict)  # what training adds to the layer's block
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Schedule:
     test_batches: int
     decay: float
     regularization: str = "L2"
+    ap_version: str | None = None  # for a detector
 
 
 @dataclass(frozen=True)

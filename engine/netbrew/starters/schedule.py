@@ -70,6 +70,7 @@ def _rounded(number: float) -> int:
 
 def solver_parts(schedule: Schedule) -> dict[str, Fields]:
     """The fields that a schedule sets, in groups under their comments."""
+    scoring = {"eval_type": "detection", "ap_version": schedule.ap_version}
     return {
         "Each iteration learns from one batch.": {"max_iter": schedule.iterations},
         "Adam gives each weight a step of its own size, so one rate suits most data.": {
@@ -90,6 +91,7 @@ def solver_parts(schedule: Schedule) -> dict[str, Fields]:
             "test_iter": [schedule.test_batches],
             "test_interval": schedule.test_interval,
             "test_initialization": False,
+            **(scoring if schedule.ap_version else {}),
         },
     }
 

@@ -48,6 +48,16 @@ def storage_options(reader: Reader, options: ImportOptions, wishes: Wishes) -> I
     return replace(options, size=(rows, columns))
 
 
+def proportionate_options(reader: Reader, options: ImportOptions, pixels: int) -> ImportOptions:
+    """The pictures' usual size, reduced in proportion to at most so many pixels."""
+    size = _usual_size(reader.preview(4 * _PICTURES_TRIED))
+    if options.size or not size:
+        return options
+    scale = min((pixels / size[0] / size[1]) ** 0.5, 1)
+    height, width = (max(round(side * scale), 16) for side in size)
+    return replace(options, size=(height, width))
+
+
 def _usual_size(items: list[Item]) -> tuple[int, ...]:
     shapes = []
     for content, *_ in items:

@@ -81,6 +81,7 @@ class NetText:
         *,
         bias: bool = True,
         frozen: bool = False,
+        is_last: bool = False,
     ) -> str:
         """Padded so that only the stride changes the size."""
         settings = {
@@ -89,10 +90,16 @@ class NetText:
             "pad": kernel // 2 or None,
             "stride": stride if stride > 1 else None,
             "bias_term": None if bias else False,
-            "weight_filler": {"type": "msra"},
+            "weight_filler": _filler(is_last),
         }
         param = _frozen(1 + bias) if frozen else None
         return self.layer(name, "Convolution", [bottom], param=param, convolution_param=settings)
+
+    def enlarge(self, name: str, bottom: str, outputs: int, factor: int) -> str:
+        """A Deconvolution that makes a block of cells from each one."""
+        settings = {"num_output": outputs, "kernel_size": factor, "stride": factor}
+        filled = settings | {"weight_filler": {"type": "xavier"}}
+        return self.layer(name, "Deconvolution", [bottom], convolution_param=filled)
 
     def batch_norm(self, suffix: str, blob: str, *, frozen: bool = False) -> str:
         """BatchNorm and Scale, in place."""
@@ -120,11 +127,14 @@ class NetText:
     def inner_product(
         self, name: str, bottom: str, outputs: int, *, is_last: bool = False, decay: int = 1
     ) -> str:
-        """A last layer starts small, so that the first answers are near to none at all."""
-        filler = {"type": "gaussian", "std": 0.01} if is_last else {"type": "msra"}
-        settings = {"num_output": outputs, "weight_filler": filler}
+        settings = {"num_output": outputs, "weight_filler": _filler(is_last)}
         param = {"decay_mult": decay} if decay != 1 else None
         return self.layer(name, "InnerProduct", [bottom], param=param, inner_product_param=settings)
+
+
+def _filler(is_last: bool) -> Fields:
+    """A last layer starts small, so that the first answers are near to none at all."""
+    return {"type": "gaussian", "std": 0.01} if is_last else {"type": "msra"}
 
 
 def _frozen(blobs: int) -> list[Fields]:

@@ -9,8 +9,8 @@ from dataclasses import replace
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
 from netbrew.data.dataset import DataSet
-from netbrew.data.importing.importer import PIXEL_SCALE
 from netbrew.data.importing.reader import Progress
+from netbrew.data.writing import PIXEL_SCALE
 from netbrew.errors import NetbrewError
 from netbrew.proto.caffe_pb2 import TRAIN
 from netbrew.prototxt.reading import parse_net
@@ -83,6 +83,14 @@ def vector_starter(
     solver = solver_text(schedule, pretrained.WEIGHTS if wishes.pretrained else None)
     body = f"{body}; {format_count(analysis.param_count)} weights."
     return starter_of(net, solver, body, dataset, feed, schedule)
+
+
+def refuse_pretrained(wishes: Wishes) -> None:
+    if wishes.pretrained:
+        raise NetbrewError(
+            "ResNet-18 is offered for a class or some numbers for each picture. For masks, boxes "
+            "and target pictures, start from scratch."
+        )
 
 
 def analysed(net: NetText, dataset: DataSet) -> NetAnalysis:

@@ -15,11 +15,12 @@ from netbrew.analysis.heads import Head
 from netbrew.analysis.report import NetAnalysis
 from netbrew.blob import Floats, Shape, format_shape
 from netbrew.data.dataset import DataSet, ImportRecord
-from netbrew.data.images import is_picture
 from netbrew.data.importing import reader as reading
 from netbrew.data.importing.reader import ImportOptions, Labelling, Reader
 from netbrew.data.origins import origin_of
 from netbrew.data.overlay import Overlay
+from netbrew.data.placement import Placement
+from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array, Indexes
 from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.data.base import DataLayer
@@ -88,11 +89,6 @@ class Evaluation(ABC):
         """The samples that a report shows, the worst first."""
         return self.by_loss()
 
-    def illustrate(self, index: int) -> dict[str, Array]:
-        """C×H×W pictures of one of the `mistakes`, by their captions. Colour is in BGR order."""
-        stored = self.data.source.sample(index)[0]
-        return {"input": stored} if is_picture(stored.shape, any_channels=True) else {}
-
     def overlays(self, index: int) -> tuple[Array, dict[str, Overlay]]:
         """Where the task draws: a sample's picture, and its answer and truth by their titles."""
         return self.data.source.sample(index)[0], {}
@@ -113,6 +109,8 @@ class Output:
     last_step: str  # the type of the layer that makes it
     class_names: list[str] | None = None
     record: ImportRecord = field(default_factory=ImportRecord)  # of the training data
+    input_shape: Shape = ()
+    steps: Preprocessing | None = None  # those of the input, where they are known
 
     @property
     def is_vector(self) -> bool:
@@ -130,6 +128,7 @@ class Prediction:
     is_probabilities: bool = False
     blob: str = ""  # the one of `outputs` that holds the answer
     picture: Array | None = None  # what `overlay` is drawn over, if not `received`; BGR bytes
+    placement: Placement = field(default_factory=Placement)  # of `picture` in `received`
 
     @property
     def is_vector(self) -> bool:

@@ -6,11 +6,19 @@ from netbrew.data.dataset import DataSet
 from netbrew.data.importing.reader import Reader
 from netbrew.tasks.base import Output, Task
 from netbrew.tasks.classification import ClassificationTask
+from netbrew.tasks.detection import DetectionTask
 from netbrew.tasks.picture_to_picture import PictureToPictureTask
 from netbrew.tasks.regression import RegressionTask
+from netbrew.tasks.segmentation import SegmentationTask
 
 # From the most particular down: regression takes whatever numbers are left.
-TASKS: tuple[Task, ...] = (ClassificationTask(), PictureToPictureTask(), RegressionTask())
+TASKS: tuple[Task, ...] = (
+    DetectionTask(),
+    SegmentationTask(),
+    ClassificationTask(),
+    PictureToPictureTask(),
+    RegressionTask(),
+)
 
 
 def task_of_net(analysis: NetAnalysis) -> tuple[Task, Head] | None:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from netbrew.data.origins import origin_of, short_origin
 from netbrew.data.overlay import Overlay
-from netbrew.data.source import Indexes
+from netbrew.data.source import Array, Indexes
 from netbrew.tasks.base import Evaluation, Prediction
 from netbrew_app.data.sample_view import Samples, Tile
 from netbrew_app.evaluation.views.base import AnswerView, ResultView
@@ -49,9 +49,10 @@ class DrawnResultView(ResultView):
     def show_pictures(self, caption: str, indexes: Indexes, score: Callable[[int], str]) -> None:
         """Each with the last two of its overlays. The first sample is also shown large."""
         result: Evaluation = self.result
+        overlays_of = self._overlays()
 
         def tile(index: int) -> Tile:
-            picture, overlays = result.overlays(index)
+            picture, overlays = overlays_of(index)
             source, titles = result.data.source, list(overlays)[-2:]
             tip = f"{origin_of(source, index)}\n{' and '.join(titles).capitalize()}"
             captions = short_origin(source, index), score(index)
@@ -61,19 +62,22 @@ class DrawnResultView(ResultView):
         self.show_large(int(indexes[0]) if len(indexes) else None)
 
     def show_large(self, index: int | None) -> None:
-        result: Evaluation = self.result
-        self.shown = index
+        overlays_of, self.shown = self._overlays(), index
         if index is None:
             self._job.cancel()
             self.large.show_drawings({})
             return
 
         def work(_: Task) -> dict[str, Drawing]:
-            picture, overlays = result.overlays(index)
+            picture, overlays = overlays_of(index)
             image = to_image(picture)
             return {title: Drawing(image, overlay) for title, overlay in overlays.items()}
 
         self._job.request(work, self.large.show_drawings, lambda _: self.large.show_drawings({}))
+
+    def _overlays(self) -> Callable[[int], tuple[Array, dict[str, Overlay]]]:
+        result: Evaluation = self.result
+        return result.overlays
 
 
 class DrawnAnswerView(AnswerView):
@@ -88,7 +92,7 @@ class DrawnAnswerView(AnswerView):
         column.insertWidget(0, self.large)
 
     def show_prediction(self, prediction: Prediction, given: QImage | None) -> None:
-        overlay = prediction.overlay()
+        overlay = self._overlay_of(prediction)
         self.large.setVisible(overlay is not None)
         if overlay is None:
             super().show_prediction(prediction, given)
@@ -102,3 +106,7 @@ class DrawnAnswerView(AnswerView):
         self.picture.hide()
         self.text.setText(prediction.summary())
         self.text.show()
+
+    def _overlay_of(self, prediction: Any) -> Overlay | None:
+        found: Overlay | None = prediction.overlay()
+        return found

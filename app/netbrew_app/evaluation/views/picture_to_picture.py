@@ -1,32 +1,32 @@
-"""Each target picture beside what the net made in its place."""
+"""Each picture with what the net made of it, and its target."""
 
 from netbrew.tasks.picture_to_picture import Reconstruction
-from netbrew_app.data import tiles
-from netbrew_app.evaluation.views.base import ResultView
+from netbrew_app.evaluation.views.drawn import DrawnResultView
 from netbrew_app.widgets.buttons import Segmented
 
 
-class PictureToPictureView(ResultView):
-    _result: Reconstruction
+class PictureToPictureView(DrawnResultView):
+    result: Reconstruction
 
     def __init__(self) -> None:
         super().__init__()
         self.order = Segmented({"Worst": True, "Best": False})
         self.lay_out(None, sample_tools=(self.order,))
-        self.order.chosen.connect(self._show_pictures)
+        self.order.chosen.connect(self._show_in_order)
 
     def show_result(self, result: Reconstruction) -> None:
-        self._result = result
+        self.result = result
         self.set_summary(
             f"PSNR {result.metrics()['psnr']:.1f} dB, mean squared error "
             f"{result.losses.mean():.3g} over {len(result.losses):,} test samples"
         )
-        self._show_pictures()
+        self._show_in_order()
 
-    def _show_pictures(self) -> None:
-        kept, count = len(self._result.pictures), len(self._result.losses)
-        shown = "Each" if kept == count else f"Each of the worst {kept:,}"
-        self.show_samples(
-            f"{shown} has its target on the left and its prediction on the right.",
-            tiles.reconstructed_samples(self._result, self.order.value),
+    def _show_in_order(self) -> None:
+        order, psnrs = self.result.mistakes(), self.result.psnrs
+        shown = "Each" if len(order) == len(psnrs) else f"Each of the worst {len(order):,}"
+        self.show_pictures(
+            f"{shown} has its output on the left and its target on the right.",
+            order if self.order.value else order[::-1],
+            lambda index: f"{psnrs[index]:.1f} dB",
         )

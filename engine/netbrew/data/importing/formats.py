@@ -7,14 +7,20 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from netbrew.data.dataset import is_dataset
+from netbrew.data.dataset import is_dataset, open_dataset
 from netbrew.data.image_list import entries
 from netbrew.data.importing.arrays import CifarReader, IdxReader, NpzReader, StoredReader, idx_axes
+from netbrew.data.importing.box_files import is_coco
+from netbrew.data.importing.box_readers import CocoReader, FolderBoxReader, StoredBoxReader
 from netbrew.data.importing.csv_layout import Table, is_picture_name
-from netbrew.data.importing.pairs import FolderPair, find_pairs
+from netbrew.data.importing.folders import listing, role_of, unwrapped
+from netbrew.data.importing.masks import MaskReader
+from netbrew.data.importing.pairs import Partners, find_pairs, listed_partners, partners_in
+from netbrew.data.importing.picture_pairs import CleanReader, PairedReader, StoredTargetReader
 from netbrew.data.importing.pictures import FolderReader, ListReader
 from netbrew.data.importing.reader import ImportOptions, Progress, Reader, no_progress
 from netbrew.data.importing.table_reader import TableReader
+from netbrew.data.pair_list import PairList, is_pair_list
 from netbrew.data.text_files import check_encoding
 from netbrew.errors import NetbrewError
 from netbrew.util.files import reason
@@ -32,12 +38,13 @@ def may_be_source(path: Path) -> bool:
     """A quick guess, for a file that is dropped on the window."""
     name = path.name.lower()
     if name.endswith(".txt"):  # which a net may be called too
-        return is_dataset(path) or _is_list(path)
+        return is_dataset(path) or _is_list(path) or is_pair_list(path)
     known = name.endswith((".npz", *_CIFAR_SUFFIXES, *TEXT_SUFFIXES))
     return (
         path.is_dir()
         or known
         or bool(idx_axes(path))
+        or is_coco(path)
         or name.endswith((".mdb", ".ldb", ".h5", ".hdf5"))
     )
 
@@ -48,9 +55,13 @@ def open_reader(path: Path, options: ImportOptions, progress: Progress = no_prog
     try:
         if not path.is_dir() and not path.is_file():
             raise NetbrewError("There is no such file or folder. Check the path.", file=path)
+        if options.noise or options.shrink:
+            return CleanReader(path, options)
         if is_dataset(path):
-            return StoredReader(path)
-        return _folder_reader(path, progress) if path.is_dir() else _file_reader(path, options)
+            return _stored_reader(path)
+        if path.is_dir():
+            return _folder_reader(path, progress)
+        return _file_reader(path, options, progress)
     except OSError as error:
         raise NetbrewError(
             f"This cannot be read: {reason(error)}. Check its permissions.", file=path
@@ -65,24 +76,51 @@ def _folder_reader(path: Path, progress: Progress) -> Reader:
         return CifarReader(path, archives[:1])
     if idx := [file for file in files if idx_axes(file)]:
         return IdxReader(path, idx)
+    if lists := _coco_lists(path):
+        return CocoReader(path, lists, progress)
     if pairs := find_pairs(path):
-        return _pairs_reader(path, pairs)
+        return _pairs_reader(path, partners_in(path, pairs), progress)
     return FolderReader(path, progress)
 
 
-def _pairs_reader(path: Path, pairs: list[FolderPair]) -> Reader:
-    pictures, targets = (
-        folder.relative_to(path).as_posix() for folder in (pairs[0].pictures, pairs[0].targets)
-    )
-    raise NetbrewError(
-        f'"{pictures}" and "{targets}" hold pictures and their '
-        f"{'masks' if pairs[0].has_masks else 'annotations'}, not two classes. An import makes "
-        "only sets with one class, or some numbers, for each picture.",
-        file=path,
-    )
+def _pairs_reader(path: Path, partners: Partners, progress: Progress) -> Reader:
+    kind = partners.kind()
+    if kind == "boxes":
+        return FolderBoxReader(path, partners, progress)
+    return MaskReader(path, partners) if kind == "masks" else PairedReader(path, partners)
 
 
-def _file_reader(path: Path, options: ImportOptions) -> Reader:
+def _stored_reader(path: Path) -> Reader:
+    dataset = open_dataset(path)
+    if dataset.has_boxes:
+        return StoredBoxReader(path, dataset)
+    if isinstance(dataset.train, PairList):
+        lists = [part.path for part in (dataset.train, dataset.test) if part]
+        return MaskReader(path, listed_partners(lists))
+    if dataset.has_masks:
+        raise NetbrewError(
+            "This HDF5 data has masks, which an import takes only as picture files. Use the data "
+            "as it is, in a net of your own.",
+            file=path,
+        )
+    return StoredTargetReader(path, dataset) if dataset.has_target_pictures else StoredReader(path)
+
+
+def _coco_lists(path: Path) -> list[Path]:
+    """The test list serves as the test part, or else the validation list."""
+    root = unwrapped(path)
+    folders = listing(root)[0]
+    named = (f / name for f in [root, *folders[:12]] for name in sorted(listing(f)[1]))
+    found = [
+        file for file in islice((f for f in named if f.suffix == ".json"), 20) if is_coco(file)
+    ]
+    found = [file for file in found if "instances" in file.name] or found
+    roles = {file: role_of(file.stem) or role_of(file.parent.name) for file in found}
+    has_both = {"train", "test"} <= set(roles.values())
+    return [file for file in found if not (has_both and roles[file] == "val")]
+
+
+def _file_reader(path: Path, options: ImportOptions, progress: Progress) -> Reader:
     name = path.name.lower()
     for suffixes, advice in _OTHER_FORMATS.items():
         if name.endswith(suffixes):
@@ -92,6 +130,12 @@ def _file_reader(path: Path, options: ImportOptions) -> Reader:
             "This is one image. Give a folder that holds a folder of images for each class.",
             file=path,
         )
+    if name.endswith(".json"):
+        return CocoReader(path, [path], progress)
+    if name.endswith((".yaml", ".yml")):  # YOLO's, which lies in the data set's folder
+        return _folder_reader(path.parent, progress)
+    if name.endswith(TEXT_SUFFIXES) and is_pair_list(path):
+        return _pairs_reader(path, listed_partners([path]), progress)
     if name.endswith(".npz"):
         return NpzReader(path)
     if idx_axes(path) and not name.endswith(".bin"):

@@ -24,27 +24,29 @@ from netbrew.data.datum import three_axes
 from netbrew.data.fitting import fitted, picture_shape, used_bits
 from netbrew.data.images import is_picture
 from netbrew.data.importing.formats import open_reader
+from netbrew.data.importing.overlay_reader import OverlayReader
+from netbrew.data.importing.picture_pairs import TargetReader, patch_options
 from netbrew.data.importing.reader import (
     ImportOptions,
     Item,
     Label,
     Labelling,
-    OverlayReader,
     Progress,
     Reader,
     Skipped,
     no_progress,
 )
-from netbrew.data.importing.splitting import DEFAULT_TEST_SHARE, choose_test, shuffled_parts
+from netbrew.data.importing.splitting import split
 from netbrew.data.origins import write_origins
 from netbrew.data.source import Array, Indexes
+from netbrew.data.writing import PIXEL_SCALE
 from netbrew.errors import NetbrewError
 from netbrew.util.wording import listed
 
-PIXEL_SCALE = 1 / 256
 LARGEST_SIDE = 4096
 _PHOTO_SIDE, _REDUCED_SIDE = 256, 128  # a longer side above the first is brought to the second
 PREVIEWED = 400
+PATCH_SIDE = 48
 SKIPPED_FILE = "skipped.txt"
 
 
@@ -102,14 +104,17 @@ def import_dataset(
     _check(options)
     progress("Looking at the source", 0, 0)
     reader = open_reader(source, options, progress)
-    if isinstance(reader, OverlayReader):
-        with writing.new_folder(out) as folder:
-            skipped = reader.write(folder, out.resolve(), options, progress)
-            _list_skipped(folder, skipped)
-        return Imported(open_dataset(out), skipped, reader.notes, reader.warnings)
+    if isinstance(reader, TargetReader):
+        options = patch_options(reader, options, PATCH_SIDE // min(reader.factor, 2))
     form = choose_format(reader.preview(PREVIEWED), options)
     if form and form.bits:
         form = replace(form, bits=_measure_depth(reader, progress))
+    if isinstance(reader, OverlayReader):
+        shape, bits = (form.shape, form.bits or 16) if form else ((1, 1, 1), 16)
+        with writing.new_folder(out) as folder:
+            skipped = reader.write(folder, out.resolve(), shape, bits, options, progress)
+            _list_skipped(folder, skipped)
+        return Imported(open_dataset(out), skipped, reader.notes, reader.warnings)
     with writing.new_folder(out) as folder, tempfile.TemporaryFile(dir=folder) as scratch:
         decoded = _DecodedSamples(scratch, form, options)
         for done, item in enumerate(reader.items()):
@@ -119,7 +124,9 @@ def import_dataset(
             causes = "; ".join(map(str, decoded.skipped[:3])) or "it is empty"
             raise NetbrewError(f"No sample could be read ({causes}).", file=source)
         labelling = reader.labelling(decoded.labels)
-        parts = _split(reader, labelling, np.array(decoded.test_marks, bool), options)
+        is_test = np.array(decoded.test_marks, bool)
+        classes = labelling.values if labelling.class_names else np.zeros(len(is_test), np.int64)
+        parts = split(reader, classes, is_test, options)
         _Writer(decoded, labelling, parts, progress).write(folder, out.resolve(), reader, options)
         train, test = ([decoded.places[index] for index in part] for part in parts)
         write_origins(folder, source, {"train": train, "test": test})
@@ -224,19 +231,6 @@ class _DecodedSamples:
         if not np.isfinite(values).all():
             raise NetbrewError("it holds a value that is not finite")
         return values
-
-
-def _split(
-    reader: Reader, labelling: Labelling, is_test: Array, options: ImportOptions
-) -> tuple[Indexes, Indexes]:
-    random = np.random.default_rng(options.seed)
-    if options.test_share is None and is_test.any() and not is_test.all():
-        reader.notes.append("The source's own test part was kept.")
-    else:
-        share = DEFAULT_TEST_SHARE if options.test_share is None else options.test_share
-        classes = labelling.values if labelling.class_names else np.zeros(len(is_test), np.int64)
-        is_test = choose_test(classes, share, random)
-    return shuffled_parts(is_test, random)
 
 
 def _remarks(labelling: Labelling, parts: tuple[Indexes, Indexes]) -> list[str]:

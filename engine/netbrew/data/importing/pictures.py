@@ -52,7 +52,8 @@ class FolderReader(Reader):
         if not self.count:
             raise NetbrewError(
                 "No images were found in folders within this one. Put each class's images in a "
-                "folder named after it, and give the folder that holds those.",
+                "folder named after it, and give the folder that holds those. For a net that "
+                "cleans or enlarges pictures, have them noised or shrunk (--noise, --shrink).",
                 file=path,
             )
 

@@ -14,9 +14,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from netbrew.blob import Shape
 from netbrew.data.fitting import Fit
-from netbrew.data.overlay import Overlay
 from netbrew.data.source import Array
 from netbrew.data.text_files import guess_warning
 from netbrew.util.wording import listed
@@ -48,6 +46,9 @@ class ImportOptions:
     keep_columns: tuple[str, ...] = ()  # inputs that would be left out otherwise
     decimal: Literal[".", ","] | None = None
     standardize: bool = False
+    # Either makes pairs from a folder of clean pictures.
+    noise: float | None = None  # its deviation, in grey levels
+    shrink: int | None = None  # how many times
 
 
 class Item(NamedTuple):
@@ -136,23 +137,6 @@ class Reader(ABC):
             "0, as Caffe needs; labels.txt has the originals."
         )
         return Labelling(places, [str(number) for number in distinct])
-
-
-class OverlayReader(Reader):
-    """Pictures with masks, boxes or other pictures, which it stores in a form of its own.
-
-    An item's label is only a caption.
-    """
-
-    @abstractmethod
-    def write(
-        self, folder: Path, final: Path, options: ImportOptions, progress: Progress
-    ) -> list[Skipped]:
-        """Writes the whole data set into `folder`, which is then renamed to `final`."""
-
-    @abstractmethod
-    def overlay(self, item: Item, shape: Shape, fit: Fit) -> Overlay:
-        """The truth of one of the `preview`, once its picture is fitted to `shape`."""
 
 
 def folded(text: str) -> str:

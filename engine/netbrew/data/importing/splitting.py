@@ -4,9 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
+from netbrew.data.importing.reader import ImportOptions, Reader
 from netbrew.data.source import Array, Indexes
 
 DEFAULT_TEST_SHARE = 0.2
+
+
+def split(
+    reader: Reader, classes: Indexes, is_test: Array, options: ImportOptions
+) -> tuple[Indexes, Indexes]:
+    """`is_test` marks the source's own test part."""
+    random = np.random.default_rng(options.seed)
+    if options.test_share is None and is_test.any() and not is_test.all():
+        reader.notes.append("The source's own test part was kept.")
+    else:
+        share = DEFAULT_TEST_SHARE if options.test_share is None else options.test_share
+        is_test = choose_test(classes, share, random)
+    return shuffled_parts(is_test, random)
 
 
 def choose_test(classes: Indexes, share: float, random: np.random.Generator) -> Array:

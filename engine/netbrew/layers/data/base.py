@@ -274,6 +274,7 @@ class DataLayer(Layer):
             own,
             resize=record.fit,
             bits=record.bits,
+            resized=record.resized,
             scale=own.scale * record.scale,
             columns=record.columns if len(record.columns) == math.prod(own.shape) else (),
             targets=record.targets,

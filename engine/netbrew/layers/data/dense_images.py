@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 from netbrew.blob import Shape, format_shape
 from netbrew.data.order import random_numbers
 from netbrew.data.pair_list import PairList
+from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array, Column, Indexes, Source, cached, column_of
 from netbrew.data.transformer import Transformer
 from netbrew.errors import NetbrewError
@@ -50,6 +52,10 @@ class DenseImageData(ListLayer):
         data = super().top_shapes(bottoms)[0]
         divisor = self.settings.label_divide_factor
         return [data, (data[0], 1, *(size // divisor for size in data[2:]))]
+
+    def preprocessing(self) -> Preprocessing:
+        own = self._with_import(super().preprocessing())
+        return replace(own, resized=own.resized or self.resize is not None)
 
     def _check_settings(self) -> None:
         super()._check_settings()

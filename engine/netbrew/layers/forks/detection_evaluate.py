@@ -40,6 +40,7 @@ class DetectionEvaluate(Layer):
     )
     starter = "detection_evaluate_param { num_classes: 2 }"
     name_stem = "detection_eval"
+    takes_boxes = True
     varying_axis = 2
     reshapes_each_pass = True
 

@@ -53,6 +53,7 @@ class MultiBoxLoss(Loss):
     )
     starter = "multibox_loss_param { num_classes: 2 code_type: CENTER_SIZE }"
     predicted_bottoms = 3
+    takes_boxes = True
 
     @property
     def mining(self) -> int:
