@@ -52,7 +52,7 @@ __all__ = [
     "RMSPropSolver", "SGDSolver", "Solver", "Timer", "coord_map", "draw", "get_solver", "has_nccl",
     "init_log", "install_as_caffe", "io", "layer_type_list", "layers", "log", "net_spec", "params",
     "proto", "set_device", "set_mode_cpu", "set_mode_gpu", "set_random_seed", "show",
-    "solver_count", "solver_rank", "to_proto",
+    "solver_count", "solver_rank", "surgery", "to_proto",
 ]  # fmt: skip
 
 TRAIN, TEST = 0, 1
@@ -82,7 +82,7 @@ logging.getLogger(__name__).addHandler(logging.NullHandler())
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        if name in ("io", "layers", "proto"):
+        if name in ("io", "layers", "proto", "surgery"):
             return importlib.import_module(f"{__name__}.{name}")
         if name in _PYCAFFE_MODULES:
             return importlib.import_module(f"{__name__}.pycaffe.{name}")

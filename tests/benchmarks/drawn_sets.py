@@ -3,7 +3,9 @@
 import math
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
+
+from tests.engine.labelled_pictures import save, write
 
 
 def polygon(corners, inner=None):
@@ -168,6 +170,51 @@ def dials(out, count=300):
 
 
 # Each takes a path that is free, and gives the source.
+def scenes(count, size, kinds, most, radius):
+    """Each picture with its mask and its boxes. Shapes may touch, and sizes differ a little."""
+    random = np.random.default_rng(0)
+    for _ in range(count):
+        sides = np.round(np.multiply(size, random.uniform(0.92, 1.08, 2))).astype(int)
+        ground = random.uniform(0, 110, 3) + random.normal(0, 8, (*sides[::-1], 3))
+        photo = Image.fromarray(ground.clip(0, 255).astype(np.uint8))
+        mask, found = Image.new("L", photo.size), []
+        for _ in range(random.integers(1, most + 1)):
+            label, reach = random.integers(len(kinds)), random.uniform(*radius) * sides.min()
+            centre = complex(*random.uniform(reach, sides - reach))
+            if all(abs(centre - other) > 0.9 * reach + 0.9 * far for other, far, *_ in found):
+                points = [(p.real, p.imag) for p in centre + reach * SHAPES[kinds[label]]]
+                ImageDraw.Draw(photo).polygon(points, tuple(random.integers(100, 256, 3)))
+                ImageDraw.Draw(mask).polygon(points, int(label) + 1)
+                found.append((centre, reach, kinds[label], *np.min(points, 0), *np.max(points, 0)))
+        yield photo, mask, [each[2:] for each in found]
+
+
+def masks(out, count=400, size=(100, 80), kinds=("circle", "square"), most=3, radius=(0.1, 0.26)):
+    for number, (photo, mask, _) in enumerate(scenes(count, size, kinds, most, radius)):
+        save(out / "images" / f"{number}.png", photo)
+        save(out / "masks" / f"{number}.png", mask)
+    return out
+
+
+def boxes(out, count=400, size=(100, 80), kinds=("circle", "square"), most=3, radius=(0.1, 0.26)):
+    form = (
+        "<object><name>{}</name><bndbox><xmin>{:.0f}</xmin><ymin>{:.0f}</ymin>"
+        "<xmax>{:.0f}</xmax><ymax>{:.0f}</ymax></bndbox></object>"
+    )
+    for number, (photo, _, found) in enumerate(scenes(count, size, kinds, most, radius)):
+        save(out / "JPEGImages" / f"{number}.jpg", photo)
+        objects = "".join(form.format(*each) for each in found)
+        write(out / "Annotations" / f"{number}.xml", f"<annotation>{objects}</annotation>")
+    return out
+
+
+def blurred(out, count=200):
+    for number, (photo, _, _) in enumerate(scenes(count, (100, 80), list(SHAPES), 6, (0.1, 0.3))):
+        save(out / "input" / f"{number}.png", photo.filter(ImageFilter.GaussianBlur(1.5)))
+        save(out / "target" / f"{number}.png", photo)
+    return out
+
+
 SETS = {
     "photos": lambda out: shapes(out, 4, 100, (640, 480), 250, suffix="jpg"),
     "few": lambda out: shapes(out, 2, 25, (96, 96), 15),
@@ -184,4 +231,11 @@ SETS = {
     "ring": ring,
     "prices": prices,
     "dials": dials,
+    "masks": masks,
+    "boxes": boxes,
+    "large_masks": lambda out: masks(out, 120, (480, 320), ("star", "bar", "cross"), 5),
+    "small_boxes": lambda out: boxes(
+        out, 300, (320, 240), ("star", "bar", "cross"), 8, (0.05, 0.2)
+    ),
+    "blurred": blurred,
 }

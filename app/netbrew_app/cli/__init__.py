@@ -27,7 +27,8 @@ COMMANDS = {
     "dataset": "make a data set from images, a table or an archive",
     "evaluate": "score projects or a model, on their test data or on yours",
     "predict": "give a model's answers for images, tensors or the rows of a table",
-    "export": "write a model for another tool",
+    "compare": "find the first blob at which a model differs from another, or from dumps",
+    "export": "write a model for another tool, an ONNX file as a Caffe net, or a packed project",
     "python": "run a pycaffe script, with Netbrew under the name caffe",
     "tool": "run convert_imageset or another of Caffe's small programs",
 }

@@ -3,14 +3,22 @@
 import argparse
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from netbrew.data.dataset import is_dataset, open_dataset
 from netbrew.errors import Problem
-from netbrew.evaluation.scoring import Score, best_model_in, score, score_rows
+from netbrew.evaluation.scoring import (
+    SECONDS_EACH,
+    Marking,
+    Score,
+    projects_in,
+    score,
+    score_project,
+    score_rows,
+)
 from netbrew.model.model import Model
 from netbrew.util.tables import write_csv
 from netbrew.util.wording import plural
@@ -24,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "projects",
         nargs="*",
         metavar="PROJECT",
-        help="a project's folder, a run's folder or a .netbrew file; its best weights are scored",
+        help="a project's folder, a run's folder, a .netbrew file or a folder of those",
     )
     parser.add_argument("--model", type=Path, metavar="NET", help="a net, in place of a project")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="its caffemodel")
@@ -33,6 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print a JSON object for each project")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each project")
+    parser.add_argument(
+        "--time-limit",
+        type=models.count,
+        metavar="SECONDS",
+        help=f"for each project; {SECONDS_EACH} where there are several",
+    )
     models.add_model_options(parser)
     parser.set_defaults(refuse=parser.error)
 
@@ -41,14 +55,16 @@ def run(args: argparse.Namespace) -> int:
     if bool(args.projects) == bool(args.model) or bool(args.model) != bool(args.weights):
         args.refuse("give either projects, or --model and --weights")
     source = find_source(args.data) if args.data else None
-    openers: list[tuple[str, Callable[[], Model]]] = [
-        (name, partial(best_model_in, Path(name), args.allow_python)) for name in args.projects
-    ] or [
-        (str(args.model), partial(Model, args.model, args.weights, allow_python=args.allow_python))
+    names = [
+        name if path == Path(name) else str(path)
+        for name in args.projects
+        for path in projects_in(Path(name))
     ]
+    seconds = args.time_limit or (SECONDS_EACH if names[1:] else math.inf)
+    marking = Marking(source, models.decimal_mark(args), args.allow_python, seconds)
     scores = []
-    for name, opener in openers:
-        scores.append(result := _score(name, opener, source, args))
+    for name in names or [str(args.model)]:
+        scores.append(result := replace(_score(name, marking, args), project=name))
         models.report(_of_project(name, result.problems) if args.projects else result.problems)
         print(_as_json(result) if args.json else _as_text(result), flush=True)
     if args.csv:
@@ -56,20 +72,20 @@ def run(args: argparse.Namespace) -> int:
     return 1 if any(each.error for each in scores) else 0
 
 
-def _score(
-    name: str, opener: Callable[[], Model], source: Path | None, args: argparse.Namespace
-) -> Score:
-    def prepared() -> Model:
-        plain = opener()
+def _score(name: str, marking: Marking, args: argparse.Namespace) -> Score:
+    def adjusted(plain: Model) -> Model:
         model = models.with_options(plain, args)
-        if source is not None and _holds_pixels(source):
+        if marking.source is not None and _holds_pixels(marking.source):
             plain = plain.replace(sample_shape=model.sample_shape)
             models.report(_of_project(name, models.preprocessing_warnings(plain, args)))
         return model
 
     log = Log()
     try:
-        return score(name, prepared, source, log.progress, models.decimal_mark(args))
+        if args.projects:
+            return score_project(Path(name), marking, log.progress, adjusted)
+        opener = partial(Model, args.model, args.weights, allow_python=args.allow_python)
+        return score(name, lambda: adjusted(opener()), marking, log.progress)
     finally:
         log.end_progress()
 

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.errors import NetbrewError
+from netbrew.project.opening import texts_in
 from netbrew.project.project import Project
 from netbrew.project.templates import empty_project, from_template
 from netbrew.prototxt.document import Document
@@ -171,7 +172,7 @@ class ProjectController(QObject):
     def _take_drop(self, paths: list[Path]) -> bool:
         path = paths[0]
         is_run = (path / "run.json").is_file() or path.name == "run.json"
-        is_project = path.is_dir() and next(path.glob("*.prototxt"), None) is not None
+        is_project = path.is_dir() and bool(texts_in(path))
         taken = (
             is_run
             or is_project

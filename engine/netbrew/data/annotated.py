@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -106,7 +107,8 @@ class AnnotatedLmdb(Source):
     def class_names(self) -> list[str]:
         """From a label map in or above its folder, or else the classes' numbers."""
         folders = islice(self.path.absolute().parents, 2)
-        maps = (path for folder in folders for path in sorted(folder.glob("label*map*.prototxt")))
+        maps = (path for folder in folders for path in sorted(folder.glob("*.prototxt")))
+        maps = (path for path in maps if is_label_map(path))
         names = read_label_map(path) if (path := next(maps, None)) else ["background"]
         found = np.concatenate(self.objects(spread_indexes(self.count, _COUNTED)))
         highest = int(found[:, boxes.CLASS].clip(0, _MOST_CLASSES).max(initial=0))
@@ -139,6 +141,10 @@ class AnnotatedLmdb(Source):
     def _unreadable(self, index: int | None, cause: str) -> NetbrewError:
         which = "A record" if index is None else f"Record {index:,}"
         return NetbrewError(f"{which} cannot be read: {cause}.", file=self.path)
+
+
+def is_label_map(path: Path) -> bool:
+    return bool(re.fullmatch(r"label_?map.*\.prototxt", path.name, re.IGNORECASE))
 
 
 def read_label_map(path: Path) -> list[str]:

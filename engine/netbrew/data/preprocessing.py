@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -132,6 +132,10 @@ class Preprocessing:
         pixels = pixels[::-1] if self.channel_order == "RGB" else pixels
         return np.asarray(pixels.round().clip(0, 255), np.uint8)
 
+    def raw(self) -> Preprocessing:
+        """Without the arithmetic, for a net that does that itself."""
+        return replace(self, mean_values=(), mean_image=None, scale=1.0)
+
     def cropped(self, image: Array) -> Array:
         return _middle(image, self.crop_size, self.crop_size) if self.crop_size else image
 
@@ -174,12 +178,12 @@ class Preprocessing:
     @classmethod
     def read(cls, path: Path) -> Preprocessing:
         try:
-            return read_record(path, "preprocessing", _VERSION, cls._from_fields)
+            return read_record(path, "preprocessing", _VERSION, cls.from_fields)
         except NetbrewError as error:
             raise NetbrewError(error.problems, file=path) from error
 
     @classmethod
-    def _from_fields(cls, fields: dict[str, Any]) -> Preprocessing:
+    def from_fields(cls, fields: dict[str, Any]) -> Preprocessing:
         shape = tuple(map(int, fields["shape"]))
         mean, deviation = (
             None if fields.get(key) is None else np.array(fields[key], np.float32).reshape(shape)

@@ -16,18 +16,22 @@ from netbrew.data.preprocessing import PREPROCESSING_FILE
 from netbrew.errors import NetbrewError, Problem
 from netbrew.export.folding import folded
 from netbrew.export.graph import ExportNet, require_types
+from netbrew.export.naming import file_stem
 from netbrew.export.torch import layers as torch_layers
 from netbrew.export.torch.file import torch_files
 from netbrew.export.writing import Content, write_all
 from netbrew.model.deploy_net import DeployNet
 from netbrew.model.model import Model
+from netbrew.model.preparation import model_input, working_preprocessing
 from netbrew.model.review import review, unknown_preprocessing
+from netbrew.model.samples import received_for
 from netbrew.proto.caffe_pb2 import TRAIN, PoolingParameter
-from netbrew.util.wording import plural
+from netbrew.tasks.base import npy_bytes
+from netbrew.util.wording import plural, unique_name
 
 TOLERANCE = 1e-4  # of an output's range
 _ROUNDING = 1e-6  # of a float32, after a few operations
-_LABELS_FILE = "labels.txt"
+_LABELS_FILE, _TENSORS_FOLDER = "labels.txt", "reference"
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Request:
     out: Path
     fold: bool = False
     force: bool = False  # to replace files that are not an earlier export's
+    tensors: bool = False  # whether every blob of one pass is written too, for a deploy export
+    sample: Path | None = None  # the picture or tensor for that pass, in place of noise
 
 
 @dataclass(frozen=True)
@@ -97,6 +103,12 @@ def export(request: Request, progress: Callable[[str], None] = lambda stage: Non
                     "Compare it on your own data before you rely on it."
                 )
                 result.problems.append(Problem("warning", message))
+        if request.tensors:
+            if request.sample is not None:
+                name, batch = model_input(source)
+                known = source.replace(preprocessing=working_preprocessing(source))
+                inputs = {name: np.stack([received_for(known, request.sample)] * batch)}
+            contents |= _reference_tensors(model, inputs, request.out / _TENSORS_FOLDER)
         progress("Writing")
         result.files = write_all(
             contents, keep=[source.net.path, source.file], named=request.out, force=request.force
@@ -104,13 +116,29 @@ def export(request: Request, progress: Callable[[str], None] = lambda stage: Non
     return result
 
 
+def require_onnx() -> None:
+    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+        raise NetbrewError(
+            "ONNX needs the packages onnx and onnxruntime. Install Netbrew with its "
+            '"onnx" extra: pip install ".[onnx]", or uv sync --extra onnx.'
+        )
+
+
+def _reference_tensors(
+    model: ExportNet, inputs: Mapping[str, Floats], folder: Path
+) -> dict[Path, Content]:
+    """Each blob as a pass leaves it."""
+    model.run(inputs)
+    contents: dict[Path, Content] = {}
+    for name in dict.fromkeys(top.blob for step in model.steps for top in step.tops):
+        stem = unique_name(file_stem(name), lambda each: folder / f"{each}.npy" in contents, "_")
+        contents[folder / f"{stem}.npy"] = npy_bytes(inputs.get(name, model.net.blobs[name].data))
+    return contents
+
+
 def _require_translations(deploy: DeployNet, to: str) -> None:
     if to == "onnx":
-        if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
-            raise NetbrewError(
-                "Exporting to ONNX needs the packages onnx and onnxruntime. Install Netbrew with "
-                'its "onnx" extra: pip install ".[onnx]", or uv sync --extra onnx.'
-            )
+        require_onnx()
         from netbrew.export.onnx.layers import TRANSLATIONS
 
         require_types(deploy, TRANSLATIONS, "ONNX")

@@ -23,3 +23,8 @@ class Names:
         if not stem[:1].isalpha() or keyword.iskeyword(stem):
             stem = f"{fallback}_{stem}".rstrip("_")
         return self.unique(stem)
+
+
+def file_stem(blob: str) -> str:
+    """A blob's name as a file's."""
+    return re.sub(r"[^\w.-]", "_", blob).strip("._") or "blob"

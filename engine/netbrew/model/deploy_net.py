@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import LayerReport, NetAnalysis, ReportTop
@@ -20,6 +21,9 @@ from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 from netbrew.prototxt.reading import parse_net
 from netbrew.util.wording import unique_name
 
+# An Input of one of these names says that the net has its mean and scale baked in, whatever an
+# older preprocessing.json beside it says.
+RAW_INPUTS: dict[Literal["BGR", "RGB"], str] = {"BGR": "raw_bgr_pixels", "RGB": "raw_rgb_pixels"}
 _TRAINING_FIELDS = ("include", "exclude", "loss_weight", "propagate_down", "blobs")
 
 
@@ -45,10 +49,14 @@ class DeployNet:
         """That of the data layer, or the one saved beside a net that had none."""
         if self.data_layer is not None:
             return self.data_layer.preprocessing()
-        folder = self.definition.folder
+        folder, saved = self.definition.folder, None
         if folder is not None and (folder / PREPROCESSING_FILE).is_file():
-            return Preprocessing.read(folder / PREPROCESSING_FILE)
-        return None
+            saved = Preprocessing.read(folder / PREPROCESSING_FILE)
+        for order, name in RAW_INPUTS.items():
+            if self.definition.layers[0].param.name == name:
+                own = saved or Preprocessing(next(iter(self.inputs.values()))[1:])
+                return replace(own.raw(), channel_order=order)
+        return saved
 
     def class_names(self) -> list[str] | None:
         if self.data_layer is not None:

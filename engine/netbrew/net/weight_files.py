@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from google.protobuf.message import DecodeError, Message
+from numpy.typing import ArrayLike
 
 from netbrew.blob import MAX_COUNT, Floats, Shape, from_array, is_legacy, to_array
 from netbrew.errors import NetbrewError
@@ -40,6 +41,10 @@ class StoredBlob:
 class StoredLayer:
     name: str
     blobs: dict[int, StoredBlob]  # by index: Caffe's HDF5 files leave out shared blobs
+
+    @classmethod
+    def of(cls, name: str, values: Iterable[ArrayLike]) -> StoredLayer:
+        return cls(name, {n: StoredBlob(np.array(e, np.float32)) for n, e in enumerate(values)})
 
 
 def read_weights(path: files.StrPath) -> list[StoredLayer]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from netbrew.analysis.net import analyse
+from netbrew.data.annotated import is_label_map
 from netbrew.errors import NetbrewError
 from netbrew.project.default_solver import default_solver
 from netbrew.project.solver_link import named_net
@@ -20,7 +21,7 @@ _LARGEST_SOLVER = 20_000  # bytes, when looking for one among a net's neighbours
 
 def main_file(folder: Path) -> Path:
     """The solver that a project's folder stands for or, if it has none, the net."""
-    candidates = _by_plainness(folder, ".prototxt")
+    candidates = texts_in(folder)
     solvers = [each.path for each in _solvers_among(candidates) if each.path]
     if found := solvers or candidates:
         return found[0]
@@ -29,6 +30,11 @@ def main_file(folder: Path) -> Path:
         "folder with the net and its solver.",
         file=folder,
     )
+
+
+def texts_in(folder: Path) -> list[Path]:
+    """Those that may be nets or solvers. A data set with boxes has a prototxt too."""
+    return [each for each in _by_plainness(folder, ".prototxt") if not is_label_map(each)]
 
 
 def open_solvers_net(solver: Document) -> Document:

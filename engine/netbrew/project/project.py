@@ -15,7 +15,9 @@ from netbrew.diagram.annotations import Annotations
 from netbrew.errors import NetbrewError
 from netbrew.model.model import Model
 from netbrew.project import opening
+from netbrew.project.archive import is_archive, unpacked
 from netbrew.project.best import best_of, loose_weights
+from netbrew.project.instructions import INSTRUCTIONS_FILE, read_instructions
 from netbrew.project.relocation import Progress, Relocation
 from netbrew.project.sidecar import Positions, Sidecar, read_sidecar, write_sidecar
 from netbrew.project.solver_link import named_net, point_solver_at
@@ -43,6 +45,7 @@ class Project:
     positions: Positions = field(default_factory=dict)
     sample_shape: Shape | None = None
     annotations: Annotations = field(default_factory=Annotations)
+    instructions: str = ""  # in Markdown
     warnings: list[str] = field(default_factory=list)  # about the last opening or saving
     run: RunFolder | None = None  # the run that it was opened from, if it was
     # Where its runs go until it is saved.
@@ -52,8 +55,9 @@ class Project:
 
     @classmethod
     def open(cls, path: StrPath) -> Project:
-        """From a net, a solver, a project's folder or a run's folder."""
+        """From a net, a solver, a project's folder, a run's folder or a packed project."""
         path = files.full_path(path)
+        path = unpacked(path) if is_archive(path) else path
         path = path.parent if path.name == "run.json" else path
         files.add_project_folder(path if path.is_dir() else path.parent)
         if (path / "run.json").is_file():
@@ -72,6 +76,10 @@ class Project:
                 project.warnings.append(str(error))
         if project.net.path is not None:
             project._open_beside(project.net.path)
+        try:
+            project.instructions = read_instructions(project.folder or path)
+        except NetbrewError as error:
+            project.warnings.append(str(error))
         return project
 
     def _open_beside(self, net: Path) -> None:
@@ -209,6 +217,26 @@ class Project:
     ) -> None:
         """A document without a path is not written."""
         relocation, runs = self._relocation(net, solver, progress), self.runs()
+        self._write_texts(net, solver, relocation)
+        self.warnings = [
+            f'"{path}" is outside the project, so a copy of the folder will lack it.'
+            for path in sorted(relocation.left_outside)
+        ]
+        self._take_in(runs, relocation)
+
+    def write_copy(
+        self, folder: Path, runs: list[RunFolder], progress: Progress | None = None
+    ) -> list[Path]:
+        """Like `save`, with copies of only these runs. Gives the files that stayed outside."""
+        files.make_folder(folder)
+        net, solver = self.files_for(folder)
+        relocation = self._relocation(net, solver, progress)
+        self._write_texts(net, solver, relocation)
+        for run in (each for each in runs if each.record.status != RUNNING):
+            relocation.take_run(run, self.runs_folder, net, move=False)
+        return sorted(relocation.left_outside)
+
+    def _write_texts(self, net: Path | None, solver: Path | None, relocation: Relocation) -> None:
         with suppress(OSError):  # writing there next gives the reason
             relocation.folder.mkdir(parents=True, exist_ok=True)
         files.add_project_folder(relocation.folder)
@@ -227,11 +255,8 @@ class Project:
         if net is not None:
             sidecar = Sidecar(self.positions, self.sample_shape, self.solver.path, self.annotations)
             write_sidecar(net, sidecar)
-        self.warnings = [
-            f'"{path}" is outside the project, so a copy of the folder will lack it.'
-            for path in sorted(relocation.left_outside)
-        ]
-        self._take_in(runs, relocation)
+        if self.instructions and not read_instructions(relocation.folder):
+            files.write_bytes(relocation.folder / INSTRUCTIONS_FILE, self.instructions.encode())
 
     def take_in_runs(self) -> None:
         """Moves in a run that was in progress while the project was first saved."""

@@ -26,12 +26,16 @@ TEMPLATES = {
 
 
 def from_template(key: str) -> Project:
-    """Its sample is read from the user's folder until the project is saved."""
-    net = Document(template_text(f"{key}.prototxt"), "net")
+    return with_samples(template_text(f"{key}.prototxt"), template_text(f"{key}_solver.prototxt"))
+
+
+def with_samples(net_text: str, solver_text: str) -> Project:
+    """Its bundled samples are read from the user's folder until the project is saved."""
+    net = Document(net_text, "net")
     for named in files_named(net.definition()):
         sample, file = PurePosixPath(named.written).parts
         net.set_field(named.layer_index, named.field, ensure_sample(sample) / file)
-    return Project(net, Document(template_text(f"{key}_solver.prototxt"), "solver"))
+    return Project(net, Document(solver_text, "solver"))
 
 
 def empty_project() -> Project:

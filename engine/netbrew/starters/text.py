@@ -71,6 +71,10 @@ class NetText:
         self._lines += field_lines({"layer": {**fields, "include": rule, **settings}})
         return tops[0]
 
+    def ending(self, name: str, kind: str, bottoms: Sequence[str]) -> None:
+        """A layer without tops."""
+        self._lines += field_lines({"layer": {"name": name, "type": kind, "bottom": list(bottoms)}})
+
     def convolution(
         self,
         name: str,

@@ -177,7 +177,7 @@ class Prediction:
         """What `cells` cannot hold, by the ending that follows the sample's name."""
         if len(self.outputs) == 1 and self.is_vector and self.output.size <= _MOST_CELLS:
             return {}
-        return {f".{name}.npy": _npy_bytes(values) for name, values in self.outputs.items()}
+        return {f".{name}.npy": npy_bytes(values) for name, values in self.outputs.items()}
 
 
 class Task(ABC):
@@ -281,7 +281,7 @@ def _json_values(values: Array) -> list[float | None]:
     return [value if math.isfinite(value) else None for value in values.ravel().tolist()]
 
 
-def _npy_bytes(values: Array) -> bytes:
+def npy_bytes(values: Array) -> bytes:
     content = io.BytesIO()
     np.save(content, values)
     return content.getvalue()

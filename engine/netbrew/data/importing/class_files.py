@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from netbrew.data import text_files
-from netbrew.data.annotated import read_label_map
+from netbrew.data.annotated import is_label_map, read_label_map
 from netbrew.data.importing.folders import listing
 from netbrew.errors import NetbrewError
 from netbrew.util.text import read_text
@@ -35,7 +35,7 @@ def class_names_in(folders: Iterable[Path]) -> list[str]:
             names = _listed_names(path)
         elif path.suffix.lower() in (".yaml", ".yml"):
             names = _yolo_names(path)
-        elif re.fullmatch(r"label_?map.*\.prototxt", path.name, re.IGNORECASE):
+        elif is_label_map(path):
             names = read_label_map(path)
         if names:
             return names

@@ -68,7 +68,11 @@ def _described(value: Value, name: str, model: ExportNet) -> onnx.ValueInfoProto
     return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, sizes)
 
 
-def run_onnx(content: bytes, inputs: Mapping[str, Floats]) -> list[Floats]:
+def run_onnx(
+    content: bytes,
+    inputs: Mapping[str, Floats],
+    cure: str = "Change the layer that it names, or export to torch.",
+) -> list[Floats]:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # failures are raised as well as logged
     try:
@@ -76,6 +80,5 @@ def run_onnx(content: bytes, inputs: Mapping[str, Floats]) -> list[Floats]:
         return [np.asarray(each) for each in session.run(None, dict(inputs))]
     except Exception as error:  # its errors share no closer base
         raise NetbrewError(
-            f"ONNX Runtime cannot run this net, so nothing was written: {error}. "
-            "Change the layer that it names, or export to torch."
+            f"ONNX Runtime cannot run this net, so nothing was written: {error}. {cure}"
         ) from error

@@ -1,0 +1,1 @@
+"""Finds the first blob at which a model and another, or its dumps, differ."""
