@@ -1,5 +1,6 @@
 """Puts the parts of the window together."""
 
+from netbrew_app.classroom.install import install as install_classroom
 from netbrew_app.curves.install import install as install_curves
 from netbrew_app.data.install import install as install_data
 from netbrew_app.editor.canvas.controller import CanvasController
@@ -39,6 +40,7 @@ class Workbench(MainWindow):
         )
         self.export = Exporter(self, self.canvas, self.training)
         self.warming = Warming(self)  # only `launch` starts it
+        self.instructions = install_classroom(self, self.project, self.training)
         install_help(self)
         self.project.run_opened.connect(self.training.open_run)
         self.project.weights_opened.connect(self.training.open_weights)

@@ -11,4 +11,9 @@
     <icon name="netbrew"/>
     <glob pattern="*.caffemodel"/>
   </mime-type>
+  <mime-type type="application/x-netbrew-project">
+    <comment>Netbrew project</comment>
+    <icon name="netbrew"/>
+    <glob pattern="*.netbrew"/>
+  </mime-type>
 </mime-info>

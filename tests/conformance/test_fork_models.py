@@ -9,9 +9,10 @@ import pytest
 import netbrew
 from netbrew.export.exporting import Request, export
 from netbrew.model.embedded_net import embedded_net
-from netbrew.net.weight_files import read_weights
+from netbrew.net.weight_files import StoredLayer, read_weights
 from netbrew.prototxt.reading import parse_net
 from netbrew_app.cli import main
+from tests.benchmarks.random_weights import randomise
 from tests.engine.export.helpers import run_in_onnx
 
 MODELS = ("wechat-qrcode", "ultra-light-face", "yoloface")
@@ -80,7 +81,10 @@ def test_the_caffemodel_alone_gives_them(recorded):
 @pytest.mark.parametrize("name", DEPLOY_NETS)
 def test_a_deploy_net_passes_check_and_runs(zoo, name, capsys):
     assert main(["check", str(zoo / name)]) == 0, capsys.readouterr().out
-    with closing(netbrew.Model(zoo / name)) as model:
+    with closing(netbrew.Model(zoo / name).open_net()) as net:
+        randomise(net)  # BatchNorm's statistics start at 0, which multiplies by 316 at each
+        weights = [StoredLayer.of(e.name, (b.data for b in e.blobs)) for e in net.layers if e.blobs]
+    with closing(netbrew.Model(zoo / name, weights)) as model:
         random = np.random.default_rng(0)
         inputs = {key: random.random(shape) for key, shape in model.deploy.inputs.items()}
         if "im_info" in inputs:

@@ -11,13 +11,15 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from netbrew.training.metrics import RATE
+from netbrew.training.metrics import LOSS, RATE
 from netbrew_app.curves.axes import RoundAxis
 from netbrew_app.curves.traces import Axis, Numbers, Trace
 from netbrew_app.training.library import colour_of, colour_of_tests
 from netbrew_app.widgets.theme import blend, theme
 
 _MOST_DOTS = 60
+_FEWEST_SMOOTHED = 3
+_HIGHEST_LOSS = 2.5  # of several runs' losses, in multiples of the highest first one
 _TEST_STYLES = (Qt.PenStyle.DashLine, Qt.PenStyle.DotLine, Qt.PenStyle.DashDotLine)
 
 
@@ -61,10 +63,11 @@ class Line:
             dotted = np.isfinite(y) & (trace.is_test and len(x) <= _MOST_DOTS)
             self.dots.setData(x[dotted], y[dotted])
             return y
-        self.raw.setData(x, y, pen=self._pens[window > 1], connect="finite")
-        self.course.setVisible(window > 1)
-        if window > 1:
-            smooth_x, smooth_y = trace.smoothed(left, right, self.points_in(window))
+        points = self.points_in(window)
+        self.raw.setData(x, y, pen=self._pens[points > 1], connect="finite")
+        self.course.setVisible(points > 1)
+        if points > 1:
+            smooth_x, smooth_y = trace.smoothed(left, right, points)
             self.course.setData(smooth_x, _heights(smooth_y, log))
         if len(x) == 1 or len(self.dots.data):  # one point makes no line
             self.dots.setData(x[: len(x) == 1], y[: len(x) == 1])
@@ -80,7 +83,7 @@ class Line:
         """Outputs other than the loss have a point only every `display` iterations."""
         iterations = self.trace.series.iterations
         spacing = (iterations[-1] - iterations[0]) / max(len(iterations) - 1, 1)
-        return int(window / max(spacing, 1))
+        return max(round(window / max(spacing, 1)), 1 if window == 1 else _FEWEST_SMOOTHED)
 
     def _end(self) -> float:
         trace = self.trace
@@ -121,8 +124,7 @@ class Chart:
         columns = max(int(self.view.width()), 200)
         drawn = [line.draw(left, right, columns, window, log) for line in self.lines]
         self._head(window)
-        heights = np.concatenate([np.empty(0), *drawn])
-        heights = heights[np.isfinite(heights)]
+        heights = self._heights_to_fit(drawn)
         low, high = (heights.min(), heights.max()) if heights.size else (0.0, 1.0)
         high = high if low or high else 1.0  # a lone zero stands at the foot of the axis
         margin = (high - low) or abs(high)
@@ -130,6 +132,24 @@ class Chart:
         # A change too small to see is not worth laying out the axis again.
         if not np.allclose(self.view.viewRange()[1], (bottom, top), rtol=0, atol=0.02 * margin):
             self.view.setYRange(bottom, top, padding=0)
+
+    def _heights_to_fit(self, drawn: list[Numbers]) -> Numbers:
+        """A run that has blown up leaves the plot at the top, so as not to flatten the others."""
+        sound = [
+            (line, heights)
+            for line, heights in zip(self.lines, drawn, strict=True)
+            if line.trace.entry.folder.record.status != "diverged"
+        ]
+        heights: Numbers = np.concatenate([np.empty(0), *([each for _, each in sound] or drawn)])
+        heights = heights[np.isfinite(heights)]
+        firsts = np.array(
+            [line.trace.series.values[0] for line, _ in sound if line.trace.key[1] == LOSS]
+        )
+        if self._alone or not np.any(firsts > 0):
+            return heights
+        return np.minimum(
+            heights, _heights(_HIGHEST_LOSS * np.nanmax(firsts, keepdims=True), self.log)
+        )
 
     def _head(self, window: int) -> None:
         """The title, with the latest values if they are of one run."""

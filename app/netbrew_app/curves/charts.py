@@ -201,7 +201,7 @@ class Charts(QWidget):
         if not marks:
             several = len(self._library.shown) > 1
             lines = [
-                f"{trace.entry.folder.name + '  ' if several else ''}{trace.key[0]}  {text}"
+                f"{trace.entry.folder.title + '  ' if several else ''}{trace.key[0]}  {text}"
                 for trace, text in chart.readings(x, self.smoothing)[:_MOST_READINGS]
             ]
         else:

@@ -20,6 +20,7 @@ from netbrew.training.folder import StoredSnapshot
 from netbrew_app.curves.charts import Charts
 from netbrew_app.curves.curve_files import FORMATS, choose_and_save
 from netbrew_app.curves.legend import Legend
+from netbrew_app.curves.run_list import RunList
 from netbrew_app.curves.traces import Axis
 from netbrew_app.training.library import ListedRun
 from netbrew_app.training.run_actions import RunActions
@@ -46,7 +47,11 @@ class CurvesPanel(QWidget):
         column.setContentsMargins(0, 4, 0, 0)
         column.setSpacing(0)
         column.addLayout(self._controls())
-        column.addWidget(self.charts, 1)
+        self.runs = RunList(self._library)
+        beside = QHBoxLayout()
+        beside.addWidget(self.runs)
+        beside.addWidget(self.charts, 1)
+        column.addLayout(beside, 1)
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self.hint)
         self._pages.addWidget(page)
@@ -155,7 +160,9 @@ class CurvesPanel(QWidget):
             return
         shown = self._library.shown
         active = self._runs.training.active
-        self._pages.setCurrentIndex(any(entry.curves for entry in shown))
+        has_choice = len(self._library.entries) > 1
+        self._pages.setCurrentIndex(has_choice or any(entry.curves for entry in shown))
+        self.runs.setVisible(has_choice)
         self.hint.set_text("Waiting for the first iteration…" if active else _HINT)
         self.hint.button.setVisible(not active)
         epochs = bool(shown) and all(entry.folder.record.epoch_size for entry in shown)
@@ -166,6 +173,7 @@ class CurvesPanel(QWidget):
         self.charts.refresh(self._marks_stale)
         if self._marks_stale:
             self.legend.update()
+            self.runs.refresh()
         self._stale = self._marks_stale = False
         early = self._runs.training.pace.iteration < _EARLY_ITERATIONS
         self._timer.start(_REDRAW_MS if early else _LATER_REDRAW_MS)

@@ -1,4 +1,4 @@
-"""Adds the Curves panel."""
+"""Adds the Curves panel, and Find a Rate."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -12,4 +12,13 @@ def install(window: MainWindow, runs: RunActions) -> None:
 
         return CurvesPanel(runs)
 
+    def find_rate() -> None:
+        from netbrew_app.curves.rate_dialog import RateDialog
+
+        if runs.training.active:
+            window.notify("Find a Rate needs the processor to itself. Stop the run first.")
+        elif (job := runs.training.gate.editor_job()) is not None:
+            RateDialog(window, runs.training, job.plan).open()
+
     window.add_panel("curves", "Curves", make_panel)
+    window.add_action("Train", "&Find a Rate…", find_rate, section="runs")

@@ -26,7 +26,12 @@ class Legend(QWidget):
     def paint(self, painter: QPainter, area: QRectF) -> None:
         """With several runs and little room, they go by their numbers."""
         shown, metrics = self._library.shown, self.fontMetrics()
-        keys = [(entry.folder.name, "run", colour_of(entry)) for entry in shown]
+        drawn = [
+            (g, own)
+            for g, runs in self._library.groups()
+            if (own := [e for e in runs if e in shown])
+        ]
+        keys = [(group.label, "run", colour_of(own[0])) for group, own in drawn]
         phases = [(phase, phase, theme.color("muted")) for phase in ("train", "test")]
         if len(shown) == 1:
             phases = [
@@ -34,7 +39,9 @@ class Legend(QWidget):
                 ("test", "test", colour_of_tests(shown[0], True)),
             ]
         if sum(metrics.horizontalAdvance(key[0]) + 34 for key in keys + phases) > area.width():
-            keys = [(str(e.folder.number or e.folder.name), "run", colour_of(e)) for e in shown]
+            keys = [
+                (str(e.folder.number or e.folder.name), "run", colour_of(e)) for _, (e, *_) in drawn
+            ]
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setFont(self.font())
         x = area.left()

@@ -53,6 +53,7 @@ from netbrew_app.data.import_form import ImportForm
 from netbrew_app.data.sample_view import Samples, SampleView, Tile, column_names
 from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.labels import EmptyHint, plain_label, set_role
+from netbrew_app.widgets.path_field import path_in
 from netbrew_app.widgets.pictures import to_image
 
 _INVITATION = (
@@ -259,13 +260,6 @@ class ImportDialog(QDialog):
     def _say(self, text: str, role: str) -> None:
         self.status.setText(text[:700])
         set_role(self.status, role)
-
-
-def path_in(field: QLineEdit) -> Path:
-    path = Path(field.text().strip().strip('"'))
-    with suppress(RuntimeError):  # no such user
-        path = path.expanduser()
-    return path.absolute()
 
 
 def _with_buttons(field: QLineEdit, slots: dict[str, Callable[[], None]]) -> QHBoxLayout:

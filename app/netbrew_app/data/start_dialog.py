@@ -19,10 +19,11 @@ from netbrew.starters.base import DATA_FOLDER, Wishes
 from netbrew.training.estimate import roughly
 from netbrew.util import home
 from netbrew.util.wording import listed
-from netbrew_app.data.import_dialog import ImportDialog, SourcePreview, path_in
+from netbrew_app.data.import_dialog import ImportDialog, SourcePreview
 from netbrew_app.widgets.background import Task
 from netbrew_app.widgets.buttons import Segmented
 from netbrew_app.widgets.labels import plain_label, plain_tooltip
+from netbrew_app.widgets.path_field import path_in
 
 _PLAN_WIDTH = 390
 

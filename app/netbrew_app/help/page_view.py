@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from PySide6.QtCore import Qt, QTimer, QUrl
 from PySide6.QtGui import (
@@ -24,8 +24,9 @@ _MARGIN = 24
 
 
 class PageView(QTextBrowser):
-    def __init__(self) -> None:
+    def __init__(self, margin: int = _MARGIN) -> None:
         super().__init__(openLinks=False)
+        self._margin = margin
         self._markdown, self._folder, self._picture_room = "", Path(), 0
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)  # a steady width
         self._refit = QTimer(self, singleShot=True, interval=50)
@@ -37,10 +38,11 @@ class PageView(QTextBrowser):
         self._markdown, self._folder, self._picture_room = markdown, folder, 0
         document = self.document()
         document.setUndoRedoEnabled(False)
-        document.setMarkdown(markdown, QTextDocument.MarkdownFeature.MarkdownDialectGitHub)
+        features = QTextDocument.MarkdownFeature
+        document.setMarkdown(markdown, features.MarkdownDialectGitHub | features.MarkdownNoHTML)
         editing = QTextCursor(document)
         editing.beginEditBlock()  # lays the page out once
-        document.setDocumentMargin(_MARGIN)
+        document.setDocumentMargin(self._margin)
         for block in _blocks(document):
             _style_block(block)
         for frame in document.rootFrame().childFrames():
@@ -50,6 +52,10 @@ class PageView(QTextBrowser):
         editing.endEditBlock()
         self.moveCursor(QTextCursor.MoveOperation.Start)
         self.verticalScrollBar().setValue(0)
+
+    def loadResource(self, kind: int, name: QUrl | str) -> object:
+        """A page may come from anyone, so it gets only the pictures in its own folder."""
+        return QImage(1, 1, QImage.Format.Format_Alpha8)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -62,13 +68,21 @@ class PageView(QTextBrowser):
 
     def _fit_pictures(self) -> None:
         """Scales them here, since Qt would drop pixels and make their lettering unreadable."""
-        room, ratio = max(100, self.viewport().width() - 2 * _MARGIN - 2), self.devicePixelRatioF()
+        room, ratio = (
+            max(100, self.viewport().width() - 2 * self._margin - 2),
+            self.devicePixelRatioF(),
+        )
         if room == self._picture_room:
             return
         self._picture_room, document = room, self.document()
         for cursor, style in [run for block in _blocks(document) for run in _runs(block)]:
             picture = style.toImageFormat()
-            image = QImage(self._folder / picture.name()) if style.isImageFormat() else QImage()
+            path = (
+                self._folder / picture.name()
+                if style.isImageFormat() and _is_plain(picture.name())
+                else None
+            )
+            image = QImage(path) if path else QImage()
             if not image.isNull():
                 width, smooth = min(room, image.width()), Qt.TransformationMode.SmoothTransformation
                 image = image.scaledToWidth(round(width * ratio), smooth)
@@ -77,6 +91,11 @@ class PageView(QTextBrowser):
                 picture.setWidth(width)
                 picture.setHeight(image.height() / ratio)
                 cursor.setCharFormat(picture)
+
+
+def _is_plain(name: str) -> bool:
+    path = PureWindowsPath(name)
+    return not path.anchor and ".." not in path.parts and ":" not in name
 
 
 def _blocks(document: QTextDocument) -> Iterator[QTextBlock]:

@@ -116,5 +116,5 @@ class HealthMonitor(QObject):
             self.record.add_event(event)
 
     def _announce(self) -> None:
-        self.diagnoses = self.record.diagnoses()
+        self.diagnoses = self.record.diagnoses() if self._training.shows_hints else []
         self.changed.emit()

@@ -116,6 +116,7 @@ class HealthPanel(QWidget):
         if not readings:
             return
         lines = [f"{each.fault.value}. {each.evidence} {each.suggestion}" for each in diagnoses]
+        lines += [] if self._workspace.project.shows_hints else ["Hints are off in this project."]
         self.verdict.setText(
             "\n".join(lines)
             or "No sign of vanishing gradients, dead ReLUs, divergence or overfitting."

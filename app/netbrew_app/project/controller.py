@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from netbrew.errors import NetbrewError
+from netbrew.project.archive import is_archive, unpacked
 from netbrew.project.opening import texts_in
 from netbrew.project.project import Project
 from netbrew.project.templates import empty_project, from_template
@@ -25,7 +26,8 @@ from netbrew_app.widgets.dialogs import ask
 
 TEXT_SUFFIXES = (".prototxt", ".pbtxt", ".pt", ".proto")
 _FILTERS = (
-    "Nets, solvers, weights and runs (*.prototxt *.pbtxt *.pt *.caffemodel *.h5 run.json);;"
+    "Nets, solvers, weights and runs (*.prototxt *.pbtxt *.pt *.caffemodel *.h5 run.json *.netbrew "
+    "*.onnx);;"
     "All files (*)"
 )
 _MOST_RECENT = 10
@@ -36,6 +38,7 @@ _QUICK_TO_OPEN = 300_000  # bytes; a larger file is read in the background
 class ProjectController(QObject):
     run_opened = Signal(Path)
     weights_opened = Signal(Path)
+    onnx_opened = Signal(Path)
 
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
@@ -84,12 +87,18 @@ class ProjectController(QObject):
             self.open(Path(chosen))
 
     def open(self, path: Path) -> None:
-        """A net, a solver, a caffemodel, or the folder of a project or a run."""
+        """A net, a solver, weights, ONNX, a packed project, or a project's or run's folder."""
         path = full_path(path)
         if path.name == "run.json" or (path / "run.json").exists():
             self.run_opened.emit(path if path.is_dir() else path.parent)
         elif not path.is_dir() and (".caffemodel" in path.suffixes or path.suffix.lower() == ".h5"):
             self.weights_opened.emit(path)
+        elif is_archive(path):
+            self._window.run_task(
+                f"Unpacking {path.name}", lambda task: unpacked(path, task.report), self.open
+            )
+        elif path.suffix.lower() == ".onnx" and not path.is_dir():
+            self.onnx_opened.emit(path)
         else:
             self._open_project(path)
 
@@ -176,7 +185,8 @@ class ProjectController(QObject):
         taken = (
             is_run
             or is_project
-            or path.suffix.lower() in TEXT_SUFFIXES
+            or path.suffix.lower() in (*TEXT_SUFFIXES, ".onnx")
+            or is_archive(path)
             or ".caffemodel" in path.suffixes
         )
         if taken:

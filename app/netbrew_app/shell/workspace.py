@@ -267,6 +267,8 @@ class Workspace(QObject):
                     sample_shape=self.project.sample_shape,
                     earlier=self._earlier.pop(phase, None),
                 )
+            if not self.project.shows_hints:
+                self._analyses[phase].drop_hints()
         return self._analyses[phase]
 
     @contextmanager
@@ -354,7 +356,9 @@ class Workspace(QObject):
                     found = analyse_solver(
                         solver, self.definition, self.project.sample_shape
                     ).problems
-                self._solver_problems = list(found)
+                self._solver_problems = list(
+                    found if self.project.shows_hints else errors_among(found)
+                )
         return self._solver_problems
 
     def _is_solvers(self, problem: Problem) -> bool:

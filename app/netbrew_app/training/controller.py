@@ -13,14 +13,14 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from netbrew.errors import NetbrewError, Problem
+from netbrew.errors import Fix, NetbrewError, Problem
 from netbrew.model.model import Model
 from netbrew.project.project import Project
 from netbrew.prototxt.definition import NetDefinition
 from netbrew.solver.solver import Solver
 from netbrew.training import commands
 from netbrew.training.commands import Command, Stride
-from netbrew.training.events import Ended, Event, Paused, Resumed, Started
+from netbrew.training.events import Ended, Event, Noted, Outcome, Paused, Resumed, Started
 from netbrew.training.folder import RunFolder
 from netbrew.training.job import Job
 from netbrew.training.live_weights import live_weights
@@ -87,6 +87,11 @@ class TrainingController(QObject):
     @property
     def is_active_here(self) -> bool:
         return self.active and not self.is_elsewhere
+
+    @property
+    def shows_hints(self) -> bool:
+        """In the project that the latest run is of."""
+        return self._project.shows_hints
 
     @property
     def project_name(self) -> str:
@@ -221,7 +226,10 @@ class TrainingController(QObject):
             self.pace.follow(event)
             if isinstance(event, Started):
                 self._on_started(event)
-        self.events.emit(batch)
+        if not self._project.shows_hints:
+            batch = [event for event in batch if not isinstance(event, Noted)]
+        if batch:
+            self.events.emit(batch)
         for event in batch:
             if isinstance(event, Paused) and self.state is not State.STOPPING:
                 self._set_state(State.PAUSED)
@@ -255,9 +263,33 @@ class TrainingController(QObject):
             self.current.run_ended(live, folder, event)
         self.ended.emit(event)
         if event.problems:
-            self._window.notify(NetbrewError(map(_without_repeated_place, event.problems)))
+            self._report(event)
         if self.waiting and not self.active:
             self._launch(self.waiting.popleft())
+
+    def _report(self, event: Ended) -> None:
+        cure, offers = event.problems[0].fix, {}
+        is_divergence = event.outcome is Outcome.DIVERGED
+        if is_divergence and not self._project.shows_hints:
+            self._window.notify(f"Training diverged at iteration {event.iteration:,}.", "error")
+            return
+        is_swept = self.folder is not None and self.folder.record.sweep
+        if is_divergence and cure is not None and not self.is_elsewhere and not is_swept:
+            offers[f"{cure.title} and Retry"] = partial(self._retry, cure)
+        error = NetbrewError(map(_without_repeated_place, event.problems))
+        self._window.notify(error, offers=offers)
+
+    def _retry(self, cure: Fix) -> None:
+        space, net = self._window.workspace, self.worker and self.worker.job.plan.net
+        is_edited = not net or net.text != space.net.text
+        if is_edited and any(change.layer_index is not None for change in cure.changes):
+            self._window.notify("The net has changed since that run. Train it as it is now.")
+            return
+        with space.attempt(cure.title):
+            for change in cure.changes:
+                document = space.solver if change.layer_index is None else space.net
+                document.set_field(change.layer_index, change.field, change.value)
+        self.train()
 
     def _set_state(self, state: State) -> None:
         if state is not self.state and (self.state is not State.STOPPING or state is State.IDLE):

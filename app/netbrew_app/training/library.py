@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QColor
 
 from netbrew.errors import NetbrewError
+from netbrew.sweep.summary import Group, grouped
 from netbrew.training import events
 from netbrew.training.comparison import Setting, read_settings
 from netbrew.training.events import Event
@@ -37,6 +38,7 @@ class ListedRun:
     shown: bool = False
     pinned: bool = False  # shown by the user's choice, so a new run does not replace it
     is_guest: bool = False  # opened from outside the project
+    hue: int | None = None  # the theme's series, where that is not by its own number
 
     @classmethod
     def read(cls, folder: RunFolder, with_curves: bool = False) -> ListedRun:
@@ -52,12 +54,11 @@ class ListedRun:
 
 
 def colour_of(entry: ListedRun) -> QColor:
-    """By number, so it is the same whatever else is shown, and after a restart."""
-    return theme.series(entry.folder.number - 1)
+    return theme.series(entry.folder.number - 1 if entry.hue is None else entry.hue)
 
 
 def colour_of_tests(entry: ListedRun, alone: bool) -> QColor:
-    return theme.series(entry.folder.number) if alone else colour_of(entry)
+    return theme.series(1) if alone else colour_of(entry)
 
 
 class Library(QObject):
@@ -78,6 +79,7 @@ class Library(QObject):
         self._scans.failed.connect(window.notify)
         self._poll = QTimer(self, singleShot=True, interval=_POLL_MS)
         self._poll.timeout.connect(self.rescan)
+        self.changed.connect(self._colour)  # before any panel hears of it
         training.started.connect(self._on_started)
         training.events.connect(self._on_events)
         window.workspace.loaded.connect(self._on_loaded)
@@ -87,6 +89,20 @@ class Library(QObject):
     @property
     def shown(self) -> list[ListedRun]:
         return [entry for entry in self.entries if entry.shown and entry.curves is not None]
+
+    def groups(self) -> list[tuple[Group, list[ListedRun]]]:
+        """A sweep's runs by their settings, and each other run alone."""
+        entries = {entry.folder.path: entry for entry in self.entries}
+        groups = grouped(entry.folder for entry in self.entries)
+        return [(group, [entries[run.path] for run in group.runs]) for group in groups]
+
+    def _colour(self) -> None:
+        """By number, so that it outlasts a restart, and alike for the seeds of one setting. A run
+        that is shown alone has the first colour, as its tests have the second."""
+        shown = self.shown
+        for _, entries in self.groups():
+            for entry in entries:
+                entry.hue = 0 if shown == [entry] else entries[0].folder.number - 1
 
     def find(self, path: Path) -> ListedRun | None:
         return next((entry for entry in self.entries if entry.folder.path == path), None)

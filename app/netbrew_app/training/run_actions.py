@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
 from netbrew.analysis.solver_nets import plan_nets
 from netbrew.errors import NetbrewError
@@ -24,8 +24,11 @@ from netbrew_app.project.saving import last_folder
 from netbrew_app.shell.window import MainWindow, Mode
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.training.library import Library, ListedRun
+from netbrew_app.training.run_note import RunNoteDialog
 from netbrew_app.training.sweeps import Sweeps
 from netbrew_app.widgets.dialogs import confirm
+
+_MOST_ITERATIONS = 2**31 - 1
 
 
 class RunActions(QObject):
@@ -56,6 +59,25 @@ class RunActions(QObject):
 
     def resume(self, entry: ListedRun) -> None:
         self.training.start(self.training.gate.resuming_job(entry.folder))
+
+    def train_longer(self, entry: ListedRun) -> None:
+        done = entry.folder.record.max_iter
+        question = f"It has trained for {done:,} iterations. How many more?"
+        more, is_given = QInputDialog.getInt(
+            self.window, "Train Longer", question, max(done, 1), 1, _MOST_ITERATIONS - done
+        )
+        if is_given:
+            try:
+                entry.folder.lengthen(more)
+            except NetbrewError as error:
+                self.window.notify(error)
+                return
+            self.resume(entry)
+
+    def describe(self, entry: ListedRun) -> None:
+        dialog = RunNoteDialog(self.window, entry.folder)
+        dialog.accepted.connect(self.library.changed)
+        dialog.open()
 
     def branch(self, entry: ListedRun, snapshot: StoredSnapshot) -> None:
         self.training.start(self.training.gate.branching_job(entry.folder, snapshot))
@@ -126,6 +148,12 @@ class RunActions(QObject):
             entry = entries[0]
             resume = menu.addAction("&Resume", partial(self.resume, entry))
             resume.setEnabled(entry.folder.resumable and not self.training.active)
+            longer = menu.addAction("Train &Longer…", partial(self.train_longer, entry))
+            longer.setEnabled(entry.folder.record.status == "finished" and not self.training.active)
+            if len(sweep := [each.folder for each in self.library.sweep_of(entry)]) > 1:
+                rest = menu.addAction("&Go On with Its Sweep", partial(self.sweeps.train, sweep))
+                rest.setEnabled(any(run.resumable for run in sweep))
+            menu.addAction("Re&name or Add a Note…\tF2", partial(self.describe, entry))
             self.fill_snapshots_menu(menu.addMenu("&Snapshots"), entry)
             menu.addAction("Show &Only These Curves", partial(self.library.show_only, entry))
             menu.addAction("&Edit Its Net and Solver", partial(self.edit, entry))
@@ -190,7 +218,14 @@ class RunActions(QObject):
                     waiting[index] = Job(folder.plan(job.plan.allow_python), folder)
 
     def _offer_resume(self, entry: ListedRun) -> None:
-        record = entry.folder.record
+        record, sweep = entry.folder.record, [e.folder for e in self.library.sweep_of(entry)]
+        if record.sweep:
+            left = sum(run.resumable for run in sweep)
+            self.window.notify(
+                f"A sweep has {left} of its {len(sweep)} runs left to train.",
+                offers={"Go On": partial(self.sweeps.train, sweep)},
+            )
+            return
         verb = "stopped" if record.status == "stopped" else "was cut short"
         self.window.notify(
             f'The run "{entry.folder.name}" {verb} at iteration {record.iteration:,} of '

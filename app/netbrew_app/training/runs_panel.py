@@ -18,9 +18,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from netbrew.sweep.summary import Group
 from netbrew.training.comparison import Setting, differing, short_name
 from netbrew.training.pace import format_duration
-from netbrew.training.run_json import CRASHED, RUNNING
+from netbrew.training.run_json import CRASHED, RUNNING, format_score
 from netbrew_app.training.controller import State
 from netbrew_app.training.library import ListedRun, colour_of
 from netbrew_app.training.run_actions import RunActions
@@ -52,6 +53,7 @@ class RunsPanel(QWidget):
         self._runs, self._library, self._training = runs, runs.library, runs.training
         self._rows: dict[ListedRun, _Row] = {}
         self._settings: list[Setting] = []
+        self._groups: dict[ListedRun, Group] = {}  # of the runs that have other seeds beside them
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
         self.table.setUniformRowHeights(True)
@@ -66,6 +68,8 @@ class RunsPanel(QWidget):
         self.table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
         delete = QShortcut(QKeySequence.StandardKey.Delete, self.table, self._delete)
         delete.setContext(Qt.ShortcutContext.WidgetShortcut)
+        rename = QShortcut(QKeySequence("F2"), self.table, self._rename)
+        rename.setContext(Qt.ShortcutContext.WidgetShortcut)
         page = QWidget()
         column = QVBoxLayout(page)
         column.setContentsMargins(0, 0, 0, 4)
@@ -99,8 +103,11 @@ class RunsPanel(QWidget):
         self._settings = differing([e.settings for e in entries if e.settings])[:_MOST_SETTINGS]
         table.blockSignals(True)
         table.setSortingEnabled(False)
-        table.setColumnCount(len(_COLUMNS) + len(self._settings) + 1)
-        table.setHeaderLabels([*_COLUMNS, *map(short_name, self._settings), "Started"])
+        self._groups = {e: g for g, runs in self._library.groups() if runs[1:] for e in runs}
+        means = ["Mean over seeds"] if self._groups else []
+        titles = [*_COLUMNS, *map(short_name, self._settings), *means, "Started", "Note"]
+        table.setColumnCount(len(titles))
+        table.setHeaderLabels(titles)
         for entry in self._rows.keys() - set(entries):
             table.takeTopLevelItem(table.indexOfTopLevelItem(self._rows.pop(entry)))
         for entry in entries:
@@ -121,6 +128,8 @@ class RunsPanel(QWidget):
         self.resume = QPushButton("Resume")
         self.resume.setToolTip("Go on from the last snapshot, exactly as if never stopped")
         self.resume.clicked.connect(lambda: self._runs.resume(self.selected[0]))
+        self.longer = QPushButton("Train Longer…")
+        self.longer.clicked.connect(lambda: self._runs.train_longer(self.selected[0]))
         self.use = QPushButton("Use Its Weights")
         self.use.setToolTip("Inspect, evaluate, predict and export with the run's best snapshot")
         self.use.clicked.connect(lambda: self._runs.use_best(self.selected[0]))
@@ -133,6 +142,7 @@ class RunsPanel(QWidget):
         row.addWidget(self.description, 1)
         row.addWidget(self.use)
         row.addWidget(self.resume)
+        row.addWidget(self.longer)
         row.addWidget(self.more)
         return row
 
@@ -140,22 +150,25 @@ class RunsPanel(QWidget):
         entry = row.entry
         record, best = entry.folder.record, entry.folder.record.best
         paused = entry is self._library.live and self._training.state is State.PAUSED
+        group = self._groups.get(entry)
         whole = record.iteration == record.max_iter
         progress = f"{record.iteration:,}" + ("" if whole else f" of {record.max_iter:,}")
         cells = [
-            (entry.folder.name, self._library.entries.index(entry)),
+            (entry.folder.title, self._library.entries.index(entry)),
             ("Paused" if paused else record.status.capitalize(), 0),
             (progress, record.iteration),
-            (_best_text(best.name, best.value), best.value) if best else ("", -1),
+            (format_score(best.name, best.value), best.value) if best else ("", -1),
             (format_duration(record.seconds), record.seconds),
             *(_setting_cell(entry.settings.get(setting, "")) for setting in self._settings),
+            *([(group.describe(), group.mean or 0) if group else ("", -1)] if self._groups else ()),
             (_when(record.created), self._library.entries.index(entry)),
+            (" ".join(record.note.split()), 0),
         ]
         row.keys = [(number, text) for text, number in cells]
         for column, (text, _) in enumerate(cells):
             row.setText(column, text)
         row.setCheckState(0, Qt.CheckState.Checked if entry.shown else Qt.CheckState.Unchecked)
-        row.setIcon(0, _swatch(colour_of(entry)))
+        row.setIcon(0, swatch(colour_of(entry)))
         row.setToolTip(0, plain_tooltip(str(entry.folder.path)))
         row.setToolTip(1, plain_tooltip(record.message))
         row.setToolTip(3, plain_tooltip(f"{best.name} at {best.iteration:,}" if best else ""))
@@ -180,11 +193,17 @@ class RunsPanel(QWidget):
         record = selected[0].folder.record if len(selected) == 1 else None
         if record is not None and record.origin:
             parts.append(f"Branched from {record.origin}.")
-        parts.append((record and record.message) or "Tick runs to overlay their curves.")
+        parts.append(
+            (record and (record.message or record.note)) or "Tick runs to overlay their curves."
+        )
         self.description.setText(" ".join(" ".join(parts).split()))
         self.description.setToolTip(plain_tooltip("\n".join(parts)))
         resumable = record is not None and selected[0].folder.resumable
         self.resume.setEnabled(resumable and not self._training.active)
+        is_finished = record is not None and record.status == "finished"
+        self.resume.setVisible(not is_finished)
+        self.longer.setVisible(is_finished)
+        self.longer.setEnabled(is_finished and not self._training.active)
         self.use.setEnabled(record is not None and bool(selected[0].snapshots))
         self.more.setEnabled(bool(selected))
 
@@ -203,13 +222,13 @@ class RunsPanel(QWidget):
         if self.selected:
             self.more.menu().popup(self.table.viewport().mapToGlobal(at))
 
+    def _rename(self) -> None:
+        if len(self.selected) == 1:
+            self._runs.describe(self.selected[0])
+
     def _delete(self) -> None:
         if self.selected:
             self._runs.delete(self.selected)
-
-
-def _best_text(name: str, value: float) -> str:
-    return f"loss {value:.4g}" if name == "loss" else f"{value:.2%}"
 
 
 def _setting_cell(text: str) -> tuple[str, float]:
@@ -226,7 +245,7 @@ def _when(created: str) -> str:
         return created
 
 
-def _swatch(colour: QColor) -> QIcon:
+def swatch(colour: QColor) -> QIcon:
     image = QPixmap(32, 32)
     image.fill(Qt.GlobalColor.transparent)
     with QPainter(image) as painter:

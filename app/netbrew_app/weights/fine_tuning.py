@@ -18,13 +18,14 @@ from netbrew.net.weight_files import StoredLayer, read_weights
 from netbrew.net.weights import WeightReport
 from netbrew.proto.caffe_pb2 import TEST, TRAIN
 from netbrew.prototxt.document import Document
-from netbrew.util import files
+from netbrew.util import files, home
 from netbrew.util.wording import listed, unique_name
 from netbrew_app.project.controller import ProjectController
 from netbrew_app.project.saving import last_folder
 from netbrew_app.shell.window import MainWindow, Mode
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.weights.freezing import Freezer
+from netbrew_app.widgets.background import Task
 
 _FILTERS = "Weights (*.caffemodel *.h5);;All files (*)"
 
@@ -67,8 +68,9 @@ class FineTuning(QObject):
         self._timer.timeout.connect(self._follow)
         self.workspace.analysed.connect(self._follow_renames)
         self.workspace.analysed.connect(self._timer.start)
-        self.workspace.loaded.connect(self._forget)
+        self.workspace.loaded.connect(self.forget)
         training.weights_opened.connect(self.open)
+        project.onnx_opened.connect(self.open_onnx)
         training.current.loose_weights_found.connect(self._take_loose)
         training.model_changed.connect(self._model_changed)
 
@@ -151,7 +153,7 @@ class FineTuning(QObject):
 
         def offer_training(copied: Loaded) -> None:
             if project is self.workspace.project:
-                self._adopt(copied)
+                self.adopt(copied)
                 self.window.notify(
                     "A solver finds weights by their layers' names, so they were saved under the "
                     f'new names as "{path.name}".',
@@ -164,13 +166,39 @@ class FineTuning(QObject):
         self.training.gate.loaded_weights = self.loaded.path if self.loaded else None
         self.training.start(self.training.gate.editor_job(fine_tune=True))
 
+    def open_onnx(self, path: Path) -> None:
+        """As a deploy net with its weights, in a new folder among the user's projects."""
+        parent = home.projects_folder()
+        folder = parent / unique_name(path.stem, lambda name: (parent / name).exists(), "_")
+
+        def work(task: Task) -> tuple[Loaded, str]:
+            from netbrew.export.exporting import Request, export
+            from netbrew.onnx_import.converting import convert
+
+            converted = convert(path, None, lambda stage: task.report(text=stage))
+            result = export(Request(converted.model, "deploy", folder))
+            said = [
+                f'"{path.name}" is now a Caffe net in {folder}. It differs from ONNX Runtime by '
+                f"{converted.difference.share:.2g} of the output's range.",
+                *(problem.message for problem in (*converted.problems, *result.problems)),
+            ]
+            return Loaded.read(folder / "weights.caffemodel"), "\n".join(said)
+
+        def show(found: tuple[Loaded, str]) -> None:
+            self._project.open(folder)
+            if self.workspace.project.folder == folder:
+                self.adopt(found[0])
+            self.window.notify(found[1], "success", {"List Its Weights": self.report_wanted.emit})
+
+        self.window.run_task(f"Converting {path.name}", work, show)
+
     def _take_loose(self, path: Path) -> None:
         project = self.workspace.project
 
         def take(loaded: Loaded) -> None:
             is_wanted = project is self.workspace.project and self.loaded is None
             if is_wanted and self.training.model is None and not self.training.is_active_here:
-                self._adopt(loaded)
+                self.adopt(loaded)
                 self.training.gate.loaded_weights = None  # nobody asked to train on from them
 
         self.window.run_task(f"Reading {path.name}", lambda _: Loaded.read(path), take)
@@ -184,22 +212,22 @@ class FineTuning(QObject):
         else:
             self.open_alone(loaded)
 
-    def _adopt(self, loaded: Loaded) -> None:
-        self._forget()
+    def adopt(self, loaded: Loaded) -> None:
+        self.forget()
         self.loaded, self._awaiting_fit = loaded, True
         self.training.gate.loaded_weights = loaded.path
         self._follow()
         self.adopted.emit()
 
     def _attach(self, loaded: Loaded) -> None:
-        self._adopt(loaded)
+        self.adopt(loaded)
         self.report_wanted.emit()
 
     def _show_alone(self, loaded: Loaded, text: str) -> None:
         if not self._project.may_discard():
             return
         self.workspace.load(Document(text, "net"), Document("", "solver"))
-        self._adopt(loaded)
+        self.adopt(loaded)
         learners = (each for each in self.workspace.analysis.layers if each.learnables)
         if (first := next(learners, None)) and first.definition.index is not None:
             self.workspace.select([first.definition.index])
@@ -232,7 +260,7 @@ class FineTuning(QObject):
     def _model_changed(self) -> None:
         self._awaiting_fit = False
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         gate = self.training.gate
         self.loaded = gate.loaded_weights = gate.copy_weights = None
         self._renamed, self._afresh, self._net = {}, set(), self.workspace.definition

@@ -1,4 +1,4 @@
-"""Adds the commands that load, list and freeze weights."""
+"""Adds the commands that load, list, freeze, operate on and compare weights."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -8,6 +8,7 @@ from netbrew_app.project.controller import ProjectController
 from netbrew_app.shell.window import MainWindow
 from netbrew_app.training.controller import TrainingController
 from netbrew_app.weights.fine_tuning import FineTuning
+from netbrew_app.weights.surgeon import Surgeon
 from netbrew_app.weights.weights_dialog import WeightsDialog
 
 
@@ -35,6 +36,15 @@ def install(
         )
         for frozen, text in ((True, "Free&ze Weights"), (False, "&Unfreeze Weights"))
     }
+
+    Surgeon(window, tuning)
+
+    def compare() -> None:
+        from netbrew_app.weights.compare_dialog import CompareDialog
+
+        CompareDialog(window, canvas, training).show()
+
+    window.add_action("Inspect", "Compare &with…", compare, section="comparing")
 
     def enable() -> None:
         report.setEnabled(tuning.loaded is not None)

@@ -175,6 +175,11 @@ class NetAnalysis:
                 found.add(report.position)
         return found
 
+    def drop_hints(self) -> None:
+        """Leaves only the errors."""
+        for found in (self.net_problems, *(report.problems for report in self.layers)):
+            found[:] = [problem for problem in found if problem.severity == "error"]
+
     def ancestors(self, tops: Iterable[ReportTop]) -> set[int]:
         """The positions of the layers that make these tops, and of all that those need."""
         found = {top.position for top in tops}

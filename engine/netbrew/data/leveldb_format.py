@@ -168,9 +168,9 @@ def block_changes(block: bytes) -> Iterator[Change]:
 
 
 def checksum(content: bytes) -> int:
-    import google_crc32c
+    from fastcrc import crc32
 
-    crc: int = google_crc32c.value(content)
+    crc = crc32.iscsi(content)
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 

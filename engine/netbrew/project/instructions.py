@@ -34,6 +34,10 @@ def page_of(instructions: str) -> str:
     return _HINTS_OFF.sub("", instructions)
 
 
+def with_hints(page: str, shown: bool) -> str:
+    return page if shown else f"<!-- hints: off -->\n{page}"
+
+
 def pictures_in(instructions: str, folder: Path) -> Iterator[Path]:
     """Those that it shows and that lie within the folder, relative to that."""
     for name in re.findall(r"!\[[^\]\n]*\]\(([^)\s]+)", instructions):

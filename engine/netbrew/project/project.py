@@ -17,7 +17,7 @@ from netbrew.model.model import Model
 from netbrew.project import opening
 from netbrew.project.archive import is_archive, unpacked
 from netbrew.project.best import best_of, loose_weights
-from netbrew.project.instructions import INSTRUCTIONS_FILE, read_instructions
+from netbrew.project.instructions import INSTRUCTIONS_FILE, read_instructions, shows_hints
 from netbrew.project.relocation import Progress, Relocation
 from netbrew.project.sidecar import Positions, Sidecar, read_sidecar, write_sidecar
 from netbrew.project.solver_link import named_net, point_solver_at
@@ -117,6 +117,10 @@ class Project:
         return " ".join(named.split())[:80]
 
     @property
+    def shows_hints(self) -> bool:
+        return shows_hints(self.instructions)
+
+    @property
     def is_only_solver(self) -> bool:
         """For a solver whose net is missing or is written inside it."""
         return self.net.path is None and not self.net.text and self.solver.path is not None
@@ -203,6 +207,14 @@ class Project:
         if net is None or not self.solver.text.strip():
             return net, self.solver.path if to is None else None
         return net, solver or net.with_name(f"{net.stem}_solver{net.suffix}")
+
+    def set_instructions(self, instructions: str) -> None:
+        """Also on disk, if the project is saved."""
+        if instructions != self.instructions and self.folder is not None:
+            files.write_bytes(
+                self.folder / INSTRUCTIONS_FILE, instructions.encode(errors="replace")
+            )
+        self.instructions = instructions
 
     def gather(self, net: Path | None, solver: Path | None, progress: Progress | None) -> None:
         """The slow part of `save_files`, which changes no text and so suits another thread."""

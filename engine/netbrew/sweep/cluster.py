@@ -194,7 +194,7 @@ class _Session:
             pruned.unlink()
         # The paths in its record are those of the worker's disk.
         own = {key: getattr(each.before, key) for key in ("net_file", "weights", "start_state")}
-        self._record(each, replace(result.record, worker=folder.record.worker, **own))
+        self._record(each, replace(result.record, **own))
         return True
 
     @staticmethod

@@ -56,7 +56,9 @@ def train_packed(run: PackedRun, data: Files, topic: str, threads: int, python: 
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_REPORT_SECONDS)
                 sent = _report(worker, topic, run.path, folder.path, sent)
-        return _result(folder.path, (root / "errors").read_text(errors="replace"))
+        result = _result(folder.path, (root / "errors").read_text(errors="replace"))
+        result.record.worker = worker.address  # a short run may end before its first report
+        return result
 
 
 def _report(worker: Any, topic: str, name: str, path: Path, sent: int) -> int:

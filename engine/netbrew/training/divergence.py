@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netbrew.blob import Floats
-from netbrew.errors import NetbrewError, Problem
-from netbrew.layers.registry import inherited, is_a
+from netbrew.errors import FieldChange, Fix, NetbrewError, Problem
+from netbrew.layers.registry import inherited, is_a, traits
 from netbrew.net.net import Net
 from netbrew.net.nodes import Node
 from netbrew.solver.solver import Solver, Stage, Step
@@ -132,7 +132,7 @@ class DivergenceMonitor:
             cause = "Its inputs are of ordinary size, so check the layer's own settings."
         else:
             return self._problem(headline, node, self._blow_up_causes())
-        return self._problem(headline, node, [cause])
+        return self._problem(headline, node, [cause], curable=False)
 
     def _grew(self, node: Node) -> bool:
         """Whether values were already out of hand before they reached `node`."""
@@ -164,9 +164,31 @@ class DivergenceMonitor:
         )
         return causes
 
-    def _problem(self, headline: str, node: Node | None, causes: list[str]) -> Problem:
+    def _problem(
+        self, headline: str, node: Node | None, causes: list[str], curable: bool = True
+    ) -> Problem:
         message = " ".join([headline, *causes])
-        return Problem("error", message) if node is None else about(node, Problem("error", message))
+        problem = Problem("error", message, fix=self._cure() if curable else None)
+        return problem if node is None else about(node, problem)
+
+    def _cure(self) -> Fix:
+        """The likeliest one. A change without a layer is the solver's."""
+        net, rate = self._solver.net, float(f"{self._solver.param.base_lr / 10:.3g}")
+        source = next((node for node in net.nodes if not node.bottom and node.top), None)
+        size = _largest(source.top[0].data) if source else 0
+        # Trained weights may need large inputs.
+        if _LARGE_INPUT < size < math.inf and not self._solver.weight_reports:
+            factor, changes = 1 / 256 if size <= 256 else 1 / size, []
+            for layer in net.analysis.net.layers:
+                if (
+                    "transform_param" in traits(layer.param.type).param_fields
+                    and not layer.param.bottom
+                ):
+                    scale = layer.param.transform_param.scale * factor
+                    changes.append(FieldChange(layer.index, "transform_param.scale", scale))
+            if changes:
+                return Fix("Scale the Input", tuple(changes))
+        return Fix(f"Lower base_lr to {rate:g}", (FieldChange(None, "base_lr", rate),))
 
 
 @dataclass(frozen=True)

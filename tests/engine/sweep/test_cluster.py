@@ -79,7 +79,7 @@ def test_a_sweep_outlives_a_worker_and_equals_the_local_one(cluster, tmp_path, r
     hold.touch()
 
     def watch(status):
-        starts.extend((run.name, run.record.worker) for run in status.changed if run.record.process)
+        starts.extend((run.name, run.record.worker) for run in status.changed if run.record.worker)
         live = [run for run in remote if ("train", "loss") in run.curves()]
         if live and not lost:  # so the curves do come back in mid-run
             assert RunFolder.open(live[0].path).record.status == "running"

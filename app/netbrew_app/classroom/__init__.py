@@ -1,0 +1,1 @@
+"""Instructions, lessons, packing, reports and hand-ins."""
