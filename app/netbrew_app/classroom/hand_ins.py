@@ -111,7 +111,8 @@ class HandInsDialog(QDialog):
         if marking is not self._marking:
             return
         measure, value = next(iter(score.metrics.items()), ("", None))
-        item = QTreeWidgetItem([Path(score.project).name, "", measure, score.error])
+        error = score.error.removeprefix(score.project).lstrip(":/\\ ")
+        item = QTreeWidgetItem([Path(score.project).name, "", measure, error])
         item.setData(1, Qt.ItemDataRole.DisplayRole, None if value is None else round(value, 4))
         item.setData(0, _SCORE, len(self.scores))
         item.setIcon(0, swatch(theme.series(len(self.scores))))
@@ -120,7 +121,8 @@ class HandInsDialog(QDialog):
         item.setToolTip(1, plain_tooltip("\n".join(each.message for each in score.problems)))
         self.scores.append(score)
         self.table.addTopLevelItem(item)
-        self.table.resizeColumnToContents(0)
+        for column in range(3):
+            self.table.resizeColumnToContents(column)
         self._draw()
 
     def _finish(self, _result: object) -> None:

@@ -54,7 +54,7 @@ def _quantization(args: argparse.Namespace) -> Quantization | None:
 
 
 def _print_json(result: Comparison) -> None:
-    names = "layer", "shape", "cosine", "largest_error", "differs", "note"
+    names = "layers", "shape", "cosine", "largest_error", "differs", "note"
     blobs = [{"name": row.blob, **{n: getattr(row, n) for n in names}} for row in result.blobs]
     first = result.first_difference
     found = {"first_difference": first and first.blob, "cause": result.cause or None}

@@ -61,8 +61,9 @@ def preprocessing_warnings(model: Model, args: argparse.Namespace) -> list[Probl
     if model.preprocessing is not None or args.mean is not None or args.scale is not None:
         return []
     steps = working_preprocessing(model)
+    pixels = "pixels from 0 to 255" if steps.scale == 1 else "scaled pixels"
     message = (
-        f"{unknown_preprocessing(model)} It now gets pixels from 0 to 255 ({steps.summary()}). "
+        f"{unknown_preprocessing(model)} It now gets {pixels} ({steps.summary()}). "
         "If it was trained on others, give --scale and --mean."
     )
     return [Problem("warning", message)] if steps.takes_pictures else []

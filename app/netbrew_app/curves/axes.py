@@ -7,19 +7,10 @@ from collections.abc import Sequence
 
 import pyqtgraph as pg
 
+from netbrew.util.wording import round_ticks
 from netbrew_app.widgets.theme import theme
 
 _PIXELS_PER_TICK = {"left": 30, "bottom": 70}
-
-
-def round_ticks(low: float, high: float, most: int) -> list[float]:
-    if not 0 < high - low < math.inf:
-        return []
-    power = 10.0 ** math.floor(math.log10((high - low) / most))
-    step = next(
-        power * each for each in (1, 2, 5, 10) if (high - low) / (power * each) <= most * 1.01
-    )
-    return [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
 def log_ticks(low: float, high: float, most: int) -> list[float]:
@@ -46,6 +37,6 @@ class RoundAxis(pg.AxisItem):  # type: ignore[misc]
         return [(1.0, (log_ticks if self.logMode else round_ticks)(low, high, most))]
 
     def tickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
-        if self.orientation == "bottom":
+        if self.orientation == "bottom" and not self.logMode:
             return [f"{value:,.10g}" for value in values]
         return [f"{10.0**value if self.logMode else value:.4g}" for value in values]

@@ -20,6 +20,7 @@ class RunList(QListWidget):
         self.setStyleSheet("QListWidget { background: transparent; }")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setSpacing(2)
         self.itemChanged.connect(self._ticked)
 
     def refresh(self) -> None:

@@ -39,6 +39,7 @@ from netbrew.data.importing.importer import (
     import_dataset,
 )
 from netbrew.data.importing.overlay_reader import OverlayReader
+from netbrew.data.importing.picture_pairs import TargetReader
 from netbrew.data.importing.reader import ImportOptions, Item, Reader
 from netbrew.data.importing.table_reader import TableReader
 from netbrew.data.overlay import Overlay
@@ -215,6 +216,8 @@ class ImportDialog(QDialog):
             return
         reader, form = look.reader, look.form
         self.form.offer_samples(form.shape if form.is_picture else None, reader.has_test_part)
+        if isinstance(reader, TargetReader):
+            self.form.withdraw_fit()
         size = describe_shape(form.shape)
         found = f"Read as {reader.kind}: about {reader.count:,} samples of {size}."
         said = [found, *reader.warnings[:2], *reader.notes[:4]]

@@ -133,6 +133,10 @@ class ImportForm(QObject):
         """For pictures that have no labels."""
         self._form.setRowVisible(self._pairs_row, True)
 
+    def withdraw_fit(self) -> None:
+        """For pictures that are cut into patches, and never resized."""
+        self._form.setRowVisible(self._picture_rows[1], False)
+
     def offer_encodings(self) -> None:
         """For text that is not Unicode."""
         self._form.setRowVisible(self._encoding_row, True)

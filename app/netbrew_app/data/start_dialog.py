@@ -9,7 +9,10 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QFrame, QPushButton, QScrollArea, QWidget
 
+from netbrew.data.importing.box_readers import BoxReader
 from netbrew.data.importing.importer import SKIPPED_FILE, check_destination
+from netbrew.data.importing.overlay_reader import OverlayReader
+from netbrew.data.importing.picture_pairs import TargetReader
 from netbrew.data.importing.reader import ImportOptions
 from netbrew.errors import NetbrewError
 from netbrew.project.drafting import Drafting
@@ -57,6 +60,7 @@ class StartDialog(ImportDialog):
             self.form.add_row("Start from", self.start, self._folder_button, before_last=True),
             self.form.add_row("Augment", self.augmentation, before_last=True),
         ]
+        self._offered = True, True  # whether each of those rows suits the source
         self.plan = PlanView()
         self.columns.addWidget(self.plan)
 
@@ -91,8 +95,8 @@ class StartDialog(ImportDialog):
         if makes_project != self.plan.isVisibleTo(self) or not self.isVisible():
             self.plan.setVisible(makes_project)
             self.resize(620 + (_PLAN_WIDTH if makes_project else 0), 600)
-        for row in self._net_rows:
-            self.rows.setRowVisible(row, makes_project and self._has_pictures)
+        for row, applies in zip(self._net_rows, self._offered, strict=True):
+            self.rows.setRowVisible(row, makes_project and self._has_pictures and applies)
         self._folder_button.setVisible(makes_project and self._has_pictures and self.start.value)
 
     def _choose_weights(self) -> None:
@@ -123,6 +127,14 @@ class StartDialog(ImportDialog):
         if self._is_ready and not self._has_pictures:
             self.start.set_value(False)
             self.augmentation.set_value(Wishes.augmentation)
+        is_drawn = isinstance(look.reader, OverlayReader)
+        self._offered = not is_drawn, not isinstance(look.reader, TargetReader)
+        self.augmentation.button_for("stored").setText(
+            "Crop and Mirror" if is_drawn else "Stored Copies"
+        )
+        self.augmentation.button_for("live").setVisible(not isinstance(look.reader, BoxReader))
+        if is_drawn:
+            self.start.set_value(False)
         self._show_purpose()
         if self._is_ready and self._makes_project:
             self._plan()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -63,7 +64,9 @@ class CompareDialog(QDialog):
         column.addLayout(self._form)
         for part in (self.table, self.verdict, buttons):
             column.addWidget(part)
-        self.resize(600, 480)
+        self.resize(540, 480)
+        corner = window.geometry().topRight()  # clear of the graph, which it colours
+        self.move(corner.x() - self.width() - 12, corner.y() + 70)
         self._job = Latest(self)
         self._show_rows()
         self.kind.chosen.connect(self._show_rows)
@@ -103,8 +106,8 @@ class CompareDialog(QDialog):
             self._form.setRowVisible(field, (field is self.dumps) == self.kind.value)
 
     def _show(self, result: Comparison) -> None:
-        first, marks = result.first_difference, {}
-        self._layers = [row.layer for row in result.blobs]
+        first, marks = result.first_difference, dict[str, tuple[QColor, str]]()
+        self._layers = [row.layers[0] for row in result.blobs]
         self.table.clear()
         legend = [(theme.series(2), "agrees"), (theme.color("error"), "first to differ")]
         legend.append((theme.color("warning"), "differs"))
@@ -115,7 +118,7 @@ class CompareDialog(QDialog):
             cells = row.blob, format_shape(row.shape), cosine, error
             item = QTreeWidgetItem(self.table, [*cells, ", ".join(filter(None, (said, row.note)))])
             item.setForeground(4, colour)
-            marks[row.layer] = colour, cosine or said
+            marks |= dict.fromkeys(row.layers, (colour, cosine or said))
         for column in range(4):
             self.table.resizeColumnToContents(column)
         layers = self._workspace.definition.layers

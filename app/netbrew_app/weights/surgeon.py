@@ -25,7 +25,7 @@ class Surgeon(QObject):
         self._window, self._workspace, self._tuning = window, window.workspace, tuning
         # What to make the current model whenever undo or redo brings back one of these nets.
         self._restorers: dict[str, Callable[[], None]] = {}
-        self._text = ""
+        self._text = self._said = ""
         menu = window.add_menu("Layer", "Sur&gery", section="freezing")
         for text, slot in (
             ("&Cut After the Selected Layer", self.cut),
@@ -134,11 +134,13 @@ class Surgeon(QObject):
         if loaded is not None:
             take()
             said += f' The weights are in "{loaded.path.name}".'
+        self._said = said
         self._window.notify(
             said, "warning" if result.change.matters else "success", {"Undo": space.undo_stack.undo}
         )
 
     def _follow_history(self) -> None:
+        self._window.banner.withdraw(self._said)  # its Undo would now take back another step
         before, self._text = self._text, self._workspace.net.text
         if before != self._text and before in self._restorers and self._text in self._restorers:
             self._restorers[self._text]()

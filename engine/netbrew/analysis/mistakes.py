@@ -76,6 +76,8 @@ def _check_filler(report: LayerReport) -> None:
     field = _weight_filler_field(report)
     if field and not report.param.blobs and report.learnables[0].filler.type == "constant":
         value = report.learnables[0].filler.value
+        if value and report.learnables[0].shape[0] == 1 and not report.is_a("Deconvolution"):
+            return  # a lone unit has no other to be like
         report.complain(
             "warning",
             f"The weights all start at {f'{value:g}' if value else 'zero'}, so the units stay "

@@ -16,6 +16,7 @@ from netbrew.model.model import Model
 from netbrew.model.preparation import model_input, working_preprocessing
 from netbrew.model.samples import received_for
 from netbrew.model.tracing import Traced, trace
+from netbrew.util.wording import listed
 
 Progress = Callable[[str], None]
 # The ways to read the other side's values for one of our blobs. None if it lacks the blob.
@@ -28,8 +29,7 @@ _WHOLE_TOLERANCE = 0.15  # of its length as a vector, since rounding adds up thr
 @dataclass(frozen=True)
 class BlobDifference:
     blob: str
-    layer: str  # whose top was compared
-    layer_index: int | None
+    layers: tuple[str, ...]  # that made the compared values: several, if some work in place
     shape: Shape
     cosine: float | None  # None where the sizes differ
     largest_error: float | None
@@ -54,7 +54,8 @@ class Comparison:
             "None of the usual causes explains it: swapped channels, the mean, the scale, or "
             "pooling that rounds the other way."
         )
-        return f'The first blob that differs is "{first.blob}", from "{first.layer}". {cause}'
+        makers = listed(first.layers, quoted=True)
+        return f'The first blob that differs is "{first.blob}", made by {makers}. {cause}'
 
 
 def compare_with_dumps(
@@ -150,7 +151,10 @@ def _rows(ours: list[Traced], other: Other) -> list[BlobDifference]:
             by_origin.setdefault(reading.origin, []).append(_difference(version, reading))
     rows = []
     for by_origin in versions.values():
-        nearest = [min(reversed(each), key=_badness) for each in by_origin.values()]
+        nearest = [
+            replace(min(each, key=_badness), layers=tuple(dict.fromkeys(e.layers[0] for e in each)))
+            for each in by_origin.values()
+        ]
         rows.append(next((row for row in nearest if row.differs), nearest[-1]))
     return rows
 
@@ -160,7 +164,7 @@ def _badness(row: BlobDifference) -> tuple[bool, float]:
 
 
 def _difference(ours: Traced, theirs: Reading) -> BlobDifference:
-    known = ours.blob, ours.layer, ours.layer_index, ours.values.shape
+    known = ours.blob, (ours.layer,), ours.values.shape
     if theirs.values.size != ours.values.size:
         note = f"the other has {format_shape(theirs.values.shape)} values"
         return BlobDifference(*known, None, None, True, note)

@@ -6,8 +6,8 @@ import logging
 import math
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -61,13 +61,6 @@ def projects_in(path: Path) -> list[Path]:
     return sorted(found, key=lambda each: natural_order(each.name))
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Project]:
-    """A packed project leaves nothing behind."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        yield Project.open(unpack(path, Path(scratch) / path.stem) if is_archive(path) else path)
-
-
 def score_project(
     path: Path,
     marking: Marking,
@@ -75,17 +68,21 @@ def score_project(
     adjust: Callable[[Model], Model] = lambda model: model,
 ) -> Score:
     """By its best weights."""
-    with ExitStack() as stack:
-        curves = Curves()
+    curves = Curves()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder = (
+            Path(scratch).resolve() / "project"
+        )  # for a packed one, which leaves nothing behind
 
         def open_model() -> Model:
-            project = stack.enter_context(_opened(path))
+            project = Project.open(unpack(path, folder) if is_archive(path) else path)
             model = _best_model(project, path, marking.allow_python)
             if best := best_of(project.runs()):
                 curves.update(best[0].curves())
             return adjust(model)
 
-        return replace(score(str(path), open_model, marking, progress), curves=curves)
+        result = score(str(path), open_model, marking, progress)
+    return replace(result, error=result.error.replace(str(folder), str(path)), curves=curves)
 
 
 def _best_model(project: Project, path: Path, allow_python: bool) -> Model:

@@ -18,8 +18,10 @@ from netbrew.blob import Floats, Shape, from_array
 from netbrew.data.placement import Placement
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.errors import NetbrewError
+from netbrew.layers.registry import is_a
 from netbrew.model.deploy_net import DeployNet, deploy_net
 from netbrew.model.framing import framed
+from netbrew.model.input_mean import input_mean
 from netbrew.model.preparation import answer_of, model_input, recorded_preprocessing
 from netbrew.model.renaming import under_new_names
 from netbrew.model.runner import Runner
@@ -133,6 +135,12 @@ class Model:
                 file=self.net.path,
             )
         return known
+
+    @cached_property
+    def input_mean(self) -> float | None:
+        """That of its training inputs, where its weights have kept it."""
+        has_statistics = any(is_a(each.param.type, "BatchNorm") for each in self.net.layers)
+        return input_mean(self.deploy, self.weights()) if has_statistics else None
 
     @property
     def input_shape(self) -> Shape:

@@ -11,6 +11,7 @@ import numpy as np
 from netbrew.analysis.net import analyse
 from netbrew.blob import Floats
 from netbrew.data.dataset import ImportRecord
+from netbrew.data.images import is_picture
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.data.source import Array, Indexes, spread_indexes
 from netbrew.data.table_inputs import Field, decode_row, fields_of
@@ -39,8 +40,15 @@ def recorded_preprocessing(deploy: DeployNet) -> Preprocessing | None:
 
 
 def working_preprocessing(model: Model) -> Preprocessing:
-    """The model's own; or where that is unknown, only what its data layer does, if anything."""
-    return model.preprocessing or model.deploy.preprocessing() or Preprocessing(model.input_shape)
+    """The model's own; or where that is unknown, only what its data layer does, if anything,
+    or the scale that its weights show."""
+    known = model.preprocessing or model.deploy.preprocessing()
+    return known or Preprocessing(model.input_shape, scale=1 / 255 if saw_fractions(model) else 1)
+
+
+def saw_fractions(model: Model) -> bool:
+    """Whether its weights show that it was trained on pixels from 0 to 1."""
+    return is_picture(model.input_shape) and 0.1 < (model.input_mean or 0) < 0.9
 
 
 def training_range(model: Model) -> tuple[float, float] | None:

@@ -13,7 +13,7 @@ from netbrew.errors import NetbrewError, Problem
 from netbrew.layers.batch_norm import BatchNorm
 from netbrew.model.embedded_net import match
 from netbrew.model.model import Model, require_finite
-from netbrew.model.preparation import answer_of, likely_scale, training_range
+from netbrew.model.preparation import answer_of, likely_scale, saw_fractions, training_range
 from netbrew.net.weight_files import StoredLayer
 from netbrew.net.weights import WeightReport, mismatch_problem
 from netbrew.proto.caffe_pb2 import TEST
@@ -94,6 +94,9 @@ def unknown_preprocessing(model: Model) -> str:
     """What to say of a model whose `preprocessing` is None, with the evidence that there is."""
     text = "The net does not say how its inputs were prepared."
     if (span := training_range(model)) is None:
+        if saw_fractions(model):
+            text += f" Its weights show that they had a mean of {model.input_mean:.2f}"
+            text += ", as pixels times 1/255 have."
         return text
     low, high = (format_number(each, 3) for each in span)
     hint = f", as pixels times {scale} would" if (scale := likely_scale(model)) else ""

@@ -17,7 +17,6 @@ from netbrew.net.nodes import input_blob
 class Traced(NamedTuple):
     blob: str
     layer: str
-    layer_index: int | None  # in the model's file
     values: Floats
 
 
@@ -42,5 +41,5 @@ def trace(
             net.executor.forward(place, place + 1)
             if (own := node.definition) is not None:
                 for name, top in zip(own.param.top, node.top, strict=False):
-                    found.append(Traced(name, own.param.name, own.index, top.data.copy()))
+                    found.append(Traced(name, own.param.name, top.data.copy()))
     return found

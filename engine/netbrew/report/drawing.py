@@ -13,7 +13,7 @@ import numpy as np
 from netbrew.data.fitting import fitted
 from netbrew.data.overlay import VOID, Overlay
 from netbrew.data.source import Array
-from netbrew.util.wording import format_number
+from netbrew.util.wording import round_ticks
 
 COLOURS = ("#1f6fd0", "#e07b00", "#12945f", "#c23b9a", "#7a5bd6", "#c62f2f", "#11899c", "#7c6a1d")
 _WIDTH, _HEIGHT, _LEFT, _BELOW = 460, 250, 52, 34
@@ -37,14 +37,13 @@ def plot(title: str, curves: Sequence[Curve]) -> str:
     low, high = (low, high) if high > low else (low - 0.5, high + 0.5)
     width, height = _WIDTH - _LEFT - 24, _HEIGHT - _BELOW - 8
     parts = []
-    for share in np.linspace(0, 1, 5):
-        x, y = _LEFT + share * width, 8 + (1 - share) * height
-        parts += [
-            f'<path class="grid" d="M{_LEFT} {y:.1f}h{width}"/>',
-            f'<text x="{_LEFT - 6}" y="{y + 4:.1f}" text-anchor="end">'
-            f"{format_number(float(low + share * (high - low)), 3)}</text>",
-            f'<text x="{x:.1f}" y="{height + 24}" text-anchor="middle">{share * last:,.0f}</text>',
-        ]
+    for tick in round_ticks(float(low), float(high), 6):
+        y = 8 + (high - tick) / (high - low) * height
+        parts.append(f'<path class="grid" d="M{_LEFT} {y:.1f}h{width}"/>')
+        parts.append(f'<text x="{_LEFT - 6}" y="{y + 4:.1f}" text-anchor="end">{tick:.5g}</text>')
+    for tick in round_ticks(0, float(last), 5):
+        place = f'x="{_LEFT + tick / last * width:.1f}" y="{height + 24}"'
+        parts.append(f'<text {place} text-anchor="middle">{tick:,.10g}</text>')
     for curve, xs, ys in thinned:
         across, down = (
             _LEFT + xs / last * width,

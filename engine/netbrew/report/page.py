@@ -114,7 +114,7 @@ def _evaluation(project: Project, progress: Progress, allow_python: bool) -> Ite
         return
     count = plural(len(result.losses), "test sample")
     yield _paragraph(f"The best weights, {model.title}, on {count} ({result.task}).")
-    figures = (f"<div><b>{v:.4g}</b>{escape(name)}</div>" for name, v in result.metrics().items())
+    figures = (f"<div><b>{v:#.4g}</b>{escape(name)}</div>" for name, v in result.metrics().items())
     yield f'<div class="figures">{"".join(figures)}</div>'
     yield from (_paragraph(problem.message) for problem in result.problems())
     for name, rows in result.tables().items():

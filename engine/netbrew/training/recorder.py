@@ -174,7 +174,8 @@ class Recorder:
         if row is None:
             return
         sign = -1 if row.name == LOSS else 1
-        if record.best is None or sign * row.value > sign * record.best.value:
+        # Of equal scores the later counts, since a small test set is soon answered in full.
+        if record.best is None or sign * row.value >= sign * record.best.value:
             earlier, record.best = record.best, Best(row.name, row.value, row.iteration)
             if self._keep is not None:
                 self._run.send(commands.Snapshot())

@@ -169,3 +169,14 @@ def split_values(text: str, *, whole: bool = False, count: int | None = None) ->
             "without a comma."
         )
     return parted
+
+
+def round_ticks(low: float, high: float, most: int) -> list[float]:
+    """Round numbers for an axis."""
+    if not 0 < high - low < math.inf:
+        return []
+    power = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = next(
+        power * each for each in (1, 2, 5, 10) if (high - low) / (power * each) <= most * 1.01
+    )
+    return [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]

@@ -8,7 +8,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from netbrew.training.metrics import Series
-from netbrew_app.curves.axes import log_ticks, round_ticks
+from netbrew.util.wording import round_ticks
+from netbrew_app.curves.axes import log_ticks
 from netbrew_app.curves.traces import Axis, Trace
 from tests.app.training.helpers import choose
 from tests.engine.training.helpers import NET

@@ -43,11 +43,11 @@ class ResultView(QWidget):
         left, right, whole = QVBoxLayout(), QVBoxLayout(), QHBoxLayout(self)
         whole.setContentsMargins(0, 0, 0, 0)
         whole.setSpacing(14)
-        (right if overview is None else left).addLayout(_heading(self.summary, *summary_tools))
+        (right if overview is None else left).addLayout(heading(self.summary, *summary_tools))
         if overview is not None:
             left.addWidget(overview, 1)
             whole.addLayout(left)
-        right.addLayout(_heading(self.caption, *sample_tools))
+        right.addLayout(heading(self.caption, *sample_tools))
         right.addWidget(self.samples, 1)
         whole.addLayout(right, 1)
         for column in (left, right):
@@ -113,7 +113,7 @@ class AnswerView(QWidget):
         self.bars.setFixedHeight(len(top) * self.bars.sizeHintForRow(0) + 2)
 
 
-def _heading(label: QWidget, *others: QWidget) -> QHBoxLayout:
+def heading(label: QWidget, *others: QWidget) -> QHBoxLayout:
     label.setMinimumHeight(24)
     row = QHBoxLayout()
     row.addWidget(label, 1)

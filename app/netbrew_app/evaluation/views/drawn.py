@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from netbrew.data.origins import origin_of, short_origin
 from netbrew.data.overlay import Overlay
 from netbrew.data.source import Array, Indexes
 from netbrew.tasks.base import Evaluation, Prediction
 from netbrew_app.data.sample_view import Samples, Tile
-from netbrew_app.evaluation.views.base import AnswerView, ResultView
+from netbrew_app.evaluation.views.base import AnswerView, ResultView, heading
 from netbrew_app.widgets.background import Latest, Task
 from netbrew_app.widgets.overlay_row import OverlayRow
 from netbrew_app.widgets.overlays import Drawing
@@ -32,7 +33,7 @@ class DrawnResultView(ResultView):
         self.large = OverlayRow()
         self.shown: int | None = None  # the sample in `large`
         self._job = Latest(self)
-        self.samples.setMinimumWidth(150)
+        self.samples.setFixedWidth(160)
         self.samples.chosen.connect(self.show_large)
 
     def lay_out(
@@ -41,10 +42,17 @@ class DrawnResultView(ResultView):
         summary_tools: tuple[QWidget, ...] = (),
         sample_tools: tuple[QWidget, ...] = (),
     ) -> None:
-        super().lay_out(overview, summary_tools, sample_tools)
-        whole = self.layout()
-        assert isinstance(whole, QBoxLayout)
-        whole.addWidget(self.large, 1)
+        """With one heading over all, so that the large pictures get the most room."""
+        top, below, whole = heading(self.summary, *summary_tools), QHBoxLayout(), QVBoxLayout(self)
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        top.addLayout(heading(self.caption, *sample_tools), 1)
+        for part in (overview, self.samples) if overview else (self.samples,):
+            below.addWidget(part)
+        below.addWidget(self.large, 1)
+        whole.setContentsMargins(0, 0, 0, 0)
+        whole.setSpacing(4)
+        whole.addLayout(top)
+        whole.addLayout(below, 1)
 
     def show_pictures(self, caption: str, indexes: Indexes, score: Callable[[int], str]) -> None:
         """Each with the last two of its overlays. The first sample is also shown large."""

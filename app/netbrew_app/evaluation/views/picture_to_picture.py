@@ -17,16 +17,15 @@ class PictureToPictureView(DrawnResultView):
     def show_result(self, result: Reconstruction) -> None:
         self.result = result
         self.set_summary(
-            f"PSNR {result.metrics()['psnr']:.1f} dB, mean squared error "
-            f"{result.losses.mean():.3g} over {len(result.losses):,} test samples"
+            f"PSNR {result.metrics()['psnr']:.1f} dB over {len(result.losses):,} test samples"
         )
         self._show_in_order()
 
     def _show_in_order(self) -> None:
         order, psnrs = self.result.mistakes(), self.result.psnrs
-        shown = "Each" if len(order) == len(psnrs) else f"Each of the worst {len(order):,}"
+        shown = "" if len(order) == len(psnrs) else f", of the worst {len(order):,}"
         self.show_pictures(
-            f"{shown} has its output on the left and its target on the right.",
+            f"Output beside target{shown}",
             order if self.order.value else order[::-1],
             lambda index: f"{psnrs[index]:.1f} dB",
         )

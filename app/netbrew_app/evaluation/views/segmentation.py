@@ -15,7 +15,7 @@ class SegmentationView(DrawnResultView):
         super().__init__()
         self.classes = BarList("IoU of each class")
         self.classes.setSelectionMode(BarList.SelectionMode.NoSelection)
-        self.classes.setFixedWidth(290)
+        self.classes.setFixedWidth(200)
         self.order = Segmented({"Worst": True, "Best": False})
         self.lay_out(self.classes, sample_tools=(self.order,))
         self.order.chosen.connect(self._show_in_order)
