@@ -41,7 +41,7 @@ def install(
 
     add = partial(window.add_action, "File", section="export")
     add("&Pack as One File…", pack)
-    add("Save a Rep&ort…", partial(_save_report, window, training))
+    add("&Write a Report…", partial(_save_report, window, training))
     add("Mark &Hand-ins…", mark)
     lessons = window.add_menu("Help", "&Lessons")
     for key, title in LESSONS.items():

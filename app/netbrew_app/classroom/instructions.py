@@ -24,7 +24,7 @@ class InstructionsDock(QDockWidget):
         self.setTitleBarWidget(QWidget())
         self.hide()
         window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, self)
-        self.action = window.add_action("View", "I&nstructions", self._toggle, checkable=True)
+        self.action = window.add_action("View", "Instr&uctions", self._toggle, checkable=True)
         self.action.setEnabled(False)
         window.workspace.loaded.connect(self.refresh)
 

@@ -105,7 +105,9 @@ def _opened(file: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, zipfile.Zip
     except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeError, ValueError) as error:
         message = "This is not a whole packed project. Ask for it again, or pack it again."
         raise NetbrewError(message, file=file) from error
-    except (RuntimeError, NotImplementedError) as error:
+    except NetbrewError:
+        raise
+    except RuntimeError as error:
         message = "This is encrypted, or compressed in an unusual way. Pack it again in Netbrew."
         raise NetbrewError(message, file=file) from error
     except OSError as error:

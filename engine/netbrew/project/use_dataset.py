@@ -166,7 +166,8 @@ def _repoint(net: Document, old: LayerReport, part: Source, transform: Transform
     index, block = old.definition.index, old.traits.param_fields[0]
     settings = getattr(old.param, block)
     net.set_field(index, f"{block}.source", written_path(net, part.path))
-    if (backend := backend_of(part.path)) and DataParameter.DB.Name(settings.backend) != backend:
+    backend = backend_of(part.path) if block == "data_param" else None
+    if backend and DataParameter.DB.Name(settings.backend) != backend:
         net.set_field(index, "data_param.backend", backend)
     if not 0 < settings.batch_size <= part.count:
         net.set_field(index, f"{block}.batch_size", min(part.count, _BATCH_SIZES[TEST]))

@@ -177,6 +177,13 @@ class Prediction:
         """What `cells` cannot hold, by the ending that follows the sample's name."""
         if len(self.outputs) == 1 and self.is_vector and self.output.size <= _MOST_CELLS:
             return {}
+        return self._tensors()
+
+    def _with_others(self, answer: dict[str, bytes]) -> dict[str, bytes]:
+        """For an answer that has a file of its own kind."""
+        return answer | (self._tensors() if len(self.outputs) > 1 else {})
+
+    def _tensors(self) -> dict[str, bytes]:
         return {f".{name}.npy": npy_bytes(values) for name, values in self.outputs.items()}
 
 

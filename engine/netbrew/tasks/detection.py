@@ -152,7 +152,7 @@ class Detected(Prediction):
         return {"boxes": len(self.boxes()), "prediction": self.summary()}
 
     def files(self) -> dict[str, bytes]:
-        return {".json": json.dumps(self._listed(), indent=1).encode()}
+        return self._with_others({".json": json.dumps(self._listed(), indent=1).encode()})
 
     def _listed(self) -> list[dict[str, object]]:
         height, width = (self.received if self.picture is None else self.picture).shape[1:]

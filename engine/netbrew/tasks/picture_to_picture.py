@@ -81,7 +81,7 @@ class Restored(Prediction):
     def files(self) -> dict[str, bytes]:
         if self.pixels is None:
             return super().files()
-        return {".png": png_bytes(self.placement.cut(self.pixels))}
+        return self._with_others({".png": png_bytes(self.placement.cut(self.pixels))})
 
 
 class PictureToPictureTask(DrawingTask):

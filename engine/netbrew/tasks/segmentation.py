@@ -117,7 +117,7 @@ class Segmented(Prediction):
     def files(self) -> dict[str, bytes]:
         """Its values are the class numbers, and its palette shows them."""
         palette = [*map(self.overlay().colour, range(VOID)), (255, 255, 255)]
-        return {".png": png_bytes(self.mask[None], palette)}
+        return self._with_others({".png": png_bytes(self.mask[None], palette)})
 
 
 class SegmentationTask(DrawingTask):

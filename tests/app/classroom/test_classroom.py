@@ -47,5 +47,5 @@ def test_pack_mark_and_open(qtbot, window, tmp_path, monkeypatch):
     qtbot.waitUntil(lambda: window.workspace.project.path is not None, timeout=60_000)
     assert window.instructions.page.toPlainText() == "Try <b>harder</b>"
     saving_as(tmp_path / "report.html")
-    choose(window, "Save a Report…")
+    choose(window, "Write a Report…")
     qtbot.waitUntil((tmp_path / "report.html").exists, timeout=60_000)

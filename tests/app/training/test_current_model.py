@@ -22,6 +22,8 @@ def values(stored):
 def test_the_best_weights_are_the_model_after_a_run_and_after_reopening(
     bench, make_bench, tmp_path
 ):
+    with bench.window.workspace.edit("Test less often"):
+        bench.window.workspace.solver.set_field(None, "test_interval", 15)
     folder = bench.train().folder
     best = folder.best_weights()
     assert best.iteration < folder.record.iteration  # so that the last would be others

@@ -78,6 +78,5 @@ def test_pictures_with_masks_are_pairs_and_never_classes(tmp_path, pictures, mas
     assert pairs == [
         (tmp_path / p, tmp_path / m, r) for p, m, r in zip(pictures, masks, roles, strict=True)
     ]
-    assert [mask.name for _, mask in pairs[0].files()] == ["0.png", "1_mask.png"]
-    with pytest.raises(NetbrewError, match="their masks, not two classes"):
-        import_dataset(tmp_path, tmp_path / "out")
+    assert [mask.name for _, mask in pairs[0].files()[0]] == ["0.png", "1_mask.png"]
+    assert import_dataset(tmp_path, tmp_path / "out").dataset.has_masks

@@ -117,7 +117,7 @@ def test_a_project_means_its_own_files_wherever_it_is_opened_from(tmp_path, monk
 
 
 def test_the_command_lines_best_test_leaves_weights_but_no_extra_snapshot(tmp_path, monkeypatch):
-    solver = write_project(tmp_path / "mine")
+    solver = write_project(tmp_path / "mine", test_interval=15)
     monkeypatch.chdir(solver.parent)
     run = record(solver, keep=None)[0]
     assert [each.name for each in solver.parent.glob("*.caffemodel")] == [

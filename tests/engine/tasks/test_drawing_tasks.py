@@ -5,11 +5,11 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from netbrew import Model, NetbrewError
 from netbrew.data.dataset import open_dataset
 from netbrew.data.drawn import SHAPES
+from netbrew.data.fitting import picture_shape
 from netbrew.data.importing.importer import import_dataset
 from netbrew.data.preprocessing import Preprocessing
 from netbrew.evaluation.evaluate import evaluate, evaluate_on
@@ -58,7 +58,7 @@ def test_from_a_folder_to_a_prediction(tmp_path, make, options, task, metrics, r
         netbrew_says("predict", *model, tmp_path / "photo.jpg", "--out", tmp_path / "out")[0] == 0
     )
     if result:
-        assert Image.open(tmp_path / "out/photo.png").size == result
+        assert picture_shape(tmp_path / "out/photo.png")[:0:-1] == result
     else:
         assert isinstance(json.loads((tmp_path / "out/photo.json").read_text()), list)
     assert netbrew_says("export", folder, "--to", "report", "--out", tmp_path / "r.html")[0] == 0

@@ -23,8 +23,9 @@ LATIN_1 = os.fsdecode(b"caf\xe9") if sys.platform == "linux" else "café"
 
 
 @pytest.mark.parametrize("form", ["BINARYPROTO", "HDF5"])
-def test_a_run_resumes_in_a_folder_whose_name_is_not_utf_8(tmp_path, form):
+def test_a_run_resumes_in_a_folder_whose_name_is_not_utf_8(tmp_path, monkeypatch, form):
     solver = write_project(tmp_path / LATIN_1, snapshot_format=form)
+    monkeypatch.chdir(solver.parent)
     folder, seen, _ = record(solver, after(14, commands.Stop()))
     assert seen[-1].outcome is Outcome.STOPPED and not only(events.Noted, seen)
     assert record(folder)[2] == train(solver)[1]

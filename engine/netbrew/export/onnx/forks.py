@@ -35,7 +35,7 @@ def _axpy(graph: Graph, step: Step, factors: str, x: str, y: str) -> list[str]:
 def _normalize(graph: Graph, step: Step, x: str) -> list[str]:
     param = step.param.norm_param
     axes = list(range(1, len(step.shapes[0]))) if param.across_spatial else [1]
-    squares = graph.op("Add", graph.op("ReduceSumSquare", x, axes=axes), param.eps)
+    squares = graph.op("Add", graph.sum(graph.op("Mul", x, x), axes), param.eps)
     scale = graph.floats(step.weights[0].reshape(-1, *_by_channel(step)), "scale")
     return [graph.op("Mul", graph.op("Div", x, graph.op("Sqrt", squares)), scale)]
 
@@ -45,7 +45,7 @@ def _bn(graph: Graph, step: Step, x: str) -> list[str]:
     if layer.from_batch:
         axes = [0, *range(2, len(step.shapes[0]))]
         centred, variance = graph.moments(x, axes)
-        both = (graph.op("ReduceMean", x, axes=axes), variance) if step.tops[1:] else ()
+        both = (graph.mean(x, axes), variance) if step.tops[1:] else ()
         statistics = [graph.reshape(each, step.tops[1].shape) for each in both]
         x = graph.op("Div", centred, graph.op("Sqrt", graph.op("Add", variance, layer.eps)))
     numbers = step.weights[:2] if layer.from_batch else layer.factors_and_shifts()
@@ -61,9 +61,9 @@ def _upsample(graph: Graph, step: Step, x: str, *mask: str) -> list[str]:
         return [graph.op("Resize", x, "", [1, 1, scale, scale], mode="nearest", **options)]
     plane = step.tops[0].shape[2:]
     # One place more than the plane has, where a mask of -1 does no harm.
-    sizes = graph.op("Shape", x, end=2), graph.integers([math.prod(plane) + 1])
-    zeros = graph.op("ConstantOfShape", graph.op("Concat", *sizes, axis=0))
     values, places = (graph.reshape(each, [0, 0, -1]) for each in (x, *mask))
+    nothing = graph.op("Mul", graph.cut(places, 2, 0, 1), 0)
+    zeros = graph.op("Tile", nothing, graph.integers([1, 1, math.prod(plane) + 1]))
     spread = graph.op("ScatterElements", zeros, graph.as_integers(places), values, axis=2)
     return [graph.reshape(graph.cut(spread, 2, 0, -1), [0, 0, *plane])]
 
@@ -73,7 +73,7 @@ def _interp(graph: Graph, step: Step, x: str, *reference: str) -> list[str]:
         if len(span) < step.shapes[0][axis]:
             x = graph.cut(x, axis, span.start, span.stop)
     plane = graph.integers(np.array(step.tops[0].shape[2:]))
-    sizes = graph.op("Concat", graph.op("Shape", x, end=2), plane, axis=0)
+    sizes = graph.op("Concat", graph.sizes(x, [0, 1]), plane, axis=0)
     options = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
     return [graph.op("Resize", x, "", "", sizes, **options)]
 

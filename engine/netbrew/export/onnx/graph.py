@@ -54,8 +54,23 @@ class Graph:
 
     def moments(self, x: str, axes: list[int]) -> tuple[str, str]:
         """The values less their mean, and their variance."""
-        centred = self.op("Sub", x, self.op("ReduceMean", x, axes=axes))
-        return centred, self.op("ReduceMean", self.op("Mul", centred, centred), axes=axes)
+        centred = self.op("Sub", x, self.mean(x, axes))
+        return centred, self.mean(self.op("Mul", centred, centred), axes)
+
+    def mean(self, x: str, axes: Sequence[int], keep: bool = True) -> str:
+        """An axis at a time, as OpenCV 4 mixes up the samples of a batch over several."""
+        for axis in reversed(axes):
+            x = self.op("ReduceMean", x, axes=[axis], keepdims=int(keep))
+        return x
+
+    def sum(self, x: str, axes: Sequence[int], keep: bool = True) -> str:
+        for axis in reversed(axes):
+            x = self.op("ReduceSum", x, self.integers([axis]), keepdims=int(keep))
+        return x
+
+    def sizes(self, x: str, axes: Sequence[int]) -> str:
+        """Not by Shape's own start and end, which OpenCV 4 ignores."""
+        return self.op("Gather", self.op("Shape", x), self.integers(axes))
 
     def as_floats(self, x: str) -> str:
         return self.op("Cast", x, to=TensorProto.FLOAT)

@@ -98,7 +98,7 @@ def _mvn(graph: Graph, step: Step, x: str) -> list[str]:
     x = x if len(step.shapes[0]) == len(shape) else graph.reshape(x, shape)
     axes = list(range(step.layer(MVN).first_axis, len(shape)))
     if not param.normalize_variance:
-        return [graph.op("Sub", x, graph.op("ReduceMean", x, axes=axes))]
+        return [graph.op("Sub", x, graph.mean(x, axes))]
     centred, variance = graph.moments(x, axes)
     return [graph.op("Div", centred, graph.op("Add", graph.op("Sqrt", variance), param.eps))]
 
@@ -138,7 +138,7 @@ def _crop(graph: Graph, step: Step, x: str, reference: str) -> list[str]:
     first = step.param.crop_param.axis % len(region)
     starts = graph.integers([part.start for part in region[first:]])
     if FREE in step.bottoms[1].shape[first:]:
-        stops = graph.op("Add", starts, graph.op("Shape", reference, start=first))
+        stops = graph.op("Add", starts, graph.sizes(reference, range(first, len(region))))
     else:
         stops = graph.integers([part.stop for part in region[first:]])
     return [graph.op("Slice", x, starts, stops, graph.integers(range(first, len(region))))]
@@ -153,12 +153,12 @@ def _tile(graph: Graph, step: Step, x: str) -> list[str]:
 def _reduction(graph: Graph, step: Step, x: str) -> list[str]:
     param, shape = step.param.reduction_param, step.shapes[0]
     axes = list(range(step.layer(Reduction).axis(shape), len(shape)))
-    if param.operation == ReductionParameter.SUM:
-        y = graph.op("ReduceSum", x, graph.integers(axes), keepdims=0)
-    else:
-        kinds = {"ASUM": "ReduceL1", "SUMSQ": "ReduceSumSquare", "MEAN": "ReduceMean"}
-        kind = kinds[ReductionParameter.ReductionOp.Name(param.operation)]
-        y = graph.op(kind, x, axes=axes, keepdims=0)
+    if param.operation == ReductionParameter.ASUM:
+        x = graph.op("Abs", x)
+    elif param.operation == ReductionParameter.SUMSQ:
+        x = graph.op("Mul", x, x)
+    reduce = graph.mean if param.operation == ReductionParameter.MEAN else graph.sum
+    y = reduce(x, axes, keep=False)
     return [graph.linear(y, param.coeff)]
 
 
@@ -168,11 +168,16 @@ def _argmax(graph: Graph, step: Step, x: str) -> list[str]:
     if param.top_k == 1 and not param.out_max_val:
         y = graph.as_floats(graph.op("ArgMax", x, axis=axis, select_last_index=1))
     else:  # searched in reverse, as Caffe puts the last of equals first
-        reverse = graph.cut(x, axis, -1, np.iinfo(np.int64).min, -1)
+        sizes = step.bottoms[0].shape
+        size = math.prod(sizes[1:]) if given is None else sizes[axis]
+        if size > 0:  # OpenCV 4 cannot slice backwards
+            reverse = graph.op("Gather", x, graph.integers(np.arange(size)[::-1]), axis=axis)
+        else:
+            reverse = graph.cut(x, axis, -1, np.iinfo(np.int64).min, -1)
         values, places = graph.ops("TopK", [reverse, graph.integers([param.top_k])], 2, axis=axis)
         if param.out_max_val and given is not None:
             return [values]
-        count = graph.as_floats(graph.op("Shape", x, start=axis, end=axis + 1))
+        count = graph.as_floats(graph.sizes(x, [axis]))
         y = graph.op("Sub", graph.linear(count, 1, -1), graph.as_floats(places))
         y = graph.op("Concat", y, values, axis=1) if param.out_max_val else y
     return [graph.reshape(y, step.tops[0].shape) if given is None else y]
