@@ -69,7 +69,7 @@ def in_turns(engines, rounds, seconds):
     times = [[] for _ in engines]
     for turn in range(rounds):
         for engine, found in zip(engines, times, strict=True):
-            if engine.name != "caffe" or turn % 3 == 0:  # which is slow, and sets no target
+            if engine.name != "caffe" or turn % 3 == 0:  # which is slow
                 time.sleep(0.15)  # the threads of the one before spin on
                 burst = engine.ask("time", seconds=seconds)
                 found += burst[1:] or burst  # the first finds the caches cold

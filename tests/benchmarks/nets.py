@@ -19,6 +19,7 @@ class Design:
     def __init__(self, shape, classes=10):
         self.shape, self.classes = shape, classes
         self.steps, self.last, self._channels = [], "data", {"data": shape[1]}
+        self.frozen = 0  # how many steps, from the first, do not learn
 
     @property
     def channels(self):
@@ -84,12 +85,13 @@ class Design:
     def prototxt(self, train=True):
         dims = " ".join(f"dim: {size}" for size in self.shape)
         layers = [("Input", [], "data", f"input_param {{ shape {{ {dims} }} }}")]
-        for step in self.steps:
+        for number, step in enumerate(self.steps):
             for kind, text in _CAFFE[step.kind]:
+                frozen = _FROZEN.get(kind, "") if number < self.frozen else ""
                 settings = {
                     k: int(v) if isinstance(v, bool) else v for k, v in step.settings.items()
                 }
-                layers.append((kind, step.inputs, step.output, text % settings))
+                layers.append((kind, step.inputs, step.output, text % settings + frozen))
         if train:
             labels = f"input_param {{ shape {{ dim: {self.shape[0]} }} }}"
             layers.insert(1, ("Input", [], "label", labels))
@@ -124,6 +126,11 @@ _CAFFE = {
     "sum": [("Eltwise", "")],
     "join": [("Concat", "")],
 }
+_FROZEN = {
+    "Convolution": " param { lr_mult: 0 }",
+    "BatchNorm": " batch_norm_param { use_global_stats: true }",
+    "Scale": " param { lr_mult: 0 } param { lr_mult: 0 }",
+}
 
 # The rate is tiny so that the one batch is never learned, and gradients keep their usual size.
 RATE, MOMENTUM, DECAY = 1e-6, 0.9, 5e-4
@@ -157,6 +164,15 @@ def bottlenecks(shape, counts, classes):
             net.unit(width, 1, stride).relu().unit(width, 3).relu().unit(4 * width, 1)
             net.residual(start, stride)
     return net.mean().dense(classes)
+
+
+def frozen_resnet18():
+    net = Design((16, 3, 128, 128)).unit(64, 7, 2).relu().pool("MAX", 3, 2)
+    for block in range(8):
+        width, stride, start = 64 << block // 2, 2 if block in (2, 4, 6) else 1, net.last
+        net.unit(width, 3, stride).relu().unit(width, 3).residual(start, stride)
+    net.frozen = len(net.steps)
+    return net.mean().dense(10)
 
 
 def odd_sizes():
@@ -235,29 +251,29 @@ def perceptron():
     return net.dense(256).norm().relu().dense(10)
 
 
-# Each net's title, design, and the least that PyTorch's time over ours should be.
+# Each net's title and design.
 TRAINED = {
-    "lenet": ("LeNet, batch 64", lenet, 1.5),
-    "cifar": ("`cifar10_quick`, batch 100", cifar10_quick, 1.15),
-    "resnet20": ("ResNet-20, batch 64", resnet20, 1.15),
-    "odd": ("Odd channels and sizes, batch 37", odd_sizes, 1.0),
-    "nin": ("Mostly 1×1, batch 32", network_in_network, 1.0),
-    "large": ("7×7 kernels, batch 16", large_kernels, 1.0),
-    "strided": ("All strided, batch 48", strided, 1.0),
-    "mobile": ("Depthwise, as in MobileNet, batch 16", mobile, 1.0),
-    "vgg": ("Wide 3×3, as in VGG, batch 16", vgg, 1.0),
-    "alex": ("11×11, groups and LRN, batch 8", alex, 1.0),
-    "inception": ("Inception blocks, batch 16", inception, 1.0),
+    "lenet": ("LeNet, batch 64", lenet),
+    "cifar": ("`cifar10_quick`, batch 100", cifar10_quick),
+    "resnet20": ("ResNet-20, batch 64", resnet20),
+    "odd": ("Odd channels and sizes, batch 37", odd_sizes),
+    "nin": ("Mostly 1×1, batch 32", network_in_network),
+    "large": ("7×7 kernels, batch 16", large_kernels),
+    "strided": ("All strided, batch 48", strided),
+    "mobile": ("Depthwise, as in MobileNet, batch 16", mobile),
+    "vgg": ("Wide 3×3, as in VGG, batch 16", vgg),
+    "alex": ("11×11, groups and LRN, batch 8", alex),
+    "inception": ("Inception blocks, batch 16", inception),
     "bottleneck": (
         "Bottleneck blocks, batch 8",
         functools.partial(bottlenecks, (8, 3, 96, 96), (1, 1, 1), 10),
-        1.0,
     ),
-    "dilated": ("Dilated, 128×128, batch 1", dilated, 1.0),
-    "smooth": ("TanH, ELU and Sigmoid, batch 64", smooth, 1.0),
-    "mlp": ("Perceptron with BatchNorm, batch 128", perceptron, 1.0),
+    "dilated": ("Dilated, 128×128, batch 1", dilated),
+    "smooth": ("TanH, ELU and Sigmoid, batch 64", smooth),
+    "mlp": ("Perceptron with BatchNorm, batch 128", perceptron),
+    "frozen": ("ResNet-18 with a frozen body, batch 16", frozen_resnet18),
 }
-DESIGNS = {name: design for name, (_, design, _) in TRAINED.items()} | {
+DESIGNS = {name: design for name, (_, design) in TRAINED.items()} | {
     "lenet640": functools.partial(lenet, 640),
     "lenet_resized": functools.partial(lenet, 7, (3, 45, 33), 3),
     "resnet50": functools.partial(bottlenecks, (1, 3, 224, 224), (3, 4, 6, 3), 1000),

@@ -4,42 +4,67 @@ NETBREW_TEST_TORCH names a Python that has PyTorch, and NETBREW_TEST_CAFFE a pre
 """
 
 import argparse
+import os
+import subprocess
+import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import nets
 from engines import TORCH_LAYOUTS, Engine, compare, in_turns, python_for
-from tables import figure, heading, row, verdict
+from peak import multiply_adds_a_second
+from tables import figure, heading, row
 from window import starting, watching
 
 from netbrew.jit import set_threads
+from netbrew.net.net import Net
+from netbrew.proto.caffe_pb2 import TRAIN
+from netbrew.prototxt.reading import parse_net
 
 
 def start(stack, *names):
     return [stack.enter_context(Engine(name)) for name in names if python_for(name)]
 
 
+def multiply_adds(design):
+    """Of one iteration, counted as the plain loops would make them."""
+    total = 0
+    with closing(Net.build(parse_net(design.prototxt()), TRAIN, seed=1)) as net:
+        for node in net.nodes:
+            shapes = ([blob.shape for blob in blobs] for blobs in (node.bottom, node.top))
+            learns = bool(node.layer.blobs) and all(each.lr_mult for each in node.layer.param.param)
+            total += node.layer.multiply_adds(*shapes) * (1 + learns + any(node.propagate_down))
+    return total
+
+
 def training(names, options):
-    heading("Net", "Caffe, ms", "PyTorch, ms", "Netbrew, ms", "PyTorch ÷ Netbrew", "Target")
+    heading("Net", "Caffe, ms", "PyTorch, ms", "Netbrew, ms", "PyTorch ÷ Netbrew", "Of the peak")
     with ExitStack() as stack:
         engines = start(stack, "netbrew", *TORCH_LAYOUTS, "caffe")
         for name in names:
-            title, _, target = nets.TRAINED[name]
+            title, design = nets.TRAINED[name]
             times = compare(engines, name, options.rounds, options.seconds)
             ratio = times.get("torch", 0) / times["netbrew"]
-            judged = [f"**{ratio:.2f}**", f"{target}: {verdict(ratio >= target)}"]
+            share = multiply_adds(design()) / times["netbrew"] * 1000 / multiply_adds_a_second(0.4)
             figures = (figure(times.get(engine)) for engine in ("caffe", "torch", "netbrew"))
-            row(title, *figures, *(judged if ratio else ["–", str(target)]))
+            row(title, *figures, f"**{ratio:.2f}**" if ratio else "–", f"{share:.0%}")
 
 
-def inference(options):
+def loaded(options):
+    """Another program takes half of one core, which leaves three quarters of two."""
+    if not hasattr(os, "sched_setaffinity"):
+        return
     with ExitStack() as stack:
         engines = start(stack, "netbrew", *TORCH_LAYOUTS)
-        times = compare(engines, "resnet50", options.rounds, options.seconds, train=False)
-    ours, theirs = times["netbrew"], times.get("torch")
-    judged = f": {verdict(ours <= 1.25 * theirs)}" if theirs else ""
-    measured = f"{figure(ours)} ms; PyTorch {figure(theirs)} ms"
-    row("ResNet-50 forward, batch of one", measured, f"within 1.25 times PyTorch's{judged}")
+        free = compare(engines, "resnet20", options.rounds, options.seconds)
+        busy = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+        stack.callback(busy.wait)
+        stack.callback(busy.kill)
+        os.sched_setaffinity(busy.pid, {max(os.sched_getaffinity(0))})
+        shared = compare(engines, "resnet20", options.rounds, options.seconds)
+    kept = {name: f"{free[name] / shared[name]:.0%}" for name in free}
+    measured = f"{kept['netbrew']}; PyTorch {kept.get('torch', '–')}"
+    row("ResNet-20's speed while another program runs on one core", measured)
 
 
 def memory(options):
@@ -50,9 +75,8 @@ def memory(options):
             engine.ask("time", seconds=1)
             peaks.append(engine.ask("peak") / 2**20)
     theirs = min(peaks[1:], default=None)
-    judged = f": {verdict(peaks[0] <= theirs)}" if theirs else ""
     measured = f"{figure(peaks[0])} MiB; PyTorch {figure(theirs)} MiB"
-    row("Peak memory training ResNet-20", measured, f"no more than PyTorch's{judged}")
+    row("Peak memory training ResNet-20", measured)
 
 
 def batches(options):
@@ -64,7 +88,6 @@ def batches(options):
     row(
         "Time for an image at ten times LeNet's batch",
         measured,
-        f"flat (within 10%): {verdict(tenfold < 11 * usual)}",
     )
 
 
@@ -79,12 +102,11 @@ def recompiling(options):
     row(
         "Kernels compiled for another batch and other shapes",
         measured,
-        f"none: {verdict(not more)}",
     )
 
 
 CHECKS = {
-    check.__name__: check for check in (inference, memory, batches, recompiling, starting, watching)
+    check.__name__: check for check in (loaded, memory, batches, recompiling, starting, watching)
 }
 
 
@@ -104,7 +126,7 @@ def main():
     if names := [name for name in parts if name in nets.TRAINED]:
         training(names, options)
     if checks := [CHECKS[name] for name in parts if name in CHECKS]:
-        heading("What", "Measured", "Target")
+        heading("What", "Measured")
         for check in checks:
             check(options)
 

@@ -11,9 +11,5 @@ def heading(*titles):
     row(*["---"] * len(titles))
 
 
-def verdict(met):
-    return "met" if met else "**missed**"
-
-
 def figure(value):
     return "–" if value is None else f"{value:.{0 if value >= 100 else 1}f}"

@@ -60,6 +60,7 @@ def prepare(design, train, channels_last):
     if channels_last:
         model, x = (each.to(memory_format=torch.channels_last) for each in (model, x))
     model.train(train)
+    model.parts[: design.frozen].eval().requires_grad_(False)
     solver = torch.optim.SGD(model.parameters(), RATE, MOMENTUM, weight_decay=DECAY, fused=True)
 
     def iterate():

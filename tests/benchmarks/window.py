@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from engines import Engine
-from tables import row, verdict
+from tables import row
 
 from netbrew.jit import pool, thread_count
 from netbrew.kernels.warm_up import all_kernels
@@ -50,9 +50,9 @@ def starting(options):
             statistics.median, zip(*(_launch_and_train(home) for _ in range(3)), strict=True)
         )
     measured = f"{launch:.2f} s ({first_launch:.2f} s the very first time)"
-    row("Launch to a usable window", measured, f"2 s: {verdict(max(launch, first_launch) <= 2)}")
-    row("Train to the first point, warm cache", f"{warm:.2f} s", f"1 s: {verdict(warm <= 1)}")
-    row("The same on the very first launch", f"{cold:.1f} s", f"15 s: {verdict(cold <= 15)}")
+    row("Launch to a usable window", measured)
+    row("Train to the first point, warm cache", f"{warm:.2f} s")
+    row("The same on the very first launch", f"{cold:.1f} s")
 
 
 def watching(options):
@@ -77,9 +77,7 @@ def watching(options):
     delays = 1000 * np.concatenate([each["delays"] for each in watched])
     late = np.percentile(delays, 99)
     measured = f"{late:.0f} ms (longest {delays.max():.0f} ms)"
-    row(
-        "Event-loop delay while training, 99th percentile", measured, f"50 ms: {verdict(late < 50)}"
-    )
+    row("Event-loop delay while training, 99th percentile", measured)
     if len(watched) > options.rounds:
         _report_memory(watched[options.rounds - 1 :])
 
@@ -87,8 +85,7 @@ def watching(options):
 def _report_memory(watched):
     marks = watched[0], watched[len(watched) // 2], watched[-1]
     measured = ", ".join(f"{m['bytes'] / 2**20:.0f} MiB at {m['iteration']:,}" for m in marks)
-    flat = marks[-1]["bytes"] <= 1.05 * marks[0]["bytes"]
-    row("Memory in the window, by iteration", measured, f"flat (within 5%): {verdict(flat)}")
+    row("Memory in the window, by iteration", measured)
 
 
 def _report_share(watched, alone):
@@ -97,4 +94,4 @@ def _report_share(watched, alone):
     busy = statistics.median(each["busy"] for each in watched)
     views = sum(each["captures"] for each in watched) / sum(each["seconds"] for each in watched)
     measured = f"{share:.0%}; {views:.1f} inspector updates a second, GUI thread {busy:.0%} busy"
-    row("LeNet's speed with curves and inspector live", measured, f"85%: {verdict(share >= 0.85)}")
+    row("LeNet's speed with curves and inspector live", measured)

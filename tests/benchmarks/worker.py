@@ -27,7 +27,7 @@ def load_caffe_like(caffe, request):
     for layer in net.layers:
         if layer.type != "BatchNorm":
             weights += sum(blob.count for blob in layer.blobs)
-        elif not request["train"]:  # statistics that keep the values finite
+        else:  # statistics that keep a frozen layer's values finite
             layer.blobs[1].data[...] = layer.blobs[2].data[...] = 1
     return run, weights
 

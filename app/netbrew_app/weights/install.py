@@ -44,7 +44,7 @@ def install(
 
         CompareDialog(window, canvas, training).show()
 
-    window.add_action("Inspect", "Compare &with…", compare, section="comparing")
+    window.add_action("Inspect", "Co&mpare with…", compare, section="comparing")
 
     def enable() -> None:
         report.setEnabled(tuning.loaded is not None)

@@ -26,7 +26,7 @@ class Surgeon(QObject):
         # What to make the current model whenever undo or redo brings back one of these nets.
         self._restorers: dict[str, Callable[[], None]] = {}
         self._text = self._said = ""
-        menu = window.add_menu("Layer", "Sur&gery", section="freezing")
+        menu = window.add_menu("Layer", "Surgery", section="freezing")
         for text, slot in (
             ("&Cut After the Selected Layer", self.cut),
             ("Change the &Input Size…", self.resize),

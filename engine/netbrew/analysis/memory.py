@@ -11,6 +11,7 @@ import psutil
 from netbrew.analysis.report import BYTES_PER_VALUE, NetAnalysis
 from netbrew.blob import format_shape
 from netbrew.errors import NetbrewError
+from netbrew.kernels.products.convolution import most_scratch
 from netbrew.util.wording import format_bytes
 
 _CONTAINER = Path("/sys/fs/cgroup")
@@ -46,6 +47,17 @@ def needed_memory(analysis: NetAnalysis, backward: bool) -> int:
     return 2 * needed + copies * BYTES_PER_VALUE
 
 
+def scratch_memory(*analyses: NetAnalysis) -> int:
+    """Layers take turns with the same scratch, so the largest convolution decides."""
+    floats = [0]
+    for report in (report for analysis in analyses for report in analysis.layers):
+        if report.learnables and (report.is_a("Convolution") or report.is_a("Deconvolution")):
+            blobs = report.bottom_shapes[0] or (), report.top_shapes[0] or ()
+            weights = math.prod(report.learnables[0].shape)
+            floats.append(most_scratch(weights, sum(map(math.prod, blobs))))
+    return BYTES_PER_VALUE * max(floats)
+
+
 def inference_memory(analysis: NetAnalysis) -> int:
     """The weights' bytes, and the most in blobs at one time if each goes after its last reader."""
     blobs: dict[tuple[int, int] | None, list[int]] = {}  # first layer, last layer and bytes
@@ -74,6 +86,7 @@ def require_room(
     """A solver keeps `histories` more copies of the parameters, and test nets `beside` the net."""
     needed = needed_memory(analysis, backward) + sum(needed_memory(each, False) for each in beside)
     needed += histories * analysis.param_count * BYTES_PER_VALUE
+    needed += scratch_memory(analysis, *beside)
     free = free_memory()
     if needed <= free:
         return

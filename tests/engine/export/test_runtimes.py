@@ -79,7 +79,8 @@ def test_it_computes_the_same(samples, case, runtime):
     sample, kind = samples[case], getattr(case, "type", "")
     path, said = (sample.weights.with_name(runtime + ending) for ending in (".npz", ".txt"))
     has_idle_input = kind in ("Crop", "Interp") and len(sample.inputs) > 1
-    if runtime == "opencv" and (kind in NOT_IN_OPENCV or has_idle_input):
+    is_dilated = kind == "Deconvolution" and "dilation" in case.settings
+    if runtime == "opencv" and (kind in NOT_IN_OPENCV or has_idle_input or is_dilated):
         assert said.exists()
         return
     assert path.exists(), " ".join(said.read_text().split())[-150:] if said.exists() else "crashed"

@@ -42,12 +42,6 @@ def _filtered(
     ends = sliding.pad if is_transposed else sliding.end_pad(tuple(sizes))
     settings = {"kernel_shape": sliding.kernel, "strides": sliding.stride}
     settings |= {"dilations": sliding.dilation, "pads": sliding.pad + ends}
-    if is_transposed and max(sliding.dilation, default=1) > 1:  # which OpenCV 4 lacks
-        spans = [(k - 1) * d + 1 for k, d in zip(sliding.kernel, sliding.dilation, strict=True)]
-        spread = np.zeros((*weights[0].shape[:2], *spans), np.float32)
-        spread[(..., *(slice(None, None, step) for step in sliding.dilation))] = weights[0]
-        weights = [spread, *weights[1:]]
-        settings |= {"kernel_shape": tuple(spans), "dilations": (1,) * len(spans)}
     if not sizes:  # ONNX needs a spatial axis
         weights, settings = [weights[0][..., None], *weights[1:]], {"kernel_shape": (1,)}
     is_plain = sliding.axis == 1 and bool(sizes)

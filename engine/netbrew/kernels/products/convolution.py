@@ -12,11 +12,13 @@ from functools import lru_cache
 
 from netbrew.jit import thread_count
 from netbrew.kernels.products import machine, planning, schedule
+from netbrew.kernels.products.costs import MOST_WEIGHTS
 from netbrew.kernels.products.geometry import Axis, ConvolutionPass, Geometry
 from netbrew.kernels.products.machine import Floats, check_sizes
 from netbrew.kernels.products.program import Program
+from netbrew.kernels.products.schedule import MOST_PARTS
 
-__all__ = ["Axis", "Geometry", "backward", "forward"]
+__all__ = ["Axis", "Geometry", "backward", "forward", "most_scratch"]
 
 _PLANS_KEPT = 512
 
@@ -65,6 +67,12 @@ def backward(
         _run(ConvolutionPass(geometry, not reverse), top_diff, weights, target=bottom_diff)
 
 
+def most_scratch(weights: int, values: int) -> int:
+    """About the most floats that a layer's passes use beside its weights and its blobs' values."""
+    packed = min(3 * values, 2 * MOST_WEIGHTS) + (MOST_PARTS + 4) * min(weights, MOST_WEIGHTS)
+    return thread_count() * packed
+
+
 def _run(
     conv: ConvolutionPass,
     source: Floats,
@@ -90,7 +98,8 @@ def _has_cells(conv: ConvolutionPass) -> bool:
 
 @lru_cache(_PLANS_KEPT)
 def _program(conv: ConvolutionPass, threads: int) -> Program:
-    return planning.plan(conv, schedule.choose(conv, threads)[0], threads)
+    chosen, _ = schedule.choose(conv, threads)
+    return planning.plan(conv, chosen, schedule.parts_for(conv, chosen, threads))
 
 
 @lru_cache(_PLANS_KEPT)

@@ -53,7 +53,7 @@ class Direct(Method):
     def _values(self, panel: int, phase: Phase, window: Place, packed: Place) -> Iterator[Step]:
         """The products that make the target: a row for each cell, summed over taps."""
         width = self.panels[panel].width
-        for piece in _slices(len(phase.taps), width):
+        for piece in slices(len(phase.taps), width):
             yield steps.product(
                 (window, phase.corners, phase.reaches[piece]),
                 (self.weights[panel], phase.taps[piece] * width),
@@ -68,7 +68,7 @@ class Direct(Method):
         """The products for the weights' gradient: a row for each tap, summed over cells."""
         width = self.panels[panel].width
         order = np.argsort(phase.reaches)  # so that a tile's rows share cache lines
-        for piece in _slices(len(phase.cells), width) if len(order) else ():
+        for piece in slices(len(phase.cells), width) if len(order) else ():
             yield steps.product(
                 (window, phase.reaches[order], phase.corners[piece]),
                 (packed, phase.cells[piece] * width),
@@ -126,7 +126,7 @@ class Trimmed(Direct):
         return self.conv.trimmed_phases(axis, span)
 
 
-def _slices(depth: int, width: int) -> list[slice]:
+def slices(depth: int, width: int) -> list[slice]:
     """Pieces of a long sum, such that the factors which all rows share stay in the L1 cache."""
     count = max(ceil_div(depth * width, _SLICE), 1)
     return [slice(depth * i // count, depth * (i + 1) // count) for i in range(count)]

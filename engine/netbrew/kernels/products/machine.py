@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
-from netbrew.jit import FloatPtr, IntPtr, Shared, intrinsic, kernel
+from netbrew.jit import FloatPtr, IntPtr, Scratch, Shared, intrinsic, kernel
 from netbrew.jit.emit import FLOAT, INT, VOID, Builder, Value
 from netbrew.kernels.products import moves, program, tile, transforms
 from netbrew.kernels.products.emitter import Emitter
@@ -44,9 +44,10 @@ def run(
     target_diff: Floats | None = None,
     weight_diff: Floats | None = None,
 ) -> None:
-    arrays = source, weights, bias, target, target_diff, weight_diff, Shared(plan.scratch_size)
+    arrays = source, weights, bias, target, target_diff, weight_diff
+    room = Scratch(plan.scratch_size), Shared(plan.lasting_size)
     for stage in plan.stages:
-        products[len(stage) - 1](stage, plan.calls, plan.steps, plan.tables, *arrays)
+        products[len(stage) - 1](stage, plan.calls, plan.steps, plan.tables, *arrays, *room)
 
 
 def _define(module: ir.Module, primitive: Primitive) -> ir.Function:
@@ -106,6 +107,7 @@ def products(
     target_diff: FloatPtr,
     weight_diff: FloatPtr,
     scratch: FloatPtr,
+    lasting: FloatPtr,
 ) -> None:
     for number in range(stage[part], stage[part + 1]):
         call = calls + number * program.CALL_SIZE
@@ -123,4 +125,5 @@ def products(
                 target_diff,
                 weight_diff,
                 scratch,
+                lasting,
             )

@@ -1,4 +1,4 @@
-"""Turns a pass and its schedule into a program: which thread does which boxes of which blocks."""
+"""Turns a pass and its schedule into a program: which part does which boxes of which blocks."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from netbrew.jit import LANES
 from netbrew.kernels.products import steps
+from netbrew.kernels.products.costs import Schedule
 from netbrew.kernels.products.geometry import ConvolutionPass, Span
 from netbrew.kernels.products.method import Method
 from netbrew.kernels.products.packing import Block, strides_of
 from netbrew.kernels.products.program import Assembler, Program, share_out
 from netbrew.kernels.products.registers import round_up
-from netbrew.kernels.products.schedule import Schedule
 from netbrew.kernels.products.steps import Operand, Place, Step, scratch, spaced
 
 
@@ -30,20 +30,20 @@ class _PlacedBox(NamedTuple):
     target: int
 
 
-def plan(conv: ConvolutionPass, schedule: Schedule, threads: int) -> Program:
-    return _Planner(conv, schedule, threads).program()
+def plan(conv: ConvolutionPass, schedule: Schedule, parts: int) -> Program:
+    return _Planner(conv, schedule, parts).program()
 
 
 class _Planner:
-    """Threads take runs of jobs, block by block, so each packs few weights and packs them once.
+    """Parts take runs of jobs, block by block, so each packs few weights and packs them once.
 
-    Where threads share a block, each sums the weights' gradient by itself. The first adds its sum
+    Where parts share a block, each sums the weights' gradient by itself. The first adds its sum
     at once, and a second stage adds the others' in their order.
     """
 
-    def __init__(self, conv: ConvolutionPass, schedule: Schedule, threads: int) -> None:
+    def __init__(self, conv: ConvolutionPass, schedule: Schedule, parts: int) -> None:
         self.conv, self.schedule = conv, schedule
-        self.assembler = Assembler(threads)
+        self.assembler = Assembler(parts)
         self.blocks, self.boxes = self._blocks(), self._boxes()
         self.methods: dict[Block, Method] = {
             size: schedule.method(conv, size, schedule.lanewise)
@@ -138,13 +138,15 @@ class _Planner:
     def _shifts(self, block: _PlacedBlock, box: _PlacedBox | None = None) -> dict[Operand, int]:
         conv = self.conv
         channel = block.group * conv.targets + block.target
+        weights = block.group * conv.sources * conv.targets * conv.taps
+        weights += block.target * conv.weight_strides[1]
+        shifts = {Operand.WEIGHTS: weights, Operand.WEIGHT_DIFF: weights, Operand.BIAS: channel}
         if box is None:
-            weights = block.group * conv.sources * conv.targets * conv.taps
-            weights += block.target * conv.weight_strides[1]
-            return {Operand.WEIGHTS: weights, Operand.WEIGHT_DIFF: weights, Operand.BIAS: channel}
+            return shifts
         source = box.source + block.group * conv.sources * math.prod(conv.source_shape)
         target = box.target + channel * math.prod(conv.target_shape)
-        return {Operand.SOURCE: source, Operand.TARGET: target, Operand.TARGET_DIFF: target}
+        cells = {Operand.SOURCE: source, Operand.TARGET: target, Operand.TARGET_DIFF: target}
+        return shifts | cells
 
     # The weights' gradient
 
@@ -156,7 +158,7 @@ class _Planner:
 
     def _finish(self, block: Block, first: bool) -> Iterable[Step]:
         count, length = self._runs(block)
-        sums = scratch("gradient" if first else "left over", count * length)
+        sums = scratch("gradient", count * length, lasting=not first)
         stride = length if count > 1 else self.conv.weight_strides[0]
         yield from self.methods[block].finish(sums, stride)
         if first:
@@ -166,7 +168,7 @@ class _Planner:
         count, length = self._runs(block)
         parts, size = self.assembler.parts, count if count > 1 else length
         start, stop = size * part // parts, size * (part + 1) // parts
-        sums = scratch("left over", count * length)
+        sums = scratch("gradient", count * length, lasting=True)
         if count > 1:
             yield self._add(sums, block, slice(start, stop), range(length))
         else:

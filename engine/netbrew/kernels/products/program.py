@@ -17,12 +17,12 @@ from netbrew.kernels.products.steps import (
     staggered,
 )
 
-SCRATCH = len(Operand)  # the array after the caller's
+SCRATCH, LASTING = len(Operand), len(Operand) + 1  # the arrays after the caller's
 
 # The columns of `Program.steps`. Those from ARRAYS to TABLES are four wide, one for each place.
 PRIMITIVE, REPEATS, OFFSETS, ARRAYS, BASES, TABLES, NUMBERS, STEP_SIZE = 0, 1, 2, 3, 7, 11, 15, 18
 # The columns of `Program.calls`: a range of steps, then how far each array is shifted for them.
-FIRST, STOP, SHIFTS, CALL_SIZE = 0, 1, 2, SCRATCH + 3
+FIRST, STOP, SHIFTS, CALL_SIZE = 0, 1, 2, LASTING + 3
 
 _PRIMITIVE_NUMBERS = {primitive: number for number, primitive in enumerate(PRIMITIVES)}
 
@@ -35,7 +35,8 @@ class Program:
     tables: Offsets
     calls: Offsets
     stages: tuple[Offsets, ...]
-    scratch_size: int
+    scratch_size: int  # for each thread
+    lasting_size: int
 
 
 class Tables:
@@ -64,8 +65,8 @@ class Assembler:
         self.parts = parts
         self._steps: list[list[int]] = []
         self._tables = Tables()
-        self._regions: dict[str, int] = {}
-        self._region_uses: list[tuple[list[int], int, str]] = []
+        self._regions: dict[tuple[str, bool], int] = {}
+        self._region_uses: list[tuple[list[int], int, tuple[str, bool]]] = []
         self._stages: list[list[list[list[int]]]] = []
         self.next_stage()
 
@@ -87,18 +88,18 @@ class Assembler:
         scratch_of: int | None = None,
     ) -> None:
         """`scratch_of` names another part, to read what it left in an earlier stage."""
-        call = [routine.start, routine.stop] + [0] * SCRATCH
+        call = [routine.start, routine.stop] + [0] * LASTING
         for operand, shift in (shifts or {}).items():
             call[SHIFTS + operand] = shift
         self._stages[-1][part].append([*call, part if scratch_of is None else scratch_of])
 
     def finish(self) -> Program:
-        starts, size = {}, 0
-        for name, region_size in self._regions.items():
-            starts[name] = size
-            size += staggered(region_size)
-        for row, column, name in self._region_uses:
-            row[column] += starts[name]
+        starts, sizes = {}, [0, 0]
+        for (name, lasting), size in self._regions.items():
+            starts[name, lasting] = sizes[lasting]
+            sizes[lasting] += staggered(size)
+        for row, column, region in self._region_uses:
+            row[column] += starts[region]
 
         rows: list[list[int]] = []
         stages = []
@@ -106,13 +107,14 @@ class Assembler:
             stages.append(np.cumsum([len(rows), *(len(calls) for calls in stage if calls)]))
             rows.extend(call for calls in stage for call in calls)
         calls = np.array(rows, np.int64).reshape(-1, CALL_SIZE)
-        calls[:, SHIFTS + SCRATCH] *= size
+        calls[:, SHIFTS + LASTING] *= sizes[True]
         return Program(
             steps=np.array(self._steps, np.int64).reshape(-1, STEP_SIZE),
             tables=self._tables.array(),
             calls=calls,
             stages=tuple(stages),
-            scratch_size=size * self.parts,
+            scratch_size=sizes[False],
+            lasting_size=sizes[True] * self.parts,
         )
 
     def _encode(self, step: Step) -> list[int]:
@@ -132,10 +134,10 @@ class Assembler:
 
     def _locate(self, place: Place, row: list[int], k: int) -> None:
         if isinstance(place.memory, Region):
-            name, size = place.memory
-            self._regions[name] = max(size, self._regions.get(name, 0))
-            self._region_uses.append((row, BASES + k, name))
-            row[ARRAYS + k] = SCRATCH
+            name, size, lasting = place.memory
+            self._regions[name, lasting] = max(size, self._regions.get((name, lasting), 0))
+            self._region_uses.append((row, BASES + k, (name, lasting)))
+            row[ARRAYS + k] = LASTING if lasting else SCRATCH
         else:
             row[ARRAYS + k] = place.memory
 

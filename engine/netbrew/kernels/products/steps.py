@@ -16,7 +16,7 @@ from netbrew.kernels.products.transforms import TILES, Transform
 Offsets: TypeAlias = NDArray[np.int64]  # counted in floats
 Primitive: TypeAlias = tuple[Any, ...]  # a name, then what sets its variants apart
 
-PLUS_NOTHING, PLUS_BIAS, PLUS_OUT = range(3)  # what a product adds to its sums
+PLUS_NOTHING, PLUS_BIAS, PLUS_OUT, PLUS_ROW_BIAS = range(4)  # what a product adds to its sums
 LANEWISE_VECTORS = 2
 PRIMITIVES: tuple[Primitive, ...] = (
     *(("product", vectors, False) for vectors in range(1, MOST_VECTORS + 1)),
@@ -45,6 +45,7 @@ class Region(NamedTuple):
 
     name: str
     size: int
+    lasting: bool = False  # a part's own instead, so that a later stage can read it
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +69,8 @@ class Step(NamedTuple):
     numbers: tuple[int, int, int]
 
 
-def scratch(name: str, size: int) -> Place:
-    return Place(Region(name, size))
+def scratch(name: str, size: int, *, lasting: bool = False) -> Place:
+    return Place(Region(name, size, lasting))
 
 
 def spaced(count: int, stride: int = 1) -> Offsets:
@@ -109,17 +110,18 @@ def product(
     *,
     width: int,
     bias: Place | None = None,
+    bias_by_row: bool = False,
     accumulate: bool = False,
     lanewise: bool = False,
 ) -> Step:
     """See `tile.product`. `left` comes with its rows and taps. Accumulating adds no bias."""
     rows, taps = left[1:]
-    padded = len(rows) + MOST_ROWS
+    padded, with_bias = len(rows) + MOST_ROWS, PLUS_ROW_BIAS if bias_by_row else PLUS_BIAS
     return Step(
         ("product", width // LANES, lanewise),
         (left[0], right[0], out[0], bias or _UNUSED),
         (repeat_last(rows, padded), taps, right[1], repeat_last(out[1], padded)),
-        (len(rows), len(taps), PLUS_OUT if accumulate else PLUS_BIAS if bias else PLUS_NOTHING),
+        (len(rows), len(taps), PLUS_OUT if accumulate else with_bias if bias else PLUS_NOTHING),
     )
 
 

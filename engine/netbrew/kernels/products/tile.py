@@ -6,14 +6,14 @@ from netbrew.jit import LANES
 from netbrew.jit.emit import Value
 from netbrew.kernels.products.emitter import Emitter
 from netbrew.kernels.products.registers import tile_heights
-from netbrew.kernels.products.steps import PLUS_BIAS, PLUS_OUT
+from netbrew.kernels.products.steps import PLUS_BIAS, PLUS_OUT, PLUS_ROW_BIAS
 
 
 def product(code: Emitter, vectors: int, lanewise: bool) -> None:
     """out[out_rows[r] + c] = Σₜ left[rows[r] + taps[t]] · right[lines[t] + c]
 
     c runs over whole vectors. If `lanewise`, `left` is indexed by c too. To the sum it adds
-    nothing, bias[c] or what `out` held, as `extra` says.
+    nothing, bias[c], bias[r] or what `out` held, as `extra` says.
     """
     height, small = tile_heights(vectors)
     count = code.numbers[0]
@@ -31,7 +31,7 @@ def _tile(code: Emitter, first: Value, height: int, vectors: int, lanewise: bool
     """Rows past the last are there in the tables, as repeats of it."""
     left, right, out, bias = code.arrays
     rows, taps, lines, out_rows = code.tables
-    _, depth, extra = code.numbers
+    count, depth, extra = code.numbers
     columns = [v * LANES for v in range(vectors)]
 
     initial = [code.variable(code.constant(0)) for _ in columns]
@@ -57,6 +57,11 @@ def _tile(code: Emitter, first: Value, height: int, vectors: int, lanewise: bool
         for target, totals in zip(targets, sums, strict=True):
             for column, total in zip(columns, totals, strict=True):
                 code.set(total, code.add(code.get(total), code.load(target, column)))
+    with code.when(code.equal(extra, PLUS_ROW_BIAS)):
+        for row, totals in enumerate(sums):
+            own = code.broadcast(bias, code.least(code.plus(first, row), code.minus(count, 1)))
+            for total in totals:
+                code.set(total, code.add(code.get(total), own))
     for target, totals in zip(targets, sums, strict=True):
         for column, total in zip(columns, totals, strict=True):
             code.store(code.get(total), target, column)

@@ -5,6 +5,7 @@ from netbrew.jit import set_threads
 from netbrew.kernels.products import convolution, machine, planning, schedule
 from netbrew.kernels.products.direct import Direct, Trimmed
 from netbrew.kernels.products.geometry import ConvolutionPass
+from netbrew.kernels.products.planar import Planar
 from netbrew.kernels.products.winograd import Winograd
 from tests.engine.kernels.products.oracle import (
     assert_matches,
@@ -35,6 +36,13 @@ def winograd_geometry(rng):
     sizes = np.maximum(dilation * (kernel - 1) + 1 - 2 * pad, 1) + rng.integers(0, 16, 2)
     batch = int(rng.integers(1, 5))
     return geometry_of(batch, inputs, outputs, sizes, kernel, 1, pad, dilation, groups)
+
+
+def planar_geometry(rng):
+    groups = int(rng.choice([1, 1, 2]))
+    inputs, outputs = (groups * int(rng.integers(1, 90)) for _ in "io")
+    sizes = rng.integers(1, 9), rng.integers(16, 40)
+    return geometry_of(int(rng.integers(1, 6)), inputs, outputs, sizes, 1, groups=groups)
 
 
 def narrow_groups_geometry(rng):
@@ -93,6 +101,7 @@ def test_all_passes_match_numpy(seed, draw, reverse):
         (narrow_groups_geometry, Trimmed, True),
         (winograd_geometry, Winograd, False),
         (narrow_groups_geometry, Direct, True),
+        (planar_geometry, Planar, False),
     ],
 )
 def test_any_schedule_matches_numpy(seed, draw, method, lanewise):
@@ -106,6 +115,8 @@ def test_any_schedule_matches_numpy(seed, draw, method, lanewise):
         min(int(rng.integers(size // unit // 3 + 1, size // unit + 2)) * unit, size)
         for size, unit in zip((geometry.batch, *conv.target_shape), units, strict=True)
     )
+    if method is Planar:  # which takes whole rows
+        box = (*box[:2], conv.target_shape[1])
     chosen = options[rng.integers(len(options))]._replace(method=method, box=box)
     plan = planning.plan(conv, chosen, int(rng.choice([1, 2, 3, 7, 16])))
 

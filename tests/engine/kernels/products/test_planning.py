@@ -12,6 +12,7 @@ from netbrew.jit import Tape, set_threads
 from netbrew.kernels.products import convolution, matrices, planning, program, schedule
 from netbrew.kernels.products.direct import Direct, Trimmed
 from netbrew.kernels.products.geometry import ConvolutionPass
+from netbrew.kernels.products.planar import Planar
 from netbrew.kernels.products.steps import PRIMITIVES
 from netbrew.kernels.products.winograd import Winograd
 from tests.engine.kernels.products.oracle import geometry_of, shapes_of
@@ -20,6 +21,7 @@ METHODS = {
     "direct": geometry_of(5, 3, 20, (13, 13), 5, stride=2),
     "trimmed": geometry_of(12, 30, 30, (2, 2), 3, pad=1),
     "winograd": geometry_of(9, 44, 44, (15, 15), 3, pad=1),
+    "planar": geometry_of(6, 9, 6, (30, 30), 1),
     "depthwise": geometry_of(5, 20, 20, (19, 19), 3, pad=1, groups=20),
 }
 
@@ -92,6 +94,30 @@ def test_scratch_memory_does_not_grow_with_the_input(geometry):
     assert plan.scratch_size * 4 < 8 * 2**20
 
 
+@pytest.mark.parametrize(
+    "geometry",
+    [
+        geometry_of(64, 512, 512, (14, 14), 3, pad=1),
+        geometry_of(32, 2048, 512, (7, 7), 1),
+        geometry_of(8, 3, 96, (227, 227), 11, stride=4),
+        geometry_of(2, 64, 64, (500, 500), 3, pad=1),
+    ],
+)
+def test_the_memory_estimate_covers_the_scratch(geometry):
+    set_threads(4)
+    plan = convolution._program(ConvolutionPass(geometry, reverse=True, gradient=True), 4)
+    bottom, weights, top = map(np.prod, shapes_of(geometry))
+    estimate = convolution.most_scratch(weights, bottom + top)
+    assert 4 * plan.scratch_size + plan.lasting_size <= estimate
+
+
+@pytest.mark.parametrize("gradient", [False, True])
+def test_a_long_pass_has_more_parts_than_threads(gradient):
+    conv = ConvolutionPass(geometry_of(64, 32, 32, (32, 32), 3, pad=1), gradient=gradient)
+    assert len(convolution._program(conv, 2).stages[0]) - 1 > 2
+    assert len(convolution._program(conv, 1).stages[0]) - 1 == 1
+
+
 def test_each_method_is_chosen_where_it_should_be():
     chosen = {
         name: schedule.choose(ConvolutionPass(each), 2)[0][:2] for name, each in METHODS.items()
@@ -100,6 +126,7 @@ def test_each_method_is_chosen_where_it_should_be():
         "direct": (Direct, False),
         "trimmed": (Trimmed, False),
         "winograd": (Winograd, False),
+        "planar": (Planar, False),
         "depthwise": (Direct, True),
     }
 
