@@ -32,7 +32,9 @@ def multiply_adds(design):
     with closing(Net.build(parse_net(design.prototxt()), TRAIN, seed=1)) as net:
         for node in net.nodes:
             shapes = ([blob.shape for blob in blobs] for blobs in (node.bottom, node.top))
-            learns = bool(node.layer.blobs) and all(each.lr_mult for each in node.layer.param.param)
+            learns = bool(node.layer.blobs) and all(
+                each.lr_mult for each in node.layer.layer_param.param
+            )
             total += node.layer.multiply_adds(*shapes) * (1 + learns + any(node.propagate_down))
     return total
 

@@ -23,6 +23,7 @@ from netbrew.proto.caffe_pb2 import TRAIN, LayerParameter, TransformationParamet
 
 _BLOCK = "dense_image_data_param"
 _ROW, _COLUMN, _MIRROR = range(5, 8)  # purposes of random numbers, clear of the transformer's
+_DECODED_BYTES = 128 * 2**20  # kept, since decoding takes a small net longer than learning
 
 
 class DenseImageData(ListLayer):
@@ -47,6 +48,8 @@ class DenseImageData(ListLayer):
     def __init__(self, param: LayerParameter, context: LayerContext) -> None:
         super().__init__(param, context)
         self.reshapes_each_pass &= not self.settings.crop_height
+        self._decoded: dict[int, tuple[Array, Array]] = {}
+        self._room = _DECODED_BYTES
 
     def top_shapes(self, bottoms: Shapes) -> list[Shape]:
         data = super().top_shapes(bottoms)[0]
@@ -110,16 +113,31 @@ class DenseImageData(ListLayer):
         return [picture.round().astype(np.uint8), mask]
 
     def _prepared(self, indexes: Indexes, draws: Indexes | None) -> Batch:
-        (pictures, masks), seed = self.source.read(indexes), self.context.seed
+        (pictures, masks), seed = self._read(indexes), self.context.seed
         self._check_fits(pictures, indexes)
         data = self.transformer.apply(self._cut(pictures, draws, seed), draws, seed)
         parts = data, self._moved(masks, pictures, draws, seed)
         return [np.ascontiguousarray(part, np.float32) for part in parts]
 
+    def _read(self, indexes: Indexes) -> list[Column]:
+        pairs = []
+        for index in indexes.tolist():
+            if (pair := self._decoded.get(index)) is None:
+                pictures, masks = self.source.read(np.array([index], np.int64))
+                pair = pictures[0], masks[0]
+                if self._room > 0:
+                    self._decoded[index] = pair
+                    self._room -= sum(each.nbytes for each in pair)
+            pairs.append(pair)
+        return [column_of(list(column)) for column in zip(*pairs, strict=True)]
+
     def _moved(self, masks: Column, pictures: Column, draws: Indexes | None, seed: int) -> Column:
         """The masks, cut, mirrored and moved as their pictures are."""
         own, mover = self.settings, self._mover
-        if own.crop_height or own.mirror or mover.param.crop_size or mover.is_random:
+        is_transformed = mover.param.crop_size or mover.is_random
+        if own.label_divide_factor == 1 and not is_transformed:
+            return self._cut(masks, draws, seed)
+        if own.crop_height or own.mirror or is_transformed:
             # Each pixel's row and column go the picture's way, and then say which label to read.
             grids = column_of([np.indices(each.shape[1:], np.float32) for each in pictures])
             places = mover.apply(self._cut(grids, draws, seed), draws, seed)
