@@ -30,10 +30,16 @@ def launch(file: Path | None = None) -> int:
     else:
         window.project.open(file)
     window.show()
-    gc.freeze()  # or each full collection walks all of Qt's bindings, and typing stutters
-    gc.enable()
+    collect_rarely()
     QTimer.singleShot(100, window, window.warming.task.start)
     window.project.offer_recovery()
     # Through the event loop, so that the window is not closed from the middle of one of its slots.
     signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window, window.close))
     return application.exec()
+
+
+def collect_rarely() -> None:
+    """Collections make typing stutter: each edit makes objects for every layer of the net."""
+    gc.freeze()  # Qt's bindings, which never become garbage
+    gc.set_threshold(50_000)
+    gc.enable()

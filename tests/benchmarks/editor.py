@@ -6,7 +6,6 @@ NET is a file, or a number of residual blocks; by default ResNet-152 from ../sha
 750. Each time runs until the window has been painted.
 """
 
-import gc
 import os
 import statistics
 import sys
@@ -22,6 +21,7 @@ from netbrew.diagram import layered
 from netbrew_app.assemble import Workbench
 from netbrew_app.editor.palette.blocks import residual_block
 from netbrew_app.editor.palette.catalog import entries
+from netbrew_app.launch import collect_rarely
 
 COLUMNS = ("Layers", "Open", "Set a field", "Insert", "Undo", "Pan a frame", "Pan, all in view")
 RESNET = Path(__file__).parents[3] / "shared/zoo/resnet/ResNet-152-deploy.prototxt"
@@ -92,7 +92,7 @@ def main():
         window.showNormal()
         window.resize(1366, 768)
         application.processEvents()
-        gc.freeze()  # as the launcher does
+        collect_rarely()
         print("| Net, with times in ms |", " | ".join(COLUMNS), "|")
         print("| --- " * (len(COLUMNS) + 1) + "|")
         for net in sys.argv[1:] or [str(RESNET)] * RESNET.exists() + ["75", "750"]:

@@ -4,7 +4,6 @@ uv run python tests/benchmarks/typing_delay.py ResNet-152-deploy.prototxt
 """
 
 import argparse
-import gc
 import os
 import statistics
 import tempfile
@@ -16,6 +15,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from netbrew_app.assemble import Workbench
+from netbrew_app.launch import collect_rarely
 
 
 def milliseconds(widget, keys):
@@ -30,7 +30,7 @@ def milliseconds(widget, keys):
 
 def measure(path):
     window = Workbench()
-    gc.freeze()  # as the launcher does
+    collect_rarely()
     window.project.open(path)
     window.showNormal()
     window.resize(1366, 768)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QUndoCommand, QUndoStack
+from PySide6.QtGui import QUndoStack
 
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
@@ -24,6 +23,7 @@ from netbrew.proto.caffe_pb2 import TEST, TRAIN, NetState
 from netbrew.prototxt.definition import LayerDefinition, NetDefinition
 from netbrew.prototxt.document import Document
 from netbrew.prototxt.identity import follow_layers, layer_keys
+from netbrew_app.shell.undo_step import Contents, UndoStep
 from netbrew_app.widgets.background import Latest
 
 
@@ -46,55 +46,6 @@ class Selection:
     def layer(self) -> int | None:
         """The layer that was selected last."""
         return self.layers[-1] if self.layers else None
-
-
-@dataclass(frozen=True)
-class _Contents:
-    net: str
-    solver: str
-    positions: Positions
-    annotations: Annotations
-
-
-@contextmanager
-def _collecting_later() -> Iterator[None]:
-    """Following an edit makes objects for every layer, and each few thousand would set off a
-    garbage collection over all the others: time that grows faster than the net."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-class _Edit(QUndoCommand):
-    def __init__(
-        self, workspace: Workspace, title: str, before: _Contents, after: _Contents, merge: Hashable
-    ) -> None:
-        super().__init__(title)
-        self._restore = workspace._restore
-        self.before, self.after, self.merge = before, after, merge
-        self._is_new = True
-
-    def id(self) -> int:
-        return -1 if self.merge is None else 1
-
-    def mergeWith(self, other: QUndoCommand) -> bool:
-        if not isinstance(other, _Edit) or other.merge != self.merge:
-            return False
-        self.after = other.after
-        self.setObsolete(self.after == self.before)
-        return True
-
-    def undo(self) -> None:
-        self._restore(self.before)
-
-    def redo(self) -> None:
-        if not self._is_new:  # a new edit has been made already
-            self._restore(self.after)
-        self._is_new = False
 
 
 class Workspace(QObject):
@@ -160,7 +111,6 @@ class Workspace(QObject):
     ) -> None:
         self.open(Project(net, solver or Document("", "solver"), dict(positions or {})))
 
-    @_collecting_later()
     def open(self, project: Project) -> None:
         self.project = project
         self.definition = project.net.definition()
@@ -185,8 +135,7 @@ class Workspace(QObject):
         before = self._state()
         self._is_editing, self._chosen_in_edit = True, None
         try:
-            with _collecting_later():
-                yield
+            yield
         except BaseException:
             self._put_back(before)
             raise
@@ -198,7 +147,7 @@ class Workspace(QObject):
         if self.net.text != before.net:
             self._follow_net(before)
         self.selection = self._chosen_in_edit or self.selection
-        self.undo_stack.push(_Edit(self, title, before, self._state(), merge))
+        self.undo_stack.push(UndoStep(self._restore, title, before, self._state(), merge))
         self._announce(before, selection)
 
     @contextmanager
@@ -213,7 +162,7 @@ class Workspace(QObject):
     def take_back(self, merge: Hashable) -> None:
         """Undoes the last step, if it was made with this `merge` key."""
         last = self.undo_stack.command(self.undo_stack.index() - 1)
-        if isinstance(last, _Edit) and last.merge == merge:
+        if isinstance(last, UndoStep) and last.merge == merge:
             self.undo_stack.undo()
 
     def require_parsed(self) -> None:
@@ -368,24 +317,23 @@ class Workspace(QObject):
             return problem.file == self.solver.path
         return problem.line is not None or problem.field is not None  # neither file is saved
 
-    def _state(self) -> _Contents:
-        return _Contents(self.net.text, self.solver.text, dict(self.positions), self.annotations)
+    def _state(self) -> Contents:
+        return Contents(self.net.text, self.solver.text, dict(self.positions), self.annotations)
 
-    def _put_back(self, state: _Contents) -> None:
+    def _put_back(self, state: Contents) -> None:
         for document, text in ((self.net, state.net), (self.solver, state.solver)):
             if document.text != text:
                 document.text = text
         self.positions, self.annotations = dict(state.positions), state.annotations
 
-    def _restore(self, state: _Contents) -> None:
+    def _restore(self, state: Contents) -> None:
         before, selection = self._state(), self.selection
         self._put_back(state)
         if state.net != before.net:
             self._follow_net(None)
         self._announce(before, selection)
 
-    @_collecting_later()
-    def _follow_net(self, before: _Contents | None) -> None:
+    def _follow_net(self, before: Contents | None) -> None:
         """Takes up the net's new text, and carries the selection and `before`'s layout over."""
         if not self.net.parses:
             return
@@ -403,7 +351,7 @@ class Workspace(QObject):
 
     def _follow_layout(
         self,
-        before: _Contents,
+        before: Contents,
         old_keys: Mapping[int | None, str],
         followed: Mapping[int | None, int | None],
     ) -> None:
@@ -421,8 +369,7 @@ class Workspace(QObject):
             order = list(old_keys.values()), list(keys.values())
             self.annotations = self.annotations.followed(renamed, *order)
 
-    @_collecting_later()
-    def _announce(self, before: _Contents, selection: Selection) -> None:
+    def _announce(self, before: Contents, selection: Selection) -> None:
         net_changed = before.net != self.net.text
         solver_changed = before.solver != self.solver.text
         has_new_stages = solver_changed and self._solvers_states() != self._states

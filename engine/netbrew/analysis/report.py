@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,7 +77,8 @@ class LayerReport:
 
     def is_a(self, *types: str) -> bool:
         """Whether its type is one of these, or derives from one."""
-        return registry.inherited(dict.fromkeys(types, True), self.traits) is not None
+        kind: type = self.traits
+        return _derives(kind, types)
 
     @property
     def param_count(self) -> int:
@@ -199,3 +200,8 @@ class NetAnalysis:
     @cached_property
     def _by_index(self) -> dict[int | None, LayerReport]:
         return {report.definition.index: report for report in self.layers}
+
+
+@lru_cache(4096)
+def _derives(kind: type, types: tuple[str, ...]) -> bool:
+    return registry.inherited(dict.fromkeys(types, True), kind) is not None
