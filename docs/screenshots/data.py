@@ -1,4 +1,4 @@
-"""The pictures of docs/data.md."""
+"""The pictures of docs/projects.md and docs/evaluation.md."""
 
 import numpy as np
 from camera import pause, shoot, studio, wait_until
@@ -16,14 +16,14 @@ with studio() as window:
             (own := folder / clothes.class_names[label]).mkdir(parents=True, exist_ok=True)
             Image.fromarray(pixels[0]).save(own / f"{index}.png")
 
-    window.data.import_data(folder)
+    window.data.new_project(folder)
     dialog = window.data.dialog
     wait_until(dialog.import_button.isEnabled)
+    pause(15)  # while it chooses a net and times it
     dialog.source.setText("~/Pictures/Wardrobe")  # in place of this run's temporary folders
     dialog.out.setText("~/Projects/wardrobe")
-    pause(2)
     shoot(dialog, "import")
-    dialog.hide()
+    dialog.reject()
 
     with window.workspace.edit("Shorten"):
         window.workspace.solver.set_field(None, "max_iter", 600)

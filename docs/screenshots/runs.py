@@ -2,7 +2,9 @@
 
 from camera import shoot, studio, wait_until
 
-from netbrew_app.training.sweep_dialog import sweep_jobs
+from netbrew.sweep.fields import Target
+from netbrew.sweep.grid import queue_sweep
+from netbrew_app.training.sweeps import Sweeps
 from netbrew_app.weights.fine_tuning import FineTuning
 from netbrew_app.weights.weights_dialog import WeightsDialog
 
@@ -10,8 +12,8 @@ with studio() as window:
     space, training = window.workspace, window.training
     with space.edit("Shorten"):
         space.solver.set_field(None, "max_iter", 500)
-    rates = ["0.001", "0.005", "0.02"]
-    training.start_all(sweep_jobs(space.net, space.solver, None, "base_lr", rates))
+    grid = {Target.named("base_lr", space.definition): ("0.001", "0.005", "0.02")}
+    window.findChild(Sweeps).train(queue_sweep(space.project, grid, []))
     wait_until(lambda: not training.active, 900)
     shoot(window.panel("curves"), "runs")
 
