@@ -67,7 +67,8 @@ class PredictPanel(QStackedWidget):
         self.status = plain_label(role="muted", wrap=True)
         self.invert = QCheckBox("Invert")
         self.invert.setToolTip("Swap light and dark, as for dark ink where the data is light")
-        self.clear_button, self.inspect_button = QPushButton("Clear"), QPushButton("Inspect")
+        self.clear_button = icon_button("eraser", "Clear the picture")
+        self.inspect_button = QPushButton("Inspect")
         self.inspect_button.setToolTip("Send this input through the inspector")
         self.save = icon_button("content-save-outline", "Save all the answers as CSV", self._save)
         self.addWidget(self.hint)
@@ -122,7 +123,7 @@ class PredictPanel(QStackedWidget):
         choose.clicked.connect(self._choose_files)
         self._folder.clicked.connect(self._choose_folder)
         buttons = QHBoxLayout()
-        buttons.setSpacing(6)
+        buttons.setSpacing(3)
         for widget in (choose, self._folder, self.clear_button, self.invert, self.save):
             buttons.addWidget(widget)
         buttons.addStretch()
@@ -303,7 +304,7 @@ class PredictPanel(QStackedWidget):
         if ready.likely_scale:
             text = f"{ready.unknown} Set the scale below."
         elif ready.unknown:
-            text = f"{ready.unknown} Set that below. Now: {steps}."
+            text = f"{ready.unknown} The form below sets it: {steps}."
         elif ready.model.preprocessing is None:
             text = f"Give {format_shape(ready.steps.shape)} values as the net is to receive them."
         elif ready.fields:

@@ -41,7 +41,7 @@ def number_image(value: float, layer_type: str) -> QImage:
     image = QImage(104, 56, QImage.Format.Format_ARGB32_Premultiplied)
     image.fill(0)
     with QPainter(image) as painter:
-        font = painting.sized(painter.font(), min(26, 165 / len(text)))
+        font = painting.sized(painter.font(), min(26, 140 / len(text)))
         font.setBold(True)
         painter.setFont(font)
         painter.setPen(theme.color("text" if math.isfinite(value) else "error"))

@@ -98,11 +98,15 @@ class Library(QObject):
 
     def _colour(self) -> None:
         """By number, so that it outlasts a restart, and alike for the seeds of one setting. A run
-        that is shown alone has the first colour, as its tests have the second."""
-        shown = self.shown
+        that is shown alone trades for the first colour, as its tests have the second."""
         for _, entries in self.groups():
             for entry in entries:
-                entry.hue = 0 if shown == [entry] else entries[0].folder.number - 1
+                entry.hue = entries[0].folder.number - 1
+        if len(self.shown) == 1:
+            (alone,) = self.shown
+            for entry in self.entries:
+                entry.hue = alone.hue if entry.hue == 0 else entry.hue
+            alone.hue = 0
 
     def find(self, path: Path) -> ListedRun | None:
         return next((entry for entry in self.entries if entry.folder.path == path), None)

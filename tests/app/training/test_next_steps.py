@@ -60,6 +60,7 @@ def test_a_run_is_named_and_trained_longer(qtbot, window, monkeypatch):
     trained(qtbot, window)
     entry = window.runs.library.entries[1]
     assert (colour_of(entry), colour_of_tests(entry, True)) == (theme.series(0), theme.series(1))
+    assert colour_of(window.runs.library.entries[0]) != colour_of(entry)
     window.runs.describe(entry)
     dialog = window.findChild(RunNoteDialog)
     dialog.name.setText("Wider")
