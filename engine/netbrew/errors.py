@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
 
+_LAYERS_NAMED = 5
+
 
 @dataclass(frozen=True)
 class FieldChange:
@@ -67,7 +69,7 @@ class NetbrewError(RuntimeError):
         super().__init__(self.problems)
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.problems))
+        return "\n".join(map(str, condensed(self.problems)))
 
 
 class BadValueError(NetbrewError, ValueError):
@@ -84,3 +86,21 @@ class UnknownNameError(NetbrewError, KeyError, ValueError):
 
 def errors_among(problems: Iterable[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.severity == "error"]
+
+
+def condensed(problems: Iterable[Problem]) -> list[Problem]:
+    """For a list that people read: what several layers have alike is said once, at the first."""
+    alike: dict[object, list[Problem]] = {}
+    for problem in problems:
+        gist = problem.severity, problem.file, problem.message
+        alike.setdefault(problem if problem.layer is None else gist, []).append(problem)
+    return [_for_all(*group) for group in alike.values()]
+
+
+def _for_all(first: Problem, *others: Problem) -> Problem:
+    layers = dict.fromkeys(each.layer for each in others if each.layer != first.layer)
+    if not layers:
+        return first
+    named = ", ".join(f'"{name}"' for name in list(layers)[:_LAYERS_NAMED])
+    more = f" and {len(layers) - _LAYERS_NAMED:,} more" if len(layers) > _LAYERS_NAMED else ""
+    return replace(first, message=f"{first.message} The same goes for {named}{more}.")

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from netbrew import __version__
-from netbrew.errors import NetbrewError
+from netbrew.errors import NetbrewError, condensed
 from netbrew.util.files import reporting_shadowed
 from netbrew_app import interrupts
 from netbrew_app.cli import gflags, wildcards
@@ -46,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _run_command(words[0], words[1:])
         return _open_window(words)
     except NetbrewError as error:
-        for problem in error.problems:
+        for problem in condensed(error.problems):
             print(f"{problem.severity}: {problem}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

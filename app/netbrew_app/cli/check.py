@@ -14,7 +14,7 @@ from netbrew.analysis.report import NetAnalysis
 from netbrew.analysis.solver import analyse_solver, unfilled_warnings
 from netbrew.analysis.solver_nets import find_weights, weight_names
 from netbrew.blob import Shape, format_shape
-from netbrew.errors import NetbrewError, Problem, errors_among
+from netbrew.errors import NetbrewError, Problem, condensed, errors_among
 from netbrew.net.weight_files import read_weights
 from netbrew.net.weights import match_weights, mismatch_problem
 from netbrew.proto.caffe_pb2 import TEST, TRAIN, Phase
@@ -67,6 +67,7 @@ def run(args: argparse.Namespace) -> int:
     pairing, found = _pairing(shown, args.weights) if args.weights and shown else (None, [])
     problems += found
     problems = sorted(dict.fromkeys(problems), key=lambda each: (str(each.file), each.line or 0))
+    problems = condensed(problems)
     if args.json:
         _print_json(shown, problems, pairing)
     else:

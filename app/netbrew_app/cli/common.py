@@ -17,7 +17,7 @@ from rich.text import Text
 
 from netbrew.analysis.net import analyse
 from netbrew.analysis.report import NetAnalysis
-from netbrew.errors import NetbrewError, Problem, errors_among
+from netbrew.errors import NetbrewError, Problem, condensed, errors_among
 from netbrew.jit import set_threads
 from netbrew.jit.threads import MAX_THREADS
 from netbrew.prototxt.reading import read_net
@@ -96,7 +96,7 @@ class Log(logging.Handler):
             print(prefix, line, file=sys.stderr, flush=True)
 
     def report(self, problems: Iterable[Problem]) -> None:
-        for problem in problems:
+        for problem in condensed(problems):
             self.say(f"{problem.severity}: {problem}", problem.severity)
 
     def emit(self, record: logging.LogRecord) -> None:

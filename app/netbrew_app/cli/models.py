@@ -11,7 +11,7 @@ from netbrew.blob import Shape
 from netbrew.data.fitting import FITS
 from netbrew.data.text_files import read_class_names
 from netbrew.data.typed_preprocessing import parse_scale, with_mean
-from netbrew.errors import Problem
+from netbrew.errors import Problem, condensed
 from netbrew.model.model import Model
 from netbrew.model.preparation import working_preprocessing
 from netbrew.model.review import unknown_preprocessing
@@ -70,7 +70,7 @@ def preprocessing_warnings(model: Model, args: argparse.Namespace) -> list[Probl
 
 
 def report(problems: Iterable[Problem]) -> None:
-    for problem in problems:
+    for problem in condensed(problems):
         print(f"{problem.severity}: {problem}", file=sys.stderr)
 
 

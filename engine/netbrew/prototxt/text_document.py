@@ -274,6 +274,10 @@ class TextDocument:
         index = None if layer is None else self.index_of(layer)
         name = None if index is None else self.source.layers[index][0].param.name
         count = self.layer_count
+        is_v0 = index is not None and self.scope(index).node.named("layer")
+        if is_v0 and not field.startswith(("bottom", "top")):
+            message = "This layer is in the format of 2013. Upgrade the net, and then edit it."
+            raise self._refusal(message, layer=name, layer_index=index)
         with self.all_or_nothing():
             try:
                 yield index, paths.split(field) if field else []

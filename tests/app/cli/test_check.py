@@ -119,3 +119,12 @@ def test_weights_belong_to_the_net_or_not(check, tmp_path, text, fault):
     status, found = check(text, "--weights", str(tmp_path / "w.caffemodel"))
     assert (status, found["weights"]["belong_together"]) == (bool(fault), not fault)
     assert found["weights"][fault or "matched"]
+
+
+def test_many_errors_of_one_type_make_one_problem(tmp_path, capsys):
+    layers = [f'layer {{ name: "n{n}" type: "Mystery" top: "n{n}" }}' for n in range(9)]
+    (tmp_path / "net.prototxt").write_text("\n".join(layers))
+    assert main(["check", str(tmp_path / "net.prototxt"), "--json"]) == 1
+    (problem,) = json.loads(capsys.readouterr().out)["problems"]
+    assert (problem["layer"], problem["line"]) == ("n0", 1)
+    assert problem["message"].endswith('"n1", "n2", "n3", "n4", "n5" and 3 more.')

@@ -5,6 +5,7 @@ from netbrew.errors import NetbrewError
 from netbrew.layers.registry import layer_types
 from netbrew.proto.caffe_pb2 import NetParameter
 from netbrew.prototxt import legacy
+from netbrew.prototxt.document import Document
 from netbrew.prototxt.reading import net_from_message, parse_net
 from netbrew.prototxt.text_document import TextDocument
 from tests.engine.prototxt.helpers import NEW, OLD, params
@@ -137,3 +138,12 @@ def test_the_old_solver_type():
     assert document.text == "solver_type: RMSPROP  # fast\n"
     document.upgrade()
     assert document.text == 'type: "RMSProp"  # fast\n'
+
+
+def test_a_v0_layer_is_edited_only_once_upgraded():
+    net = Document('layers { layer { name: "c" type: "relu" } bottom: "data" top: "c" }')
+    with pytest.raises(NetbrewError, match="Upgrade the net"):
+        net.rename_layer(0, "d")
+    net.upgrade()
+    net.rename_layer(0, "d")
+    assert net.layer_names == ["d"]

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 
 from netbrew_app.editor.reports.layer_table import LayerTable
-from netbrew_app.editor.reports.problems import SETTLE_MS, ProblemsPanel
+from netbrew_app.editor.reports.problems import SETTLE_MS, ProblemsPanel, as_listed
 from netbrew_app.shell.window import MainWindow
 
 
@@ -30,7 +30,8 @@ class ReportsController(QObject):
         self._window.show_panel("prototxt", focus=True)
 
     def _count_problems(self) -> None:
-        count = sum(problem.severity != "note" for problem in self._window.workspace.problems)
+        listed = as_listed(self._window.workspace.problems)
+        count = sum(problem.severity != "note" for problem in listed)
         self._window.panels.set_title("problems", f"Problems ({count})" if count else "Problems")
 
     def _next_problem(self) -> None:

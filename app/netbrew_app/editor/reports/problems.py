@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QStringListModel, Qt, QTimer, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QMouseEvent
 from PySide6.QtWidgets import QApplication, QListView, QMenu, QStackedLayout
 
-from netbrew.errors import Problem
+from netbrew.errors import Problem, condensed
 from netbrew_app.editor.fixes import SEVERITY_ORDER, apply_fix, fixable_document
 from netbrew_app.editor.live_panel import LivePanel
 from netbrew_app.editor.reports.problem_rows import ListedProblem, ProblemRows
@@ -144,7 +144,7 @@ class ProblemsPanel(LivePanel):
 
     def refresh(self) -> None:
         workspace = self.workspace
-        found = [(each, "Net") for each in workspace.net_problems]
+        found = [(each, "Net") for each in as_listed(workspace.net_problems)]
         found += [(each, "Solver") for each in workspace.solver_problems]
         found.sort(key=lambda pair: SEVERITY_ORDER[pair[0].severity])
         entries = [self._entry(*pair) for pair in found[:MOST_SHOWN]]
@@ -161,6 +161,13 @@ class ProblemsPanel(LivePanel):
         place = ", ".join(filter(None, [file, f"line {problem.line}" if problem.line else ""]))
         fix = problem.fix.title if problem.fix and fixable_document(workspace, problem) else ""
         return ListedProblem(problem, problem.layer or owner, place, fix)
+
+
+def as_listed(problems: list[Problem]) -> list[Problem]:
+    """Those with a fix keep a row each, so that it can be applied to one layer alone."""
+    fixable = [each for each in problems if each.fix]
+    rest = condensed(each for each in problems if not each.fix)
+    return sorted(fixable + rest, key=lambda each: each.line or 0)
 
 
 def _is_copy(event: QKeyEvent) -> bool:
