@@ -22,8 +22,9 @@ from netbrew.kernels.products.emitter import Emitter
 Matrix = NDArray[np.float64]
 
 # Where the polynomials are evaluated, besides infinity. Points near 1 in size round least, and
-# opposite points share their arithmetic.
-_POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
+# opposite points share their arithmetic. 3×3 kernels take the first five, and round half as much
+# with -0.5 among them as with -2.
+_POINTS = (0, 1, -1, 2, -0.5, -2, 0.5)
 TILES = {3: 4, 5: 4, 7: 2}  # the side of the square of outputs, for each side of kernel
 UNIT_POINT = 1  # what is added at this point on both axes reaches every output unchanged
 

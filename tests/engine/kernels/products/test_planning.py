@@ -21,7 +21,7 @@ METHODS = {
     "direct": geometry_of(5, 3, 20, (13, 13), 5, stride=2),
     "trimmed": geometry_of(12, 30, 30, (2, 2), 3, pad=1),
     "winograd": geometry_of(9, 44, 44, (15, 15), 3, pad=1),
-    "planar": geometry_of(6, 9, 6, (30, 30), 1),
+    "planar": geometry_of(6, 9, 5, (32, 32), 1),
     "depthwise": geometry_of(5, 20, 20, (19, 19), 3, pad=1, groups=20),
 }
 
