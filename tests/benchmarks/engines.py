@@ -54,14 +54,14 @@ class Engine:
             raise SystemExit(f"The {self.name} process failed.")
         return json.loads(answer)
 
-    def load(self, design_name, train=True):
+    def load(self, design_name):
         """Gives the net's number of learned weights."""
         design = nets.DESIGNS[design_name]()
         net, solver = (Path(self._folder.name, f"{name}.prototxt") for name in ("net", "solver"))
-        net.write_text(design.prototxt(train))
+        net.write_text(design.prototxt())
         solver.write_text(f'net: "{net.as_posix()}" {nets.SOLVER}')
         files = {"net": str(net), "solver": str(solver), "classes": design.classes}
-        return self.ask("load", design=design_name, train=train, threads=thread_count(), **files)
+        return self.ask("load", design=design_name, threads=thread_count(), **files)
 
 
 def in_turns(engines, rounds, seconds):
@@ -76,9 +76,9 @@ def in_turns(engines, rounds, seconds):
     return [1000 * statistics.median(found) for found in times]
 
 
-def compare(engines, design_name, rounds, seconds, train=True):
+def compare(engines, design_name, rounds, seconds):
     """Milliseconds for "netbrew", "caffe" and, in its faster layout, "torch", where installed."""
-    weights = {engine.name: engine.load(design_name, train) for engine in engines}
+    weights = {engine.name: engine.load(design_name) for engine in engines}
     if len(set(weights.values())) > 1:
         raise SystemExit(f"The engines built different nets for {design_name}: {weights}")
     times = dict(zip(weights, in_turns(engines, rounds, seconds), strict=True))

@@ -51,7 +51,7 @@ class Model(nn.Module):
         return x.flatten(1)
 
 
-def prepare(design, train, channels_last):
+def prepare(design, channels_last):
     """Gives a function that runs one iteration, and the number of weights."""
     model, x = Model(design), torch.randn(design.shape)
     labels = torch.randint(design.classes, design.shape[:1])
@@ -59,7 +59,6 @@ def prepare(design, train, channels_last):
         model(x)  # sizes the lazy layers
     if channels_last:
         model, x = (each.to(memory_format=torch.channels_last) for each in (model, x))
-    model.train(train)
     model.parts[: design.frozen].eval().requires_grad_(False)
     solver = torch.optim.SGD(model.parameters(), RATE, MOMENTUM, weight_decay=DECAY, fused=True)
 
@@ -69,4 +68,4 @@ def prepare(design, train, channels_last):
         solver.step()
 
     weights = sum(each.numel() for each in model.parameters())
-    return iterate if train else torch.inference_mode()(lambda: model(x)), weights
+    return iterate, weights

@@ -12,17 +12,12 @@ import numpy as np
 
 
 def load_caffe_like(caffe, request):
-    if request["train"]:
-        solver = caffe.get_solver(request["solver"])
-        net, run = solver.net, lambda: solver.step(1)
-    else:
-        net = caffe.Net(request["net"], caffe.TEST)
-        run = net.forward
+    solver = caffe.get_solver(request["solver"])
+    net, run = solver.net, lambda: solver.step(1)
     random = np.random.default_rng(0) if hasattr(np.random, "default_rng") else np.random
     net.blobs["data"].data[...] = random.normal(size=net.blobs["data"].data.shape)
-    if request["train"]:
-        labels = net.blobs["label"].data
-        labels[...] = np.arange(labels.size) % request["classes"]
+    labels = net.blobs["label"].data
+    labels[...] = np.arange(labels.size) % request["classes"]
     weights = 0
     for layer in net.layers:
         if layer.type != "BatchNorm":
@@ -70,7 +65,7 @@ def load(engine, request):
 
         torch.set_num_threads(request["threads"])
         design = nets.DESIGNS[request["design"]]()
-        return torch_model.prepare(design, request["train"], engine == "torch-channels-last")
+        return torch_model.prepare(design, engine == "torch-channels-last")
     if engine == "netbrew":
         from netbrew.jit import set_threads
 

@@ -51,7 +51,7 @@ def scratch_memory(*analyses: NetAnalysis) -> int:
     """Layers take turns with the same scratch, so the largest convolution decides."""
     floats = [0]
     for report in (report for analysis in analyses for report in analysis.layers):
-        if report.learnables and (report.is_a("Convolution") or report.is_a("Deconvolution")):
+        if report.learnables and report.is_a("Convolution", "Deconvolution"):
             blobs = report.bottom_shapes[0] or (), report.top_shapes[0] or ()
             weights = math.prod(report.learnables[0].shape)
             floats.append(most_scratch(weights, sum(map(math.prod, blobs))))
